@@ -10,9 +10,9 @@ import numpy as np
 import torch
 
 import nn
-from autograd.compiler import machine
+from autograd.compiler.codegen import machine
 from benchmarks.timing import duration, race, table
-from nn.compiled.tracing import shelf
+from nn.compiled.blueprints import shelf
 from nn.shuffling import Shuffler
 
 RATE = 0.003

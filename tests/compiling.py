@@ -2,7 +2,7 @@
 
 import pytest
 
-from autograd.compiler import machine
+from autograd.compiler.codegen import machine
 
 
 class Counted:

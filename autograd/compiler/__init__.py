@@ -1,16 +1,7 @@
 """Scalar Python, compiled to machine code. It needs the extra ``[fast]``.
 
-1. trace   tape, tracing      run the function on symbols, and list its operations
-           backward           add a network's gradient to the list
-2. plan    plan, layout       gather the operations into blocks, maps and dense layers
-           safety, rounding   which numbers to check; where the last bit matters
-           steps, listing     the kinds of step; the plan in words
-3. emit    emit, kernels      the plan's steps, as LLVM's text
-           lowering, elementary, ir   each operation; exp, log and their kin; the text itself
-4. run     machine, threads   the text as machine code; more cores than one
-
-jit is in calls, boundary, forms and fallback; vmap in mapping, batch and rows; and the training
-behind nn.fit in descent, epochs, updates and rule.
+Each stage is a folder, and imports only those before it: trace, plan, codegen, runtime. On them
+stand jit (calls, fallback) and vmap (mapping, batch). Other packages import from here alone.
 """
 
 from collections.abc import Sequence
@@ -18,7 +9,18 @@ from functools import update_wrapper
 from typing import Any
 
 from autograd.errors import require
+from autograd.lazy import lazy_names
 from autograd.operation import Function
+
+_FOR_NN = {
+    "trace.tape": "EFFECTS BadExample CannotCompile Node Tape",
+    "trace.capture": "culprit trace_with_leaves",
+    "trace.backward": "trace_backward",
+    "codegen.rule": "WEIGHTS Rule",
+    "runtime.rows": "Plan RowProgram machine threads",
+    "runtime.descent": "Descent",
+}
+__getattr__ = lazy_names(__name__, _FOR_NN)
 
 
 def jit(f: Function) -> Any:
@@ -58,5 +60,6 @@ def _wrap(name: str, f: Function, compiler: Any) -> Any:
             f"Write {name}(f)(x), not {name}(f(x))."
         )
     function: Any = update_wrapper(compiler.function(), f, updated=())
-    function.plan = compiler.plan
+    words = require(f"{__name__}.plan.listing", "fast").listing
+    function.plan = lambda *args, **keywords: words(compiler.plan(*args, **keywords))
     return function

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.compiler.forms import (
+from autograd.compiler.trace.forms import (
     FIXED,
     NUMBER,
     Form,
@@ -18,7 +18,7 @@ from autograd.compiler.forms import (
     split_arguments,
     split_result,
 )
-from autograd.compiler.tape import CannotCompile
+from autograd.compiler.trace.tape import CannotCompile
 from autograd.operation import Number
 
 

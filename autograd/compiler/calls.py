@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from autograd.compiler import boundary, machine
+from autograd.compiler.codegen import boundary, machine
 from autograd.compiler.fallback import Eager, is_watched
-from autograd.compiler.forms import NUMBER, Form, HasValues, split_arguments
-from autograd.compiler.plan import Plan
-from autograd.compiler.tape import MAX_OPERATIONS, BadExample, CannotCompile, TooLarge
-from autograd.compiler.tracing import Trace, trace_call
+from autograd.compiler.plan.planner import Plan
+from autograd.compiler.trace.capture import Trace, trace_call
+from autograd.compiler.trace.forms import NUMBER, Form, HasValues, split_arguments
+from autograd.compiler.trace.tape import MAX_OPERATIONS, BadExample, CannotCompile, TooLarge
 from autograd.engine import Value
 from autograd.operation import Function
 

@@ -6,9 +6,9 @@ import sys
 import warnings
 from typing import Any
 
-from autograd.compiler.forms import each_number, split_arguments, without_values
-from autograd.compiler.tape import CannotCompile, recording
-from autograd.compiler.tracing import OUR_FILES, culprit
+from autograd.compiler.trace.capture import OUR_FILES, culprit
+from autograd.compiler.trace.forms import each_number, split_arguments, without_values
+from autograd.compiler.trace.tape import CannotCompile, recording
 from autograd.engine import Value
 from autograd.operation import Function, tie_listener
 

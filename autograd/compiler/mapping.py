@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.compiler import machine
 from autograd.compiler.batch import Batch, Example, Stack, stack
 from autograd.compiler.calls import MAX_VARIANTS
+from autograd.compiler.codegen import machine
 from autograd.compiler.fallback import Eager, is_watched
-from autograd.compiler.forms import Form, HasValues, numbers_in, split_result
-from autograd.compiler.plan import Plan
-from autograd.compiler.rounding import add_margins, close_calls
-from autograd.compiler.rows import RowProgram
-from autograd.compiler.tape import BadExample, TooLarge
-from autograd.compiler.tracing import Trace, trace_call
+from autograd.compiler.plan.planner import Plan
+from autograd.compiler.plan.rounding import add_margins, close_calls
+from autograd.compiler.runtime.rows import RowProgram
+from autograd.compiler.trace.capture import Trace, trace_call
+from autograd.compiler.trace.forms import Form, HasValues, numbers_in, split_result
+from autograd.compiler.trace.tape import BadExample, TooLarge
 from autograd.engine import Value
 from autograd.operation import Function
 

@@ -6,13 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler import machine
-from autograd.compiler.plan import Plan
-from autograd.compiler.rows import RowProgram
-from autograd.compiler.tape import BadExample, Tape
-from autograd.compiler.tracing import trace_with_leaves
+from autograd.compiler import BadExample, Plan, RowProgram, Tape, machine, trace_with_leaves
 from autograd.structure import flatten
-from nn.compiled.tracing import blueprint, refuse_unless_faulty, shelf, symbolic_row
+from nn.compiled.blueprints import blueprint, refuse_unless_faulty, shelf, symbolic_row
 from nn.data import Table, as_floats
 
 

@@ -7,16 +7,24 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from autograd import Value, where
-from autograd.compiler import machine, threads
-from autograd.compiler.backward import trace_backward
-from autograd.compiler.descent import Descent
-from autograd.compiler.plan import Plan
-from autograd.compiler.rule import WEIGHTS, Rule
-from autograd.compiler.tape import EFFECTS, BadExample, CannotCompile, Node, Tape
-from autograd.compiler.tracing import trace_with_leaves
+from autograd.compiler import (
+    EFFECTS,
+    WEIGHTS,
+    BadExample,
+    CannotCompile,
+    Descent,
+    Node,
+    Plan,
+    Rule,
+    Tape,
+    machine,
+    threads,
+    trace_backward,
+    trace_with_leaves,
+)
 from autograd.operation import is_number
 from nn.compiled import is_our_own
-from nn.compiled.tracing import blueprint, refuse_unless_faulty, shelf, symbolic_row
+from nn.compiled.blueprints import blueprint, refuse_unless_faulty, shelf, symbolic_row
 from nn.layers import is_built_in, neurons_of
 from nn.optimizers import Optimizer
 from nn.trainer import Job
@@ -92,7 +100,9 @@ class Trainer:
         for row, column in zip(table[STATE:], optimizer.state):
             row[trained] = column
         numbers = [*settings.values()]
-        losses = descent.run(table, self.X, self.y, orders, epochs, optimizer.steps, numbers)
+        losses: list[float] = descent.run(
+            table, self.X, self.y, orders, epochs, optimizer.steps, numbers
+        )
         if losses:
             steps = optimizer.steps + len(losses) * -(-len(self.X) // self.job.batch_size)
             columns = table[: descent.rule.columns].take(trained, axis=1)

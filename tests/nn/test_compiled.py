@@ -12,9 +12,11 @@ import pytest
 import autograd
 import nn
 from autograd import Value, dot
-from autograd.compiler import descent, machine, threads, updates
+from autograd.compiler.codegen import machine, updates
+from autograd.compiler.plan.listing import listing
+from autograd.compiler.runtime import descent, threads
 from nn import MLP, SGD, Adam, Layer, Module, fit, predict
-from nn.compiled import tracing, training
+from nn.compiled import blueprints, training
 from nn.losses import LOSSES
 from tests.compiling import each_width  # noqa: F401
 
@@ -60,7 +62,7 @@ def train(build, X, y, compiled, optimize=sgd, callback=None, loss=nn.mse, epoch
 @pytest.fixture(autouse=True)
 def nothing_kept():
     """A program kept from another test may have been made under other limits."""
-    tracing.shelf.cache_clear()
+    blueprints.shelf.cache_clear()
 
 
 @pytest.fixture
@@ -327,7 +329,7 @@ def test_unasked_it_compiles_only_our_own_code_and_only_where_that_pays(monkeypa
     assert not compiles(MLP(2, [4, 1], activation=lambda x: x))
     assert not compiles(MLP(2, [4, 1]), loss=lambda output, target: nn.mse(output, target))
     assert not compiles(MLP(2, [4, 1]), optimize=lambda p: type("Own", (SGD,), {})(p, 0.1))
-    monkeypatch.setattr("autograd.compiler.tape.MAX_OPERATIONS", 5)
+    monkeypatch.setattr("autograd.compiler.trace.tape.MAX_OPERATIONS", 5)
     assert not compiles(MLP(2, [5, 1]))
 
 
@@ -351,14 +353,14 @@ def test_only_a_job_of_the_same_kind_reuses_a_program(agree, monkeypatch):
     ):
         agree(mlp(2, 3, 2), X, y, **options)
     agree(mlp(2, 3, 2), X, y)
-    monkeypatch.setattr("autograd.compiler.tracing._trace", None)
+    monkeypatch.setattr("autograd.compiler.trace.capture._trace", None)
     agree(lambda: MLP(2, [3, 2], seed=1), -X, y, optimize=lambda params: SGD(params, 0.1))
 
 
 def test_the_plan_of_a_training_has_dense_layers_both_ways():
     model, tables = MLP(6, [8, 8, 1]), [nn.data.Table(x, "X") for x in data(9, 6, 1)]
     job = nn.trainer.Job(model, nn.mse, sgd(model.parameters()), *tables, 1, 9, True, False)
-    steps = str(training.Trainer(job).traced.plan).splitlines()
+    steps = listing(training.Trainer(job).traced.plan).splitlines()
     assert (steps.count("dense"), steps.count("outer")) == (3, 2)
 
 

@@ -14,7 +14,9 @@ import pytest
 
 import autograd
 from autograd import DomainError, UndefinedDerivative, Value, grad, jit, value_and_grad, vmap
-from autograd.compiler import calls, emit, machine, tape
+from autograd.compiler import calls
+from autograd.compiler.codegen import emit, machine
+from autograd.compiler.trace import tape
 from autograd.operation import TABLE, Op
 from tests.compiling import Counted, each_width, outcome  # noqa: F401
 from tests.programs import random_program

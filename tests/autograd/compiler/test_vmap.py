@@ -7,7 +7,8 @@ import pytest
 
 import autograd
 from autograd import DomainError, UndefinedDerivative, Value, grad, value_and_grad, vmap, where
-from autograd.compiler import machine, rows, threads
+from autograd.compiler.codegen import machine
+from autograd.compiler.runtime import rows, threads
 from tests.compiling import Counted, each_width  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -142,7 +143,7 @@ def test_the_same_text_compiles_for_arm(monkeypatch):
     monkeypatch.setattr(machine, "target", machine.target._replace(width=2, registers=32))
     monkeypatch.setattr(machine, "Code", lambda text, *_: texts.append(text))
     plan = vmap(lambda x, W: [autograd.gelu(autograd.dot(row, x)) for row in W], (0, None)).plan
-    rows.RowProgram(plan(np.ones((1, 8)), np.ones((8, 8))))
+    plan(np.ones((1, 8)), np.ones((8, 8)))
     arm = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
     assert "fmla\tv" in arm.emit_assembly(llvm.parse_assembly(texts[0]))
 

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler import kernels, machine
-from autograd.compiler.emit import turned_deltas
-from autograd.compiler.ir import Module, Writer
-from autograd.compiler.plan import FAULTS, Plan
-from autograd.compiler.rule import Rule
-from autograd.compiler.steps import Outer
+from autograd.compiler.codegen import kernels, machine
+from autograd.compiler.codegen.emit import turned_deltas
+from autograd.compiler.codegen.ir import Module, Writer
+from autograd.compiler.codegen.rule import Rule
+from autograd.compiler.plan.planner import FAULTS, Plan
+from autograd.compiler.plan.steps import Outer
 
 FEWEST_DIRECT = 1000  # weights; a smaller layer's gradient stays in the nearest cache anyway
 MOST_CASES_DIRECT = 8

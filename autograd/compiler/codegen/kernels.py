@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from autograd.compiler import machine
-from autograd.compiler.ir import Index, Module, Writer
+from autograd.compiler.codegen import machine
+from autograd.compiler.codegen.ir import Index, Module, Writer
 
 
 class Product(NamedTuple):

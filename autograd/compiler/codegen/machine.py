@@ -1,4 +1,4 @@
-"""Stage 4, running: LLVM turns the text of a module into machine code for this processor."""
+"""LLVM turns the text of a module into machine code for this processor."""
 
 from __future__ import annotations
 

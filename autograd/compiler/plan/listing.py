@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from autograd.arithmetic import COMPARISONS
-from autograd.compiler.steps import Block, Dense, Map, Step
-from autograd.compiler.tape import BOTH, EITHER, Node
+from autograd.compiler.plan.planner import Plan
+from autograd.compiler.plan.steps import Block, Dense, Map, PlanStep
+from autograd.compiler.trace.tape import BOTH, EITHER, Node
 from autograd.operation import TABLE
-
-if TYPE_CHECKING:
-    from autograd.compiler.plan import Plan
 
 _OPS = TABLE | COMPARISONS | {"both": BOTH, "either": EITHER}
 
 
-def listing(plan: Plan) -> str:
+class Listing(str):
+    __repr__ = str.__str__  # so that a notebook shows the lines
+
+
+def listing(plan: Plan) -> Listing:
     """``s[i]`` is a slot, ``w[i]`` a shared number, and ``t5`` one that stays in a register."""
     names: dict[Node, str] = {}
 
@@ -52,10 +53,11 @@ def listing(plan: Plan) -> str:
             lines += ["block", *(f"    {line}" for node in step.nodes for line in statements(node))]
         else:
             lines += _loop(step)
-    return "\n".join([*lines, f"outputs {', '.join(_slots(*run) for run in plan.outputs)}"])
+    lines.append(f"outputs {', '.join(_slots(*run) for run in plan.outputs)}")
+    return Listing("\n".join(lines))
 
 
-def _loop(step: Step) -> list[str]:
+def _loop(step: PlanStep) -> list[str]:
     assert not isinstance(step, Block)
     if isinstance(step, Map):
         sources = ", ".join(_slots(start, step.count) for start in step.sources)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.compiler.tape import CannotCompile, is_condition
+from autograd.compiler.trace.tape import CannotCompile, is_condition
 from autograd.operation import Number, is_number, plain
 
 FIXED = object  # the kind of a thing that is compiled in, such as a string or a function

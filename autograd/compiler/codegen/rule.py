@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from autograd.compiler.emit import Evaluator
-from autograd.compiler.ir import Writer
-from autograd.compiler.safety import to_check
-from autograd.compiler.tape import EFFECTS, Node, Tape
+from autograd.compiler.codegen.emit import Evaluator
+from autograd.compiler.codegen.ir import Writer
+from autograd.compiler.plan.safety import to_check
+from autograd.compiler.trace.tape import EFFECTS, Node, Tape
 
 WEIGHTS = 0  # the first column; what the rule remembers comes after
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler import kernels, machine, threads
-from autograd.compiler.emit import emit
-from autograd.compiler.ir import FOREVER, Index, Module, Writer
-from autograd.compiler.machine import Array
-from autograd.compiler.plan import FAULTS, Plan
-from autograd.compiler.steps import Map
+from autograd.compiler.codegen import kernels, machine
+from autograd.compiler.codegen.emit import emit
+from autograd.compiler.codegen.ir import FOREVER, Index, Module, Writer
+from autograd.compiler.codegen.machine import Array
+from autograd.compiler.plan.planner import FAULTS, Plan
+from autograd.compiler.plan.steps import Map
+from autograd.compiler.runtime import threads
 
 CACHE = 4096  # floats that fit into the processor's nearest cache
 # In operations: what a thread takes at a time, what is worth waking another for, and how much

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from autograd import dot, graph
-from autograd.compiler.tape import Node, Tape
+from autograd.compiler.trace.tape import Node, Tape
 from autograd.engine import Value, topological_order
 from autograd.operation import TABLE
 

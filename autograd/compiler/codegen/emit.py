@@ -1,4 +1,4 @@
-"""Stage 3, emitting: a plan as LLVM functions.
+"""A plan as LLVM functions.
 
 The work area is an array of slots, each of `tile` floats: one for each row that is computed at a
 time. A vector holds the same quantity for several rows, so scalar code needs no rearranging.
@@ -11,19 +11,19 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from autograd.compiler import kernels, machine
-from autograd.compiler.ir import Module, Writer
-from autograd.compiler.kernels import Product
-from autograd.compiler.layout import Matrix
-from autograd.compiler.lowering import Lanes, call, choose, is_cheap, lower, register, truth
-from autograd.compiler.plan import FAULTS, Plan
-from autograd.compiler.steps import Block, Dense, Map, Outer, Step
-from autograd.compiler.tape import Node
+from autograd.compiler.codegen import kernels, machine
+from autograd.compiler.codegen.ir import Module, Writer
+from autograd.compiler.codegen.kernels import Product
+from autograd.compiler.codegen.lowering import Lanes, call, choose, lower, register, truth
+from autograd.compiler.plan.layout import Matrix
+from autograd.compiler.plan.planner import FAULTS, Plan
+from autograd.compiler.plan.steps import Block, Dense, Map, Outer, PlanStep, is_cheap
+from autograd.compiler.trace.tape import Node
 
 POLISHED = 10_000  # operations; past these, compiling quickly counts for more than running quickly
 
 
-def emit(module: Module, plan: Plan, tile: int, but: Sequence[Step] = ()) -> None:
+def emit(module: Module, plan: Plan, tile: int, but: Sequence[PlanStep] = ()) -> None:
     """Define ``@steps(work, shared, grads, cases)``. Only the first `cases` rows are real."""
     width, written = plan.layout.width if plan.rows else 1, 0
     parameters = "ptr %work, ptr %shared, ptr %grads, i64 %cases"

@@ -13,9 +13,9 @@ from typing import Any
 
 from autograd import ops
 from autograd.arithmetic import Arithmetic
-from autograd.compiler import elementary
-from autograd.compiler.ir import Writer
-from autograd.compiler.tape import EFFECTS, Node
+from autograd.compiler.codegen import elementary
+from autograd.compiler.codegen.ir import Writer
+from autograd.compiler.plan.steps import is_small_power
 from autograd.operation import TABLE, Function, Op
 
 _INSTRUCTIONS = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
@@ -90,17 +90,12 @@ def choose(w: Writer, bits: str, a: str, b: str) -> str:
     return w.let(f"select {w.bits} {bits}, {w.floats} {a}, {w.floats} {b}")
 
 
-def is_cheap(node: Node) -> bool:
-    """Does it take only a few instructions?"""
-    return node.op in _CHEAP or _is_small_power(node.exponent)
-
-
 def lower(w: Writer, op: str, xs: Sequence[Any], exact: bool) -> Lanes:
     """Write the operation named `op`, on `Lanes` and floats."""
     if op in _INSTRUCTIONS:
         a, b = register(w, xs[0]), register(w, xs[1])
         return Lanes(w, w.let(f"{_INSTRUCTIONS[op]} {w.floats} {a}, {b}"), exact)
-    if op == "power" and not exact and isinstance(xs[1], float) and _is_small_power(xs[1]):
+    if op == "power" and not exact and isinstance(xs[1], float) and is_small_power(xs[1]):
         return _small_power(Lanes(w, register(w, xs[0])), xs[1])
     names = [register(w, x) for x in xs]
     xs = [Lanes(w, name, exact) for name in names]
@@ -177,10 +172,6 @@ def _lane_by_lane(w: Writer, op: str, names: Sequence[str], known: str = "") -> 
     return w.load(lanes)
 
 
-def _is_small_power(exponent: float) -> bool:
-    return 0 < abs(exponent) <= 16 and exponent * 2 % 1 == 0
-
-
 def _small_power(x: Lanes, exponent: float) -> Lanes:
     if exponent % 1:
         x, exponent = ops.sqrt(x), 2 * exponent
@@ -219,7 +210,3 @@ _SPELLED_OUT: dict[str, Function] = {
     "remainder": lambda x, y: _divmod(x, y)[1],
     "normal_cdf": lambda x: 0.5 * lower(x.writer, "erfc", (-x / math.sqrt(2),), x.exact),
 }
-
-_CHEAP = {*EFFECTS, *_INSTRUCTIONS, *_INTRINSICS, *_TESTS, *_LOGIC, *_SPELLED_OUT}
-_CHEAP -= {"floor_divide", "remainder", "normal_cdf"}
-_CHEAP |= {"where", "negative", "floor", "ceil", "one_minus_square"}

@@ -10,11 +10,12 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from autograd.compiler import epochs, machine, threads
-from autograd.compiler.machine import Array
-from autograd.compiler.plan import Plan
-from autograd.compiler.rule import Rule
-from autograd.compiler.tape import Node
+from autograd.compiler.codegen import epochs, machine
+from autograd.compiler.codegen.machine import Array
+from autograd.compiler.codegen.rule import Rule
+from autograd.compiler.plan.planner import Plan
+from autograd.compiler.runtime import threads
+from autograd.compiler.trace.tape import Node
 
 # Two threads share a batch if it has this many operations, and this many cases.
 WORK_FOR_TWO, CASES_FOR_TWO = 3e5, 32

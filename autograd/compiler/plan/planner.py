@@ -1,4 +1,4 @@
-"""Stage 2, planning: turn a tape into a few large steps, and give their numbers slots in memory.
+"""Turn a tape into a few large steps, and give their numbers slots in memory.
 
 Cheap operations are written out one by one, in `Block`s. Costly ones that do not depend on each
 other are gathered into loops: a `Map` for a function such as tanh, a `Dense` for a layer. So the
@@ -10,12 +10,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from autograd.compiler import rounding, safety
-from autograd.compiler.layout import Layout, Matrix
-from autograd.compiler.listing import listing
-from autograd.compiler.lowering import is_cheap
-from autograd.compiler.steps import Block, Dense, Map, Outer, Step
-from autograd.compiler.tape import MAX_OPERATIONS, Node, Tape, too_large
+from autograd.compiler.plan import rounding, safety
+from autograd.compiler.plan.layout import Layout, Matrix
+from autograd.compiler.plan.steps import Block, Dense, Map, Outer, PlanStep, is_cheap
+from autograd.compiler.trace.tape import MAX_OPERATIONS, Node, Tape, too_large
 
 BLOCK_SIZE = 500  # LLVM's time grows faster than the length of a function
 FEWEST_IN_MAP = 4  # fewer are called one by one, unless there are rows to loop over,
@@ -62,7 +60,7 @@ class Plan:
         self.inputs = [(self._run(run), len(run)) for run in inputs]
         loops = self._loops(nodes)
         self.outputs = [(self._run(run), len(run)) for run in outputs]
-        self.steps = [*self._interleave(nodes, loops)]
+        self.steps = [*self._weave(nodes, loops)]
 
         # Each weight outside a layer adds its gradient up in a slot, over all the rows.
         written_out = [node for node in nodes if node.weights and node not in self._looped]
@@ -70,9 +68,6 @@ class Plan:
             raise too_large()
         summed = {w: None for node in written_out if node.op != "dot" for w in node.weights}
         self.sums = dict(zip(summed, range(self._reserve(len(summed)), self.slots)))
-
-    def __repr__(self) -> str:
-        return listing(self)
 
     def is_computed_in_block(self, node: Node) -> bool:
         return node.op not in SOURCES and node not in self._looped
@@ -123,7 +118,7 @@ class Plan:
     def _spare(self, nodes: Sequence[Node]) -> int:
         return 0 if self.rows else -len(nodes) % self.layout.width
 
-    def _loops(self, nodes: Sequence[Node]) -> dict[int, list[Step]]:
+    def _loops(self, nodes: Sequence[Node]) -> dict[int, list[PlanStep]]:
         """The steps other than blocks, by depth."""
         depths = self._depths
         together: dict[object, list[Node]] = defaultdict(list)  # tanh and its slope, say
@@ -145,7 +140,7 @@ class Plan:
                 found.append((depths[layer[0]], [layer], matrix))
             elif self._has_whole_vectors(matrix, len(layer), len(layer[0].weights)):
                 found.append((1 + max(depths[node] for node in layer), [layer], matrix))
-        steps: dict[int, list[Step]] = defaultdict(list)
+        steps: dict[int, list[PlanStep]] = defaultdict(list)
         for depth, rows, weights in sorted(found, key=lambda loop: loop[0]):
             steps[depth].append(self._layer(rows[0], weights) if weights else self._map(rows))
             members = [node for row in rows for node in row]
@@ -183,7 +178,7 @@ class Plan:
         self._reserve(self._spare(rows))  # the last vector may spill over the end
         return Dense(matrix, len(rows), len(inputs), exact, sources, results, biases)
 
-    def _interleave(self, nodes: Sequence[Node], loops: dict[int, list[Step]]) -> Iterator[Step]:
+    def _weave(self, nodes: Sequence[Node], loops: dict[int, list[PlanStep]]) -> Iterator[PlanStep]:
         """Put each other node into the last block before its first use, to spare it a slot."""
         latest: dict[Node, int] = {}
         stages: dict[int, list[Node]] = defaultdict(list)

@@ -13,8 +13,8 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 import autograd
-from autograd.compiler.forms import Form, each_number, numbers_in, split_result
-from autograd.compiler.tape import (
+from autograd.compiler.trace.forms import Form, each_number, numbers_in, split_result
+from autograd.compiler.trace.tape import (
     MAX_OPERATIONS,
     WEIGHTS_PER_OPERATION,
     CannotCompile,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from autograd.compiler.tape import Node
+from autograd.compiler.trace.tape import Node
 
 FEWEST_WEIGHTS = 24  # a smaller layer is quicker when it is written out
 FEWEST_UNITS = 4  # a narrower one would leave most of a vector empty

@@ -13,7 +13,7 @@ from math import inf
 from typing import Any
 
 from autograd.arithmetic import COMPARISONS
-from autograd.compiler.tape import CONDITIONS, Node, Symbol, Tape, words
+from autograd.compiler.trace.tape import CONDITIONS, Node, Symbol, Tape, words
 from autograd.operation import TABLE
 
 Call = tuple[Node, Node | float | None]  # a number and a threshold; None for too many to list

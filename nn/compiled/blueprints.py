@@ -7,9 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from autograd import Value
-from autograd.compiler import machine
-from autograd.compiler.tape import CannotCompile, Node, Tape
-from autograd.compiler.tracing import culprit
+from autograd.compiler import CannotCompile, Node, Tape, culprit, machine
 from autograd.structure import flatten
 from nn.data import Table
 from nn.layers import MLP, Neuron, is_built_in, neurons_of

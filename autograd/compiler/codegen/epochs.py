@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from autograd.compiler import kernels
-from autograd.compiler.emit import emit
-from autograd.compiler.ir import FOREVER, Module, Writer
-from autograd.compiler.lowering import choose
-from autograd.compiler.plan import FAULTS, Plan
-from autograd.compiler.rule import WEIGHTS, Rule
-from autograd.compiler.tape import Node
-from autograd.compiler.updates import Updates, direct_layers
+from autograd.compiler.codegen import kernels
+from autograd.compiler.codegen.emit import emit
+from autograd.compiler.codegen.ir import FOREVER, Module, Writer
+from autograd.compiler.codegen.lowering import choose
+from autograd.compiler.codegen.rule import WEIGHTS, Rule
+from autograd.compiler.codegen.updates import Updates, direct_layers
+from autograd.compiler.plan.planner import FAULTS, Plan
+from autograd.compiler.trace.tape import Node
 
 # The signals, a line of the cache apart: how often each thread has waited, and "give up".
 _APART = 16

@@ -2,8 +2,22 @@
 
 from dataclasses import dataclass
 
-from autograd.compiler.layout import Matrix
-from autograd.compiler.tape import Node
+from autograd.compiler.plan.layout import Matrix
+from autograd.compiler.trace.tape import CONDITIONS, EFFECTS, Node, words
+
+_CHEAP = words(
+    """add subtract multiply divide absolute sqrt positive negative relu leaky_relu maximum minimum
+    clip sign where floor ceil one_minus_square"""
+).union(EFFECTS, CONDITIONS)
+
+
+def is_cheap(node: Node) -> bool:
+    """Does it take only a few instructions?"""
+    return node.op in _CHEAP or is_small_power(node.exponent)
+
+
+def is_small_power(exponent: float) -> bool:
+    return 0 < abs(exponent) <= 16 and exponent * 2 % 1 == 0
 
 
 @dataclass
@@ -49,4 +63,4 @@ class Outer:
     scratch: int
 
 
-Step = Block | Map | Dense | Outer
+PlanStep = Block | Map | Dense | Outer

@@ -1,4 +1,4 @@
-"""Stage 1, tracing: run Python on symbols, and write down each operation that it applies.
+"""Run Python on symbols, and write down each operation that it applies.
 
 A `Symbol` is one more kind of number, so the engine, the table and the user's function run on it
 unchanged. It carries an example, the number it stands for in this call, which decides any branch.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import isfinite
 
-from autograd.compiler.tape import CONDITIONS, EFFECTS, Node, words
+from autograd.compiler.trace.tape import CONDITIONS, EFFECTS, Node, words
 
 # If an operand of one of these is inf or NaN, so is the result; or the gradient, which is checked.
 _CONTAGIOUS = words("add subtract multiply negative positive absolute sqrt dot outer accumulate")

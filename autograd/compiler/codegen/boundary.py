@@ -15,12 +15,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler import machine
-from autograd.compiler.emit import emit
-from autograd.compiler.forms import FIXED, Form
-from autograd.compiler.ir import Index, Module, Writer
-from autograd.compiler.machine import DATA, DIMENSIONS, DTYPE, FLAGS, SHAPE, TYPE
-from autograd.compiler.plan import FAULTS, Plan
+from autograd.compiler.codegen import machine
+from autograd.compiler.codegen.emit import emit
+from autograd.compiler.codegen.ir import Index, Module, Writer
+from autograd.compiler.codegen.machine import DATA, DIMENSIONS, DTYPE, FLAGS, SHAPE, TYPE
+from autograd.compiler.plan.planner import FAULTS, Plan
+from autograd.compiler.trace.forms import FIXED, Form
 
 # Places in Python's own objects, in words, as its C macros such as PyList_GET_ITEM have them.
 FLOAT = LENGTH = TYPE + 1

@@ -1,0 +1,1 @@
+"""Stage 4: give machine code its memory and its threads, and run it."""

@@ -1,0 +1,1 @@
+"""Stage 1: run Python on symbols, and list its operations on a tape."""
