@@ -16,9 +16,9 @@ from autograd.viz.explanation import as_text
 from autograd.viz.notation import PRODUCT, Notation
 from autograd.viz.text import columns, figure
 from nn.layers import MLP, whole_number
+from nn.pictures.case import Reading, trace
 from nn.pictures.drawing import draw
 from nn.pictures.page import Page, Section
-from nn.pictures.tracing import Reading, trace
 from nn.pictures.working import forward_pass
 
 if TYPE_CHECKING:

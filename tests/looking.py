@@ -45,11 +45,11 @@ def smallest_text_on_a_slide(picture):
 
 
 @contextmanager
-def chromium():
+def chromium(env=None):
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
         pytest.skip("no chromium on PATH, so pages are not tested in a browser")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path)
+        browser = playwright.chromium.launch(executable_path=path, env=env)
         yield browser
         browser.close()

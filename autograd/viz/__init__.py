@@ -8,6 +8,7 @@ terms, notation            formulas read off the table, and written as text or L
 latex_names, log_loss      labels in LaTeX; cross-entropy as the textbook writes it
 stepping, moves, stills    stepper, with its page in stepper.html, .css and .js
 style, text, size          colours and widths; labels and numbers; the limits of layout
+lettering, font/           text that does not depend on the machine's fonts
 digraph, webpage           rendering without the dot program; writing files
 """
 

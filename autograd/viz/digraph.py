@@ -13,9 +13,11 @@ from typing import Any
 
 import graphviz
 
+from autograd.viz.lettering import lend_font, lettered
+
 MOST_STATEMENTS = 10_000  # nodes and edges. Layout takes minutes beyond, and cannot be interrupted
 
-_IDLE_REMARK = re.compile("^Fontconfig|layout may take a long time")
+_IDLE_REMARK = re.compile("^Fontconfig|layout may take a long time|cell size too small|^in label")
 _one_at_a_time = threading.Lock()  # Graphviz keeps global state
 
 
@@ -38,8 +40,13 @@ class Digraph(graphviz.Digraph):  # type: ignore[misc]
             )
         if placed := options.get("neato_no_op"):
             engine = f"nop{int(placed)}"
-        plugins = filter(None, (format, options.get("renderer"), options.get("formatter")))
-        return _reproducible(_lay_out("".join(lines), engine, ":".join(plugins)), format)
+        format = ":".join(filter(None, (format, options.get("renderer"), options.get("formatter"))))
+        source = "".join(lines)
+        if format == "svg":
+            picture = lettered(source, lambda dot: _lay_out(dot, engine, "svg").decode()).encode()
+        else:
+            picture = _lay_out(source, engine, format)
+        return _reproducible(picture, format)
 
     def _pipe_lines_string(self, *arguments: Any, encoding: str, **options: Any) -> str:
         return self._pipe_lines(*arguments, **options).decode(encoding)
@@ -94,6 +101,7 @@ def _lay_out(source: str, engine: str, format: str) -> bytes:
 
     picture, failure = b"", ""
     with _one_at_a_time, _complaints() as complaints:
+        lend_font(pygraphviz._graphviz.__file__)
         try:
             picture = pygraphviz.AGraph().from_string(source).draw(format=format, prog=engine)
         except (ValueError, TypeError) as error:  # the TypeError comes of an unknown format

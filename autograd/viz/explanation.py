@@ -41,7 +41,7 @@ class Path:
 
 
 @dataclass(frozen=True)
-class Step:
+class Gradient:
     """The gradient of the node `name`: the sum of the shares of its `paths`."""
 
     name: str
@@ -105,8 +105,8 @@ def explain(root: Value, wrt: Wanted, digits: int = 3, every_node: bool = False)
 class Explanation:
     """A derivation. ``str()`` and `latex` write it out, and a notebook typesets it.
 
-    ``value`` is the derivative, or a list of them if `wrt` was a list. ``steps`` has a `Step` for
-    each node on the way, from the root backward.
+    ``value`` is the derivative, or a list of them if `wrt` was a list. ``steps`` has the `Gradient`
+    of each node on the way, from the root backward.
     """
 
     def __init__(self, scene: Scene, digits: int, several: bool = False) -> None:
@@ -157,7 +157,7 @@ class Explanation:
         return paragraphs
 
     def _derive(
-        self, step: Step, symbols: Notation, numbers: Notation, defined: set[str]
+        self, step: Gradient, symbols: Notation, numbers: Notation, defined: set[str]
     ) -> Iterator[Equation]:
         node = Term(None, name=step.name)
         chain: list[str] = []
@@ -225,12 +225,12 @@ def as_text(paragraphs: Sequence[Sequence[Equation]]) -> str:
     )
 
 
-def _steps(scene: Scene) -> Iterator[Step]:
+def _steps(scene: Scene) -> Iterator[Gradient]:
     paths: dict[Value, list[Path]] = defaultdict(list)
     # Layer by layer reads better than the engine's order, which follows one path to its end.
     for node in sorted(scene.nodes, key=scene.distances().__getitem__):
         if node is not scene.root:
-            yield Step(scene.names[node], scene.grads.get(node, 0.0), tuple(paths.pop(node)))
+            yield Gradient(scene.names[node], scene.grads.get(node, 0.0), tuple(paths.pop(node)))
         if not (edges := scene.edges(node)):
             continue
         by_operand = defaultdict(list)  # x * x has two edges to x, but one slope

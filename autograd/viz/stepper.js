@@ -28,6 +28,7 @@ const boxes = Object.entries(nodes).map(([id, node]) => {
     grad.setAttribute("text-anchor", "middle");
     grad.setAttribute("x", middle(corners(group.querySelector("path"), "d").map(([x]) => x)));
   }
+  for (const text of [value, grad]) text.removeAttribute("textLength"); // their words change
   group.dataset.name = node.name;
   return { ...node, id, group, value, grad, result: value.textContent };
 });

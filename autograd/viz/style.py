@@ -1,20 +1,19 @@
 """The look that all pictures share: colours, widths, labels and the legend."""
 
-import html
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from autograd.viz.digraph import Digraph
-from autograd.viz.text import SUBSCRIPTS, SUPERSCRIPTS, legible
+from autograd.viz.lettering import FONT, FONT_SIZE, cell, run, width
+from autograd.viz.text import legible
 
 # Orange and blue stay apart under every kind of colour blindness. A picture brings its own paper,
 # so that it reads the same in a dark notebook.
 POSITIVE, NEGATIVE, MIXED, FAULT = "#b84a00", "#1560bd", "#6b4f9e", "#d0021b"
 INK, QUIET, DEAD, PAPER = "#1a1a1a", "#5c6370", "#8b9099", "#ffffff"
 LIT, GLOW, FADED, ALARM, RULE = "#fff3bf", "#ffe066", "#f1f2f4", "#ffe0e0", "#d0d3d9"
-FONT, FONT_SIZE = "Arial,Helvetica,sans-serif", 14  # one size, so no text is lost on a slide
 
 Point = tuple[float, float]
 
@@ -80,27 +79,27 @@ def route(points: Sequence[Point], head: float = 0.0) -> dict[str, str]:
 
 # Labels are Graphviz's HTML-like kind. Users' text enters them through `ink` alone.
 
+_GAP = '<td fixedsize="true" width="{}" height="3"></td>'
+
 
 def ink(text: str, color: str = INK, bold: bool = False) -> str:
-    escaped = html.escape(text or " ").replace("\\", "\\\\")
-    return f'<font color="{color}">{f"<b>{escaped}</b>" if bold else escaped}</font>'
+    return run(text, color, bold)
 
 
-def table(rows: Iterable[str], spacing: int = 0) -> str:
-    """A table, from the cells of each row."""
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<table border="0" cellspacing="{spacing}" cellpadding="1">{body}</table>'
+def table(rows: Iterable[str]) -> str:
+    """A label, from the cells of each row."""
+    body = "".join(row if row == "<hr/>" else f"<tr>{row}</tr>" for row in rows)
+    return f'<<table border="0" color="{RULE}" cellspacing="0" cellpadding="0">{body}</table>>'
 
 
 def stack(lines: Iterable[str]) -> str:
     """A label of centred lines."""
-    return "<" + table(f"<td>{line}</td>" for line in lines) + ">"
+    return table(map(cell, lines))
 
 
 def edge_label(lines: Iterable[str]) -> str:
     """Centred lines, with room around them for a wide line and its arrowhead."""
-    margin = '<td width="34" height="3" cellpadding="0"></td>'
-    return "<" + table([*(f"<td>{line}</td>" for line in lines), margin]) + ">"
+    return table([*map(cell, lines), _GAP.format(34)])
 
 
 def spread(entries: Iterable[str]) -> str:
@@ -135,27 +134,14 @@ class Text(NamedTuple):
 
     @property
     def width(self) -> float:
-        """Roughly how many points it takes, erring on the wide side."""
-        return FONT_SIZE * (1.06 * sum(map(_ems, self.name)) + sum(map(_ems, self.words))) + 4
-
-
-def _ems(character: str) -> float:
-    if character in "WMmw%@…∞" or character > "\u2e7f":
-        return 1.0
-    return 0.74 if character.isupper() else 0.63 if character not in _NARROW else 0.36
-
-
-_NARROW = " .,iljft" + SUBSCRIPTS + SUPERSCRIPTS
+        """How many points it takes, with its margins."""
+        return width(self.name, True) + width(self.words) + 4
 
 
 def sections(groups: Iterable[Iterable[Text]], padding: int = 1) -> str:
     """A label of centred lines, with a rule between one group and the next."""
-    rows = ("".join(f"<tr><td>{text.markup}</td></tr>" for text in group) for group in groups)
-    rule = '<tr><td height="3" cellpadding="0"></td></tr>'.join(["", "<hr/>", ""])
-    look = f'border="0" color="{RULE}" cellspacing="0" cellpadding="{padding}"'
-    return f"<<table {look}>{rule.join(rows)}</table>>"
-
-
-def flush_left(text: Text) -> str:
-    """A label as wide as `text` is reckoned to be, so that it starts where it is expected to."""
-    return "<" + table([f'<td align="left" width="{text.width:.0f}">{text.markup}</td>']) + ">"
+    rows: list[str] = []
+    for group in groups:
+        rows += [_GAP.format(1), "<hr/>", _GAP.format(1)] if rows else []
+        rows += [cell(text.markup, padding) for text in group]
+    return table(rows)

@@ -9,7 +9,7 @@ from nn.classics.walkthrough import Walkthrough
 from nn.layers import MLP
 from nn.losses import sse
 from nn.optimizers import SGD
-from nn.pictures.tracing import trace
+from nn.pictures.case import trace
 
 INPUT, TARGET, RATE = (0.05, 0.10), (0.01, 0.99), 0.5
 

@@ -15,8 +15,8 @@ from autograd.viz.text import figure
 from nn.layers import MLP
 from nn.losses import Loss
 from nn.optimizers import SGD
+from nn.pictures.case import trace
 from nn.pictures.drawing import draw
-from nn.pictures.tracing import trace
 from nn.pictures.working import forward_pass
 
 WIDTH, MARGIN, OURS = 80, 9, 59  # of the page, of the names on its left, and of our side of it

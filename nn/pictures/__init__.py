@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from autograd.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from nn.pictures.case import trace as trace
     from nn.pictures.drawing import draw as draw
     from nn.pictures.flow import gradient_flow as gradient_flow
-    from nn.pictures.tracing import trace as trace
 else:
-    _LAZY = {"drawing": "draw", "flow": "gradient_flow", "tracing": "trace"}
+    _LAZY = {"drawing": "draw", "flow": "gradient_flow", "case": "trace"}
     __getattr__ = lazy_names(__name__, _LAZY)
     __all__ = list(_LAZY.values())

@@ -14,7 +14,7 @@ from autograd.viz.digraph import Digraph
 from autograd.viz.style import Point, Text
 from autograd.viz.text import figure, legible, root_mean_square, subscript
 from nn.data import as_floats, as_list, is_sequence
-from nn.pictures.tracing import LayerTrace, Reading, Unit
+from nn.pictures.case import LayerTrace, Reading, Unit
 
 MOST_LABELLED = 30  # weights and biases of one layer; more get bare wires and a summary
 MOST_WIRES, MOST_LAYERS = 2000, 50
@@ -266,7 +266,7 @@ class Diagram:
         self.picture.edge(*self.anchors, **stroke, **style.route(curve, head))
 
     def _write(self, text: Text, left: float, y: float) -> None:
-        label = style.flush_left(text)
+        label = style.stack([text.markup])
         self._node((left + text.width / 2, y), label, shape="plain", style="")
 
     def _note(self, x: float, top: float, lines: list[Text]) -> None:

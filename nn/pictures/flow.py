@@ -11,7 +11,7 @@ from autograd.viz.text import columns, figure, root_mean_square
 from nn.data import as_floats, as_list, cases
 from nn.layers import MLP, Layer, Neuron
 from nn.losses import Loss, sse
-from nn.pictures.tracing import (
+from nn.pictures.case import (
     activated,
     check_width,
     gradients,

@@ -5,11 +5,12 @@ import textwrap
 from dataclasses import dataclass
 
 from autograd.viz.digraph import Digraph
+from autograd.viz.lettering import font_faces
 from autograd.viz.webpage import WebPage
 
 STYLE = """
 .chalkgrad-page { max-width: 66em; margin: auto; padding: 1em; background: #fff; color: #1a1a1a;
-  font: 11pt/1.45 Arial, Helvetica, sans-serif; }
+  font: 11pt/1.45 Chalkgrad, Arial, Helvetica, sans-serif; }
 .chalkgrad-page h1 { font-size: 17pt; margin: 0 0 0.6em; }
 .chalkgrad-page h2 { font-size: 12pt; margin: 1.1em 0 0.2em; break-after: avoid; }
 .chalkgrad-page p { margin: 0.3em 0; }
@@ -59,7 +60,7 @@ class Page(WebPage):
             parts += [f'<div style="height: {1.5 * section.room}em"></div>'] if section.room else []
             parts += ["</section>"]
         body = "\n".join(filter(None, parts))
-        return f'<style>{STYLE}</style>\n<div class="chalkgrad-page">\n{body}\n</div>'
+        return f'<style>{font_faces()}{STYLE}</style>\n<div class="chalkgrad-page">\n{body}\n</div>'
 
     def __repr__(self) -> str:
         parts = [self.title]

@@ -4,7 +4,7 @@ from autograd.viz.explanation import Equation
 from autograd.viz.notation import Notation
 from autograd.viz.scene import Scene
 from autograd.viz.text import figure
-from nn.pictures.tracing import Trace
+from nn.pictures.case import Trace
 
 
 def forward_pass(trace: Trace, digits: int, result_digits: int) -> list[list[Equation]]:

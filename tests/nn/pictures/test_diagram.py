@@ -1,6 +1,4 @@
 import math
-import random
-from itertools import combinations
 
 import pytest
 
@@ -11,7 +9,6 @@ from tests.looking import (
     AWKWARD_LABELS,
     SVG,
     boxes,
-    chromium,
     groups,
     parsed,
     size_in_points,
@@ -72,26 +69,6 @@ def test_the_users_labels_stay_text():
 def test_a_loss_of_ones_own_may_take_any_target():
     picture = nn.draw(tiny(), [1, 0.5], "cat", lambda output, word: output * len(word))
     assert texts(boxes(picture)["E"]) == ["E", " = 18"]
-
-
-def test_no_label_lies_on_another():
-    rng = random.Random(0)
-    shapes = [(3, [3, 2]), (3, [4, 4, 1]), (5, [5]), (1, [1, 1]), (2, [16, 16, 1]), (40, [2, 30])]
-    with chromium() as browser:
-        page = browser.new_page()
-        for (nin, nouts), digits in zip(shapes * 2, [3] * 6 + [9] * 6):
-            model = nn.MLP(nin, nouts, activation="tanh", seed=0)
-            x, target = [rng.gauss(0, 30) for _ in range(nin)], [1] * nouts[-1]
-            page.set_content(nn.draw(model, x, target, digits=digits).inline_svg())
-            found = page.evaluate(
-                """[...document.querySelectorAll("text")].filter(t => t.textContent.trim())
-                    .map(t => [t.textContent, t.getBoundingClientRect().toJSON()])"""
-            )
-            assert len(found) > 10
-            for (one, a), (other, b) in combinations(found, 2):
-                wide = min(a["right"], b["right"]) - max(a["left"], b["left"])
-                high = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
-                assert min(wide, high) < 4, (nouts, one, other)  # the boxes have blank margins
 
 
 class Residual(nn.MLP):

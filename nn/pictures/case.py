@@ -124,9 +124,9 @@ def trace(model: MLP | Layer | Neuron, x: Any, target: Any, loss: Loss = sse) ->
     >>> found.layers[0].outputs, found.loss.data, found.layers[0].weight_grads
     ([1.5], 0.25, [[3.0, 1.5]])
     """
-    run = Run(model, named_inputs(x))
-    error = run.loss(target, loss)
-    return Trace(*run.read(gradients(error)), error, run.probabilities(loss))
+    forward = ForwardPass(model, named_inputs(x))
+    error = forward.loss(target, loss)
+    return Trace(*forward.read(gradients(error)), error, forward.probabilities(loss))
 
 
 class Fired(NamedTuple):
@@ -138,7 +138,7 @@ class Fired(NamedTuple):
     output: Value
 
 
-class Run:
+class ForwardPass:
     """A forward pass that keeps each neuron's sum and output. Without `x`, only the weights."""
 
     def __init__(self, model: Any, x: list[Value] | None) -> None:
