@@ -1,15 +1,63 @@
-"""Taking the numbers out of nested lists, tuples, dicts and arrays, and putting others back."""
+"""Nested containers: what they hold, and the same shapes around other contents.
+
+The containers are lists, tuples, deques, dicts, NumPy arrays, dataclasses and namespaces.
+"""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import product
 from operator import itemgetter
+from types import SimpleNamespace
 from typing import Any
 
 from autograd.operation import Number
 
 Rebuild = Callable[[Sequence[Any]], Any]
+Contents = Iterable[tuple[Any, Any]] | None
 _only = itemgetter(0)
+
+
+def contents(tree: Any) -> Contents:
+    """Each item of a container, after its index, key or name. None if `tree` is no container."""
+    if isinstance(tree, (list, tuple, deque)):
+        return enumerate(tree)
+    if isinstance(tree, dict):
+        return tree.items()
+    if _is_array(tree):
+        return zip(product(*map(range, tree.shape)), tree.ravel().tolist())
+    return attributes(tree).items() if _is_record(tree) else None
+
+
+def attributes(thing: Any) -> dict[str, Any]:
+    """Those of any object, in slots too. One that merely caches what others imply is left out."""
+    state: Any = object.__getstate__(thing) or {}
+    found = (state[0] or {}) | state[1] if type(state) is tuple else state
+    kind = type(thing)
+    return {k: x for k, x in found.items() if type(getattr(kind, k, None)) is not cached_property}
+
+
+def maker(tree: Any) -> Rebuild:
+    """A function that makes a container like `tree`, from items in the order of its `contents`."""
+    if isinstance(tree, list):
+        return list
+    if isinstance(tree, tuple):
+        return getattr(tree, "_make", tuple)  # a named tuple keeps its names
+    if isinstance(tree, dict):
+        return lambda items: dict(zip(tree, items))
+    if isinstance(tree, deque):
+        return lambda items: deque(items, tree.maxlen)
+    if _is_array(tree):
+        return lambda items: _array(items, tree.shape)
+
+    def record(items: Sequence[Any]) -> Any:
+        new = tree.__new__(type(tree))  # a constructor might refuse a gradient, or convert it
+        for name, item in zip(attributes(tree), items):
+            object.__setattr__(new, name, item)
+        return new
+
+    return record
 
 
 def flatten(tree: Any) -> tuple[list[Any], Rebuild]:
@@ -19,11 +67,13 @@ def flatten(tree: Any) -> tuple[list[Any], Rebuild]:
     >>> rebuild([10 * leaf for leaf in leaves])
     {'a': 10, 'b': [20, 30]}
     """
-    if not isinstance(tree, (list, tuple, dict)):
-        if type(tree) is not float and _is_array(tree):
-            return tree.ravel().tolist(), lambda leaves: _array(leaves, tree.shape)
+    if isinstance(tree, (float, Number)):
         return [tree], _only
-    items, like = list(tree.values() if isinstance(tree, dict) else tree), _maker(tree)
+    if type(tree) is not list and _is_array(tree):
+        return tree.ravel().tolist(), maker(tree)
+    if (pairs := contents(tree)) is None:
+        return [tree], _only
+    items, like = [*tree] if type(pairs) is enumerate else [x for _, x in pairs], maker(tree)
     for item in items:
         if not isinstance(item, (float, int, Number)):
             break
@@ -40,40 +90,38 @@ def flatten(tree: Any) -> tuple[list[Any], Rebuild]:
 
 def paths(tree: Any, name: str) -> Iterator[str]:
     """How each leaf is reached from `name`, as in ``x['b'][0]``, in the order of `flatten`."""
-    if _is_array(tree) and tree.shape:
-        yield from (f"{name}{list(place)}" for place in product(*map(range, tree.shape)))
-    elif isinstance(tree, list | tuple | dict):
-        for key, item in tree.items() if isinstance(tree, dict) else enumerate(tree):
-            yield from paths(item, f"{name}[{key!r}]")
-    else:
+    if (pairs := contents(tree)) is None:
         yield name
-
-
-def _maker(tree: Any) -> Rebuild:
-    if isinstance(tree, list):
-        return list
-    if isinstance(tree, dict):
-        return lambda items: dict(zip(tree, items))
-    return getattr(tree, "_make", tuple)  # a named tuple keeps its names
+    for key, item in pairs or ():
+        if _is_array(tree):
+            yield f"{name}{list(key) or ''}"
+        else:
+            yield from paths(item, f"{name}.{key}" if _is_record(tree) else f"{name}[{key!r}]")
 
 
 def _is_array(tree: Any) -> bool:
-    return "numpy" in sys.modules and isinstance(tree, sys.modules["numpy"].ndarray)
+    return isinstance(tree, getattr(sys.modules.get("numpy"), "ndarray", ()))
+
+
+def _is_record(tree: Any) -> bool:
+    namespace = getattr(sys.modules.get("argparse"), "Namespace", ())
+    is_dataclass = hasattr(type(tree), "__dataclass_fields__")  # dataclasses is slow to import
+    return is_dataclass or isinstance(tree, (SimpleNamespace, namespace))
 
 
 def _keeps_its_places(tree: Any) -> bool:
     """Numbers, arrays and lists of numbers can be stacked into an array. Other trees cannot."""
     if isinstance(tree, list):
         return not all(isinstance(item, (float, Number)) for item in tree)
-    return isinstance(tree, (tuple, dict))
+    return type(tree) is not float and not _is_array(tree) and contents(tree) is not None
 
 
 def _array(leaves: Sequence[Any], shape: tuple[int, ...]) -> Any:
     numpy = sys.modules["numpy"]
     if leaves and isinstance(leaves[0], Number):  # numpy.array would inspect each one, slowly
         return numpy.fromiter(leaves, object, len(leaves)).reshape(shape)
-    if leaves and _keeps_its_places(first := leaves[0]):  # a Jacobian's rows, by several arguments
-        keys = first if isinstance(first, dict) else range(len(first))
-        return _maker(first)([_array([leaf[key] for leaf in leaves], shape) for key in keys])
+    if leaves and _keeps_its_places(leaves[0]):  # a Jacobian's rows, by several arguments
+        rows = ([item for _, item in contents(leaf) or ()] for leaf in leaves)
+        return maker(leaves[0])([_array(column, shape) for column in zip(*rows)])
     array = numpy.array(leaves)
     return array.reshape(shape + array.shape[1:])

@@ -1,14 +1,11 @@
 """What `fit` and `predict` refuse before they start: a model, data and loss that do not suit."""
 
-from __future__ import annotations
-
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 from autograd import Value, sigmoid
 from nn.data import Table, as_list
-from nn.layers import MLP, Layer, Neuron, is_built_in, neurons_of
+from nn.layers import MLP, Layer, Neuron, is_built_in, layers_of, neurons_of
 from nn.losses import LABEL_LOSSES, Loss, binary_cross_entropy, cross_entropy
 from nn.optimizers import Optimizer
 
@@ -52,9 +49,7 @@ def check_outputs(model: Any, loss: Loss, inputs: Table, targets: Table) -> None
     if not is_built_in(model):
         _check_targets(loss, targets, len(as_list(model(inputs.row(0)))))
         return
-    while type(model) is MLP:
-        model = model.layers[-1]
-    last = neurons_of(model)
+    last = layers_of(model)[-1]
     _check_targets(loss, targets, len(last))
     if last[0].function is sigmoid and loss in (binary_cross_entropy, cross_entropy):
         warnings.warn(
@@ -67,16 +62,16 @@ def check_outputs(model: Any, loss: Loss, inputs: Table, targets: Table) -> None
 def _check_targets(loss: Loss, targets: Table, outputs: int) -> None:
     """The loss itself is the judge: it is tried on the first row, and on each distinct label."""
 
-    def attempt(prediction: list[float], target: Any, place: Callable[[], str]) -> None:
+    def attempt(outputs: int, target: Any, is_label: bool) -> None:
         try:
-            loss(prediction, target)
+            loss([0.0] * outputs, target)
         except (ValueError, TypeError) as error:
-            raise ValueError(f"{place()} does not suit the loss. {error}") from None
+            place = targets.find(target) if is_label else targets.place(0)
+            raise ValueError(f"{place} does not suit the loss. {error}") from None
         except ArithmeticError:
             pass  # a huge target, which the model may yet match
 
     if loss in LABEL_LOSSES and targets.shape[1:] in ((), (1,), (outputs,)):
         for label in targets.distinct():
-            prediction = [0.0] * (outputs if loss is cross_entropy else 1)
-            attempt(prediction, label, lambda label=label: targets.find(label))  # type: ignore[misc]
-    attempt([0.0] * outputs, targets.row(0), lambda: targets.place(0))
+            attempt(outputs if loss is cross_entropy else 1, label, is_label=True)
+    attempt(outputs, targets.row(0), is_label=False)

@@ -1,7 +1,5 @@
 """Reading and checking the cases that `fit` and `predict` are given."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator, Mapping, Set
 from itertools import chain

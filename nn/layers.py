@@ -6,7 +6,6 @@ import math
 import operator
 import random
 from collections.abc import Callable, Sequence
-from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -251,32 +250,33 @@ def is_built_in(model: Any) -> bool:
     return model.function in ACTIVATIONS.values()
 
 
-def neurons_of(model: Any) -> list[Neuron]:
-    """All the neurons of a built-in model."""
+def layers_of(model: Any) -> list[list[Neuron]]:
+    """The neurons of a built-in model, layer by layer."""
     if type(model) is MLP:
-        return [neuron for layer in model.layers for neuron in neurons_of(layer)]
-    return list(model.neurons) if type(model) is Layer else [model]
+        return [neurons for layer in model.layers for neurons in layers_of(layer)]
+    return [model.neurons if type(model) is Layer else [model]]
+
+
+def neurons_of(model: Any) -> list[Neuron]:
+    return [neuron for neurons in layers_of(model) for neuron in neurons]
 
 
 def on_floats(model: Any) -> Callable[[Any], Any]:
     """A built-in model as a function of plain numbers: it builds no graph."""
-    if type(model) is MLP:
-        layers = [on_floats(layer) for layer in model.layers]
-        return lambda x: reduce(lambda x, layer: layer(x), layers, x)
-    units = [
-        ([*map(plain, neuron.w)], 0.0 if neuron.b is None else plain(neuron.b), neuron.function)
-        for neuron in neurons_of(model)
+    layers = [
+        [([*map(plain, n.w)], 0.0 if n.b is None else plain(n.b), n.function) for n in neurons]
+        for neurons in layers_of(model)
     ]
 
     def forward(x: Any) -> Any:
-        x = as_list(x)
-        outputs = []
-        for weights, bias, activate in units:
-            if len(x) != len(weights):
-                raise _wrong_width(len(weights), len(x))
-            out = add_up(map(operator.mul, weights, x), bias)
-            outputs.append(activate(out) if activate else out)
-        return outputs[0] if len(outputs) == 1 else outputs
+        for units in layers:
+            inputs, x = as_list(x), []
+            for weights, bias, activate in units:
+                if len(inputs) != len(weights):
+                    raise _wrong_width(len(weights), len(inputs))
+                out = add_up(map(operator.mul, weights, inputs), bias)
+                x.append(activate(out) if activate else out)
+        return x[0] if len(x) == 1 else x
 
     return forward
 

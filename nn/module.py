@@ -1,14 +1,12 @@
 """The base class of models: it finds their parameters."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from itertools import product
 from math import isfinite
 from typing import Any
 
 from autograd import Value
 from autograd.operation import is_number
+from autograd.structure import Contents, contents
 from nn.data import as_floats, as_list, is_finite, is_sequence
 
 
@@ -71,30 +69,29 @@ class Module:
 
     def _places(self) -> dict[Value, tuple[str, Any]]:
         places: dict[Value, tuple[str, Any]] = {}
-        _search(vars(self), "", places, {id(self)})
+        _search(vars(self).items(), "", places, {id(self)})
         return places
 
 
-def _search(holder: Any, path: str, places: dict[Value, tuple[str, Any]], seen: set[int]) -> None:
-    for key, item in holder.items() if isinstance(holder, dict) else enumerate(holder):
+def _search(pairs: Any, path: str, places: dict[Value, tuple[str, Any]], seen: set[int]) -> None:
+    for key, item in pairs:
         if isinstance(item, Value):
             if item._rule is None and item not in places:  # a stored result is not a parameter
                 places[item] = path, key
-        elif _may_hold_parameters(item) and id(item) not in seen:
+        elif id(item) not in seen and (inside := _contents(item)):
             seen.add(id(item))
-            if isinstance(item, Module):
-                own_list = type(item).parameters is not Module.parameters
-                item = dict(item.named_parameters()) if own_list else vars(item)
-            elif hasattr(item, "flat"):
-                indices = product(*map(range, item.shape))
-                item = {".".join(map(str, index)): item[index] for index in indices}
-            _search(item, f"{path}{key}.", places, seen)
+            _search(inside, f"{path}{key}.", places, seen)
 
 
-def _may_hold_parameters(item: object) -> bool:
-    if isinstance(item, (Module, list, tuple, dict)):
-        return True
-    return hasattr(item, "flat") and getattr(item, "dtype", None) == "O"
+def _contents(item: Any) -> Contents:
+    if isinstance(item, Module):
+        own_list = type(item).parameters is not Module.parameters
+        return item.named_parameters() if own_list else vars(item).items()
+    if isinstance(item, (str, float, int)) or getattr(item, "dtype", "O") != "O":
+        return None
+    if (pairs := contents(item)) and hasattr(item, "flat"):
+        return [(".".join(map(str, index)), x) for index, x in pairs]
+    return pairs
 
 
 def _is_leaf(x: Any) -> bool:

@@ -4,8 +4,6 @@ Each has one `rule`, a pure function that never branches on a number, so the sam
 `step()` and the compiler.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from math import inf, isfinite
 from typing import Any, ClassVar

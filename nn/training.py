@@ -1,7 +1,5 @@
 """`fit` and `predict`: they check the data, and choose between the engine and the compiler."""
 
-from __future__ import annotations
-
 import operator
 import random
 from collections.abc import Callable
@@ -91,26 +89,26 @@ def fit(
     checks.check_optimizer(optimizer, model)
     checks.check_inputs(model, inputs)
     # Foreign code may count its calls or draw random numbers, so it gets no trial run unless it
-    # was declared pure. Its first epoch is the trial: see _Run.eagerly.
+    # was declared pure. Its first epoch is the trial: see _Epochs.eagerly.
     if loss in LOSSES and (compiled or is_built_in(model)):
         checks.check_outputs(model, loss, inputs, targets)
 
     trainer = None if compiled is False or not epochs else compiler.trainer(job, bool(compiled))
     with closing(Progress(epochs, progress)) as bar:
-        run = _Run(job, seed, bar)
+        training = _Epochs(job, seed, bar)
         try:
-            while len(run.losses) < epochs:
-                if trainer is None or not run.natively(trainer):
-                    run.eagerly()
-                bar.reach(run.losses)
-                if callback and _is_true(callback(len(run.losses), run.losses[-1])):
+            while len(training.losses) < epochs:
+                if trainer is None or not training.natively(trainer):
+                    training.eagerly()
+                bar.reach(training.losses)
+                if callback and _is_true(callback(len(training.losses), training.losses[-1])):
                     break
         finally:
-            if run.touched_gradients:
+            if training.touched_gradients:
                 getattr(model, "zero_grad", optimizer.zero_grad)()
                 optimizer.zero_grad()
-    run.refuse_a_runaway()
-    return History(run.losses, trainer is not None)
+    training.refuse_a_runaway()
+    return History(training.losses, trainer is not None)
 
 
 def predict(model: Any, X: Any, *, compiled: bool | None = None) -> list[Any]:
@@ -129,7 +127,7 @@ def predict(model: Any, X: Any, *, compiled: bool | None = None) -> list[Any]:
     return outputs
 
 
-class _Run:
+class _Epochs:
     """The epochs of one `fit`. Each method takes some, and adds their figures to ``losses``."""
 
     def __init__(self, job: Job, seed: int | None, progress: Progress) -> None:

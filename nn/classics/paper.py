@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from nn.data import as_list
 from nn.losses import sse
 from nn.module import Module
-from nn.training import predict
+from nn.optimizers import Optimizer
+from nn.training import History, fit, predict
 
 Cases = tuple[list[Any], list[Any]]  # X and y
 Model = TypeVar("Model", bound=Module)
@@ -17,6 +18,11 @@ Recipe = TypeVar("Recipe")
 def error(prediction: Any, target: Any) -> Any:
     """The paper's E for one case: half the sum of squares."""
     return 0.5 * sse(prediction, target)
+
+
+def train(model: Module, cases: Cases, optimizer: Optimizer, **options: Any) -> History:
+    """A step for each sweep through all the cases, on the sum of their errors."""
+    return fit(model, *cases, loss=error, optimizer=optimizer, reduction="sum", **options)
 
 
 def randomized(model: Model, spread: float, seed: int) -> Model:

@@ -18,7 +18,7 @@ from autograd.viz import style
 from autograd.viz.digraph import Digraph
 from autograd.viz.style import Point
 from autograd.viz.text import figure as rounded
-from nn import Adam, Module, fit, predict
+from nn import Adam, Module, predict
 from nn.classics import paper, report
 from nn.training import History
 
@@ -66,9 +66,7 @@ def network(seed: int = 0) -> Network:
 def train(model: Module, *, epochs: int = SWEEPS, **options: Any) -> History:
     """Train `model` to do as the teacher does. `options` go to `fit`."""
     adam = Adam(model.parameters(), lr=0.1)
-    return fit(
-        model, *cases(), loss=paper.error, optimizer=adam, epochs=epochs, reduction="sum", **options
-    )
+    return paper.train(model, cases(), adam, epochs=epochs, **options)
 
 
 def score(model: Module, X: Any, y: Any) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 
 import nn
 from autograd.viz.digraph import Digraph
-from nn import MLP, SGD, fit
+from nn import MLP, SGD
 from nn.classics import paper, report
 from nn.classics.paper import score as score
 from nn.plot import charts
@@ -40,9 +40,7 @@ def paper_network() -> MLP:
 def train(model: MLP, recipe: str = "working", *, epochs: int = SWEEPS, **options: Any) -> History:
     """Train `model` by the "working" or the "printed" recipe. `options` go to `fit`."""
     sgd = SGD(model.parameters(), lr=paper.choose(RATES, recipe), momentum=MOMENTUM)
-    return fit(
-        model, *cases(), loss=paper.error, optimizer=sgd, epochs=epochs, reduction="sum", **options
-    )
+    return paper.train(model, cases(), sgd, epochs=epochs, **options)
 
 
 def ratio(model: MLP) -> list[float]:

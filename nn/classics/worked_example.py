@@ -9,21 +9,11 @@ from pathlib import Path
 from autograd import dot
 from nn.classics.walkthrough import Walkthrough
 from nn.layers import MLP
-from nn.losses import sse as loss
+from nn.losses import sse
 from nn.optimizers import SGD
 
-__all__ = [
-    "INPUT",
-    "PRINTED_GRADS",
-    "PRINTED_VALUES",
-    "RATE",
-    "TARGET",
-    "loss",
-    "network",
-    "replay",
-]
-
 INPUT, TARGET, RATE = (0.9, 0.1, 0.8), (0.01, 0.99), 0.5
+loss = sse
 
 # What the article prints, slips and all.
 PRINTED_VALUES = {

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from autograd.viz.digraph import Digraph
-from nn import SGD, Module, Neuron, fit, predict
+from nn import SGD, Module, Neuron, predict
 from nn.classics import paper, report
 from nn.classics.paper import score as score
 from nn.plot import charts
@@ -53,9 +53,7 @@ def train(
 ) -> History:
     """Train `model` by the "working" or the "printed" recipe. `options` go to `fit`."""
     sgd = SGD(model.parameters(), lr=paper.choose(RATES, recipe), momentum=MOMENTUM)
-    return fit(
-        model, *cases(), loss=paper.error, optimizer=sgd, epochs=epochs, reduction="sum", **options
-    )
+    return paper.train(model, cases(), sgd, epochs=epochs, **options)
 
 
 def figure(model: Module, history: History | None = None) -> Digraph:
