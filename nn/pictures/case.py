@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from autograd import graph
 from autograd.engine import Value, one_at_a_time, propagate, topological_order
-from autograd.ops import dot, sigmoid
+from autograd.ops import sigmoid
 from autograd.viz.text import columns, figure, legible, subscript
 from nn.data import as_floats, as_list
 from nn.labels import letters
@@ -124,38 +124,72 @@ def trace(model: MLP | Layer | Neuron, x: Any, target: Any, loss: Loss = sse) ->
     >>> found.layers[0].outputs, found.loss.data, found.layers[0].weight_grads
     ([1.5], 0.25, [[3.0, 1.5]])
     """
-    forward = ForwardPass(model, named_inputs(x))
-    error = forward.loss(target, loss)
-    return Trace(*forward.read(gradients(error)), error, forward.probabilities(loss))
+    network = Network(model)
+    error = network.error(network(named_inputs(x)), target, loss)
+    return Trace(*network.read(gradients(error)), error, network.probabilities(loss))
 
 
-class Fired(NamedTuple):
-    """The nodes of one neuron."""
+class Watched(Neuron):
+    """A neuron's stand-in. It keeps its `sums`, and has a Value for each plain-number weight."""
 
-    weights: list[Value]
-    bias: Value | None
-    sum: Value
-    output: Value
+    def __init__(self, neuron: Neuron, names: Sequence[str], row: int) -> None:
+        vars(self).update(vars(neuron))
+        if {*map(type, self.w)} != {Value}:
+            self.w = [_as_value(w, names[0], row, column) for column, w in enumerate(self.w)]
+        self.b = None if neuron.b is None else _as_value(neuron.b, names[1], row)
+        self.own_function = neuron.function
+        self.sums: list[Value] = []
+        self.sum = Value(0.0)  # until there is a case
+        self.output = Value(0.0) if self.own_function else self.sum
+
+    def function(self, total: Value) -> Value:
+        output = self.own_function(total) if self.own_function else total
+        self.sum, self.output = total, output if isinstance(output, Value) else Value(output)
+        self.sums.append(total)
+        return self.output
 
 
-class ForwardPass:
-    """A forward pass that keeps each neuron's sum and output. Without `x`, only the weights."""
+class Network:
+    """An MLP, a Layer or a Neuron as `layers` of `Watched` neurons, which hold the last case."""
 
-    def __init__(self, model: Any, x: list[Value] | None) -> None:
-        self.layers = neurons_by_layer(model)
-        width = len(self.layers[0][0].w)
-        self.x = named_inputs([0.0] * width) if x is None else x
-        check_width(width, len(self.x))
-        self.fired: list[list[Fired]] = []
-        for depth, neurons in enumerate(self.layers, 1):
-            names = letters(depth, len(self.layers))
-            self.fired.append([_fire(neuron, x, names, row) for row, neuron in enumerate(neurons)])
-            self.outputs = [fired.output for fired in self.fired[-1]]
-            x = None if x is None else self.outputs
+    def __init__(self, model: Any) -> None:
+        if not is_layered(model):
+            raise TypeError(
+                "This needs an MLP, a Layer or a Neuron with the usual forward pass, which this "
+                f"{type(model).__name__} is not. autograd.draw(loss) draws any calculation."
+            )
+        layers = _neurons_by_layer(model)
+        self.layers = [
+            [Watched(neuron, names, row) for row, neuron in enumerate(neurons)]
+            for depth, neurons in enumerate(layers, 1)
+            for names in [letters(depth, len(layers))]
+        ]
+        self.x: list[Any] = []
 
-    def loss(self, target: Any, loss: Loss) -> Value:
-        error = loss_of(self.outputs, target, loss)
-        if error.label or any(error is output for output in self.outputs):
+    def __call__(self, x: Any) -> Any:
+        x = self.x = as_list(x)
+        if len(x) != (width := len(self.layers[0][0].w)):
+            raise ValueError(
+                f"This network takes {width} inputs, but was given {len(x)}. Pass one case."
+            )
+        for layer in self.layers:
+            x = [neuron(x) for neuron in layer]
+        return x[0] if len(x) == 1 else x
+
+    @property
+    def outputs(self) -> list[Value]:
+        return [neuron.output for neuron in self.layers[-1]]
+
+    def take_sums(self) -> list[dict[Hashable, list[Value]]]:
+        """For each layer, the sums of each unit since the last call."""
+        found: list[Any] = [dict(enumerate(n.sums for n in layer)) for layer in self.layers]
+        for neuron in chain(*self.layers):
+            neuron.sums = []
+        return found
+
+    def error(self, prediction: Any, target: Any, loss: Loss) -> Value:
+        error = loss_of(prediction, target, loss)
+        if error.label or error in {*self.outputs}:
             error = +error  # a node of its own, so that no other loses its name
         error.label = "E"
         return error
@@ -174,35 +208,34 @@ class ForwardPass:
             return new(Reading, (node.label or _name(letter, place), node.data, grad(node)))
 
         layers = []
-        for depth, (neurons, fired) in enumerate(zip(self.layers, self.fired), 1):
+        for depth, neurons in enumerate(self.layers, 1):
             weight, bias, before, after = letters(depth, len(self.layers))
             units = [
                 Unit(
                     [
                         new(Reading, (w.label or _name(weight, row, column), w.data, grad(w)))
-                        for column, w in enumerate(weights)
+                        for column, w in enumerate(neuron.w)
                     ],
-                    None if b is None else reading(b, bias, row),
-                    None if total is output else reading(total, before, row),
-                    reading(output, after, row),
+                    None if neuron.b is None else reading(neuron.b, bias, row),
+                    None if neuron.sum is neuron.output else reading(neuron.sum, before, row),
+                    reading(neuron.output, after, row),
                 )
-                for row, (weights, b, total, output) in enumerate(fired)
+                for row, neuron in enumerate(neurons)
             ]
             layers.append(LayerTrace(layer_name(depth, self.layers), _activation(neurons), units))
-        return [reading(x, "x", place) for place, x in enumerate(self.x)], layers
+        inputs = self.x or named_inputs([0.0] * len(self.layers[0][0].w))
+        return [reading(x, "x", place) for place, x in enumerate(inputs)], layers
 
 
-def neurons_by_layer(model: Any) -> list[list[Neuron]]:
+def is_layered(model: Any) -> bool:
+    """Is it an MLP, a Layer or a Neuron with the usual forward pass?"""
+    return _are_plain(chain(*_neurons_by_layer(model)), Neuron)
+
+
+def _neurons_by_layer(model: Any) -> list[list[Neuron]]:
     if _are_plain([model], MLP) and _are_plain(model.layers, Layer):
-        layers = [layer.neurons for layer in model.layers]
-    else:
-        layers = [model.neurons if _are_plain([model], Layer) else [model]]
-    if not _are_plain(chain(*layers), Neuron):
-        raise TypeError(
-            "This needs an MLP, a Layer or a Neuron with the usual forward pass, which this "
-            f"{type(model).__name__} is not. autograd.draw(loss) draws any calculation."
-        )
-    return layers
+        return [layer.neurons for layer in model.layers]
+    return [model.neurons if _are_plain([model], Layer) else [model]]
 
 
 def layer_name(depth: int, layers: Sequence[Any]) -> str:
@@ -213,21 +246,8 @@ def named_inputs(x: Any) -> list[Value]:
     return [_as_value(number, "x", place) for place, number in enumerate(as_list(x))]
 
 
-def check_width(needed: int, given: int) -> None:
-    if given != needed:
-        raise ValueError(
-            f"This network takes {needed} inputs, but was given {given}. Pass one case."
-        )
-
-
-def activated(neuron: Neuron, total: Value) -> Value:
-    function = neuron.function
-    output = function(total) if function else total
-    return output if isinstance(output, Value) else Value(output)
-
-
-def loss_of(outputs: list[Value], target: Any, loss: Loss) -> Value:
-    error = loss(outputs[0] if len(outputs) == 1 else [*outputs], target)
+def loss_of(prediction: Any, target: Any, loss: Loss) -> Value:
+    error = loss(prediction, target)
     if not isinstance(error, Value):
         raise TypeError(
             f"The loss gave a {type(error).__name__}, not a Value. It must compute one number "
@@ -254,20 +274,6 @@ def _are_plain(parts: Iterable[Any], kind: type) -> bool:
     return all(issubclass(t, kind) and t.__call__ is kind.__call__ for t in {*map(type, parts)})
 
 
-def _fire(neuron: Neuron, x: list[Value] | None, names: Sequence[str], row: int) -> Fired:
-    weights = neuron.w
-    if {*map(type, weights)} != {Value}:  # a frozen weight is a plain number
-        weights = [_as_value(w, names[0], row, column) for column, w in enumerate(weights)]
-    bias = None if neuron.b is None else _as_value(neuron.b, names[1], row)
-    if x is None:
-        total = Value(0.0)
-        return Fired(weights, bias, total, Value(0.0) if neuron.function else total)
-    total = dot(weights, x, 0.0 if bias is None else bias)
-    output = activated(neuron, total)
-    total.label, output.label = neuron.sum_label, neuron.output_label
-    return Fired(weights, bias, total, output)
-
-
 def _as_value(number: Any, letter: str, *place: int) -> Value:
     return number if isinstance(number, Value) else Value(number, label=_name(letter, *place))
 
@@ -277,7 +283,7 @@ def _name(letter: str, *place: int) -> str:
     return letter + ("," * (max(place) > 8)).join(subscript(n + 1) for n in place)
 
 
-def _activation(neurons: list[Neuron]) -> str:
+def _activation(neurons: list[Watched]) -> str:
     kinds = [n.activation if n.nonlin else "linear" for n in neurons]
     names = [kind if type(kind) is str else str(getattr(kind, "__name__", kind)) for kind in kinds]
     return legible(", ".join(dict.fromkeys(names)))

@@ -10,7 +10,7 @@ from autograd.viz.text import check_digits
 from nn.data import as_floats, as_list
 from nn.layers import MLP, Layer, Neuron, whole_number
 from nn.losses import Loss, cross_entropy, sse
-from nn.pictures.case import ForwardPass, Reading, named_inputs
+from nn.pictures.case import Network, Reading, named_inputs
 from nn.pictures.diagram import Classes, Diagram
 
 
@@ -35,17 +35,18 @@ def draw(
     """
     if x is None and target is not None:
         raise ValueError("A target needs the input that it belongs to. Pass x as well.")
-    forward = ForwardPass(model, None if x is None else named_inputs(x))
+    network = Network(model)
+    prediction = None if x is None else network(named_inputs(x))
     diagram = Diagram(check_digits(digits), x is not None, target is not None, blank)
     grads, root, problem = {}, None, ""
     if target is not None:
-        root = forward.loss(target, loss)
+        root = network.error(prediction, target, loss)
         flow = Flow(root, *topological_order(root))
         grads, problem = flow.grads, "" if flow.fault is None else flow.problem()
-    inputs, layers = forward.read(grads)
-    corners = [[_corner(unit.output, {unit.sum}) for unit in fired] for fired in forward.fired]
+    inputs, layers = network.read(grads)
+    corners = [[_corner(unit.output, {unit.sum}) for unit in layer] for layer in network.layers]
     classes = None
-    if root is not None and not problem and (probabilities := forward.probabilities(loss)):
+    if root is not None and not problem and (probabilities := network.probabilities(loss)):
         targets = as_floats(as_list(target))
         if loss is cross_entropy:
             targets = [float(place == targets[0]) for place in range(len(probabilities))]
@@ -53,7 +54,7 @@ def draw(
     diagram.add_network(inputs, layers, whole_number(max_units, "max_units", 2), corners, classes)
     if root is not None:
         error, name = Reading("E", root.data, 1.0), getattr(loss, "__name__", "loss")
-        diagram.add_loss(error, name, target, _corner(root, {*forward.outputs}))
+        diagram.add_loss(error, name, target, _corner(root, {*network.outputs}))
     return diagram.finish(problem)
 
 

@@ -1,30 +1,28 @@
-"""`gradient_flow`: how much gradient reaches each layer, over many cases."""
+"""`gradient_flow`: how much gradient reaches each part of a model, over many cases."""
 
 from collections import defaultdict
-from operator import add, mul
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from autograd.engine import Value
-from autograd.operation import add_up, plain
-from autograd.ops import dot
-from autograd.viz.text import columns, figure, root_mean_square
-from nn.data import as_floats, as_list, cases
-from nn.layers import MLP, Layer, Neuron
+from autograd import graph
+from autograd.engine import Value, topological_order
+from autograd.operation import TABLE
+from autograd.ops import total
+from autograd.viz.parts import parts
+from autograd.viz.text import columns, figure, legible, root_mean_square
+from nn.data import as_list, cases, is_sequence
 from nn.losses import Loss, sse
-from nn.pictures.case import (
-    activated,
-    check_width,
-    gradients,
-    layer_name,
-    loss_of,
-    neurons_by_layer,
-)
+from nn.module import Module
+from nn.pictures.case import Network, gradients, is_layered, layer_name, loss_of
 
-BATCH = 256  # cases whose signals are kept at one time
+MOST_AT_ONCE = 200_000  # cases times parameters in one graph
+SUMS, PRODUCTS = (TABLE["add"], TABLE["total"]), (TABLE["multiply"], TABLE["dot"])
 
 
 class LayerFlow(NamedTuple):
-    """The gradient in one layer.
+    """The gradient in one layer, or in one part of a model of your own.
 
     `weight_rms` and `weight_max` are the root mean square and the largest size of its weights'
     gradients, for the mean loss. `signal_rms` is the root mean square of the gradient at its
@@ -43,99 +41,132 @@ class GradientFlow(tuple[LayerFlow, ...]):
     """A `LayerFlow` for each layer, from the first to the output. It prints as a table."""
 
     def __repr__(self) -> str:
-        header = ("layer", "units", "weight rms", "weight max", "signal rms", "dead")
-        rows = [(f.name, str(f.units), *map(figure, f[2:5]), str(f.dead)) for f in self]
-        return columns([header, *rows])
+        rows: list[Any] = [("layer", "units", "weight rms", "weight max", "signal rms", "dead")]
+        for name, units, rms, most, signal, dead in self:
+            of_units = (str(units), figure(signal), str(dead)) if units else "---"
+            rows.append((legible(name), of_units[0], figure(rms), figure(most), *of_units[1:]))
+        return columns(rows)
 
 
-def gradient_flow(model: MLP | Layer | Neuron, X: Any, y: Any, loss: Loss = sse) -> GradientFlow:
-    """The size of the gradient in each layer, and its dead units. Changes no grad.
+def gradient_flow(model: Module, X: Any, y: Any, loss: Loss = sse) -> GradientFlow:
+    """The size of the gradient in each layer or named part, and its dead units. Changes no grad.
 
+    >>> from nn import MLP
     >>> model = MLP.from_weights([[[1.0], [-1.0]], [[2.0, 2.0]]])
     >>> gradient_flow(model, [[1.0], [2.0]], [0.0, 0.0])
     layer    units   weight rms   weight max   signal rms   dead
     hidden   2       14.1         20           8.94         1
     output   1       7.07         10           6.32         0
     """
-    layers = neurons_by_layer(model)
+    if not isinstance(model, Module):
+        raise TypeError(f"gradient_flow() needs a Module, not {type(model).__name__}.")
     inputs, targets = cases(X, y)
-    if len(inputs.shape) > 2:
-        raise ValueError(f"X has the shape {inputs.shape}. Flatten each case into one row.")
-    check_width(len(layers[0][0].w), len(as_list(inputs.row(0))))
-    tallies = [_Tally(neurons) for neurons in layers]
-    shared: dict[Value, float] = defaultdict(float)  # a weight may be in the loss, or used twice
-    weights = {w for neurons in layers for n in neurons for w in n.w if isinstance(w, Value)}
-    for case in range(len(inputs)):
-        signals = as_list(inputs.row(case))
-        for tally in tallies:
-            signals = tally.forward(signals)
-        grads = gradients(loss_of(signals, targets.row(case), loss))
-        for tally in tallies:
-            tally.count(grads)
-        for weight in weights.intersection(grads):
-            shared[weight] += grads[weight]
-    found = [tally.weight_grads() for tally in tallies]
-    for pairs in found:
-        for weight, grad in pairs:
-            shared[weight] += grad
-    flows = []
-    for depth, (tally, pairs) in enumerate(zip(tallies, found), 1):
-        totals = [shared[w] if isinstance(w, Value) else grad for w, grad in pairs]
-        sizes = root_mean_square(totals) / len(inputs), max(map(abs, totals)) / len(inputs)
-        name, signal = layer_name(depth, layers), root_mean_square(tally.sizes)
-        flows.append(LayerFlow(name, len(tally.neurons), *sizes, signal, len(tally.dead)))
-    return GradientFlow(flows)
+    forward: Any = model
+    if is_layered(model):
+        if len(inputs.shape) > 2:
+            raise ValueError(f"X has the shape {inputs.shape}. Flatten each case into one row.")
+        forward = Network(model)
+        tallies = [
+            _Tally(layer_name(depth, forward.layers), [w for neuron in layer for w in neuron.w])
+            for depth, layer in enumerate(forward.layers, 1)
+        ]
+    else:
+        named = model.named_parameters()
+        biases = {parameter for path, parameter in named if path.endswith(".b")}
+        tallies = [
+            _Tally(name, [w for w in weights if w not in biases] or weights)
+            for name, weights in parts(named).items()
+        ]
+    size = 1 + MOST_AT_ONCE // (1 + sum(len(tally.weights) for tally in tallies))
+    for start in range(0, len(inputs), size):
+        rows = range(start, min(start + size, len(inputs)))
+        outputs = [forward(inputs.row(case)) for case in rows]
+        root = total([loss_of(o, targets.row(case), loss) for o, case in zip(outputs, rows)])
+        batch = _Batch(root, outputs)
+        found = forward.take_sums() if forward is not model else batch.sums_of(tallies)
+        for tally, sums in zip(tallies, found):
+            tally.count(batch, sums)
+    return GradientFlow(tally.flow(len(inputs)) for tally in tallies)
 
 
+@dataclass
 class _Tally:
-    """One layer over many cases.
+    """One part, over the cases so far."""
 
-    Its weights stay out of the graph, of which they would be nearly all. A weight's gradient is
-    its input times the gradient at its unit's sum, and that is added up for many cases at once.
-    """
+    name: str
+    weights: list[Value]
+    grads: list[float] = field(default_factory=list)
+    signals: list[float] = field(default_factory=list)
+    alive: dict[Hashable, bool] = field(default_factory=dict)  # by unit
 
-    def __init__(self, neurons: list[Neuron]) -> None:
-        self.neurons, self.dead = neurons, set(range(len(neurons)))
-        self.rows = [(as_floats(n.w), 0.0 if n.b is None else plain(n.b)) for n in neurons]
-        self.totals = [0.0] * sum(len(n.w) for n in neurons)
-        self.sizes: list[float] = []
-        self.inputs: list[list[float]] = []
-        self.deltas: list[list[float]] = []
+    def count(self, batch: "_Batch", sums: dict[Hashable, list[Value]]) -> None:
+        grad, before = batch.grads.get, self.grads or [0.0] * len(self.weights)
+        self.grads = [so_far + grad(w, 0.0) for so_far, w in zip(before, self.weights)]
+        for unit, nodes in sums.items():
+            self.signals += (signals := [grad(node, 0.0) for node in nodes])
+            self.alive[unit] = self.alive.get(unit) or any(signals) or any(map(batch.passes, nodes))
 
-    def forward(self, x: list[Any]) -> list[Value]:
-        if isinstance(x[0], Value):
-            self.inputs.append([signal.data for signal in x])
-            self.sums = [dot(x, weights, bias) for weights, bias in self.rows]
-        else:
-            self.inputs.append(x)
-            self.sums = [Value(add_up(map(mul, ws, x), bias)) for ws, bias in self.rows]
-        self.outputs = [*map(activated, self.neurons, self.sums)]
-        return self.outputs
+    def flow(self, cases: int) -> LayerFlow:
+        sizes = root_mean_square(self.grads) / cases, max(map(abs, self.grads)) / cases
+        signal, dead = root_mean_square(self.signals or [0.0]), [*self.alive.values()].count(False)
+        return LayerFlow(self.name, len(self.alive), *sizes, signal, dead)
 
-    def count(self, grads: dict[Value, float]) -> None:
-        deltas = [grads.get(total, 0.0) for total in self.sums]
-        self.deltas.append(deltas)
-        self.sizes.append(root_mean_square(deltas))
-        if self.dead:
-            self.dead = {
-                unit for unit in self.dead if not deltas[unit] and self._is_flat(unit, grads)
-            }
-        if len(self.deltas) == BATCH:
-            self._add_up()
 
-    def weight_grads(self) -> list[tuple[Any, float]]:
-        self._add_up()
-        return [*zip([w for neuron in self.neurons for w in neuron.w], self.totals)]
+class _Batch:
+    """The graph of some cases' losses."""
 
-    def _add_up(self) -> None:
-        if self.deltas:
-            inputs = [*zip(*self.inputs)]
-            grads = [sum(map(mul, deltas, xs)) for deltas in zip(*self.deltas) for xs in inputs]
-            self.totals, self.inputs, self.deltas = [*map(add, self.totals, grads)], [], []
+    def __init__(self, root: Value, outputs: list[Any]) -> None:
+        self.root, self.grads, self.outputs = root, gradients(root), {*_flattened(outputs)}
 
-    def _is_flat(self, unit: int, grads: dict[Value, float]) -> bool:
-        """Would the activation pass no gradient here, even if one came?"""
-        if grads.get(self.outputs[unit]):
-            return True  # one did
-        probe = self.sums[unit].detach()
-        return not gradients(activated(self.neurons[unit], probe)).get(probe)
+    @cached_property
+    def records(self) -> dict[Value, graph.Record]:
+        return {node: graph.record(node) for node in topological_order(self.root)[0]}
+
+    @cached_property
+    def users(self) -> dict[Value, list[Value]]:
+        users: dict[Value, list[Value]] = {node: [] for node in self.records}
+        for node, record in self.records.items():
+            for operand in users.keys() & record.operands:
+                users[operand].append(node)
+        return users
+
+    def sums_of(self, tallies: list[_Tally]) -> list[dict[Hashable, list[Value]]]:
+        """For each part, the weighted sums of each unit. A unit goes by its first weight."""
+        place = {w: number for number, tally in enumerate(tallies) for w in tally.weights}
+        wholes: dict[Value, Value] = {}
+        for node in reversed(self.records):
+            user, *others = self.users[node] or [node]
+            summand = user is not node and not others and self.records[user].op in SUMS
+            wholes[node] = wholes[user] if summand and node not in self.outputs else node
+        units: dict[tuple[int, Value], Value] = {}
+        for node, (op, operands, _, _) in self.records.items():
+            weight = next((v for v in operands if v in place), None) if op in PRODUCTS else None
+            if weight is not None:
+                units.setdefault((place[weight], wholes[node]), weight)
+        found: list[dict[Hashable, list[Value]]] = [defaultdict(list) for _ in tallies]
+        for (number, whole), weight in units.items():
+            found[number][weight].append(whole)
+        return found
+
+    def passes(self, start: Value) -> bool:
+        """Would a gradient get back through the activation of this sum, if one came?
+
+        The activation ends where it meets other Values. To lose a contest there is not to be dead.
+        """
+        waiting, seen = [start], {start}
+        while waiting:
+            node = waiting.pop()
+            if node in self.outputs or not self.users.get(node):
+                return True
+            for user in self.users[node]:
+                if {*self.records[user].operands} - seen - {None}:
+                    return True
+                if user not in seen and any(e.slope for e in graph.edges(user)):
+                    waiting.append(user)
+                    seen.add(user)
+        return False
+
+
+def _flattened(outputs: Any) -> Iterator[Any]:
+    for item in as_list(outputs):
+        yield from _flattened(item) if is_sequence(item) else [item]
