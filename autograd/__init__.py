@@ -8,14 +8,16 @@
 
 from typing import TYPE_CHECKING
 
-from autograd import clash  # noqa: F401
+from autograd import clash, copying, micrograd_api, operators  # noqa: F401
 from autograd.arithmetic import FUNCTIONS
+from autograd.custom import primitive as primitive
 from autograd.engine import Value as Value
 from autograd.errors import DomainError as DomainError
 from autograd.errors import UndefinedDerivative as UndefinedDerivative
 from autograd.lazy import lazy_names
-from autograd.operation import primitive as primitive
 from autograd.ops import *  # noqa: F403
+
+__version__ = "0.2.0"
 
 _LAZY = {
     "calculus": "grad value_and_grad jacobian hessian gradcheck",
@@ -42,8 +44,3 @@ else:
 
     def __dir__():
         return sorted({*__all__, *_LAZY})
-
-
-# Before 3.13, CPython gives every Value room for each extra attribute that was set on one of the
-# first thirty. Making those here holds that room to one, for the label.
-[Value(0.0) for _ in range(32)][-1].label = ""

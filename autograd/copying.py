@@ -1,4 +1,4 @@
-"""Pickling and deep-copying graphs of any depth.
+"""Pickling and copying graphs of any depth.
 
 Left alone, `pickle` and `copy` recurse from a node into its operands. So a node's state begins
 with a list of its ancestors, operands first: by the time that a node's own turn comes, its
@@ -7,15 +7,16 @@ operands have been stored, and nothing recurses.
 
 from __future__ import annotations
 
+import copyreg
 import threading
 import weakref
-from typing import TYPE_CHECKING, Any
+from copy import deepcopy
+from typing import Any
 
-from autograd.micrograd_api import refuse_closure
-from autograd.operation import births
-
-if TYPE_CHECKING:
-    from autograd.engine import Value
+from autograd import graph
+from autograd.context import current_scope
+from autograd.engine import Value, blank, topological_order
+from autograd.operators import extend_value
 
 _thread = threading.local()
 
@@ -46,32 +47,82 @@ class _Ancestors:
         self.node, self.job = node, job
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from autograd.engine import topological_order
-
         return len, (topological_order(self.node, self.job.mark)[0],)
 
 
-class Copying:
-    __slots__ = ()
-    _mark: object
+@extend_value
+class _Copying:
+    def __copy__(self: Any) -> Any:
+        if current_scope.get():
+            return _same_number(self)
+        twin = blank(type(self))
+        twin.__setstate__(self.__getstate__())
+        return twin
+
+    def __deepcopy__(self: Any, memo: dict[int, Any]) -> Any:
+        """Inside grad, jit or vmap it is the same number, unless it is a weight of a model."""
+        if scope := current_scope.get():
+            of_a_model = hasattr(type(next(iter(memo.values()), None)), "parameters")
+            if not (of_a_model and self.is_leaf) or scope.varies(self):
+                return _same_number(self)
+        twin = memo[id(self)] = blank(type(self))
+        twin.__setstate__(deepcopy(self.__getstate__(), memo))
+        return twin
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        if (scope := current_scope.get()) and scope.varies(self):
+            raise TypeError(
+                "Pickling would cut this Value off from the input that is being differentiated. "
+                "To copy it, use copy.deepcopy; to record its number, pickle its .data."
+            )
+        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
+
+    # The state is a released format. Its last five items are, by the kind of node:
+    #
+    #   a leaf        None  None  None   unused              None
+    #   exp(a)        op    a     None   a's number          the result
+    #   a * b         op    a     b      a's number          b's number
+    #   total(many)   op    None  None   (numbers, result)   the operands
 
     def __getstate__(self: Any) -> tuple[Any, ...]:
-        if self._custom:
-            refuse_closure()  # its copy would go on feeding gradients to the original
-        job = _Job.current()
-        ancestors = None if self._rule is None or self._mark is job.mark else _Ancestors(self, job)
+        if graph.is_by_hand(self):
+            graph.refuse_closure()  # its copy would go on feeding gradients to the original
+        job, rule = _Job.current(), self._rule
+        ancestors = None if rule is None or self._mark is job.mark else _Ancestors(self, job)
         extras = vars(self) or None
-        if "data" not in type(self).__slots__:  # a subclass with slots of its own
-            attributes, slots = object.__getstate__(self)  # type: ignore[misc]
-            extras = (attributes or {}) | slots | {"_mark": None}  # type: ignore[has-type]
-        record = self._rule, self._left, self._right, self._x, self._y
-        return job, ancestors, extras, self.data, self.grad, *record
+        if type(self).__slots__ is not Value.__slots__:  # a subclass with slots of its own
+            slots = object.__getstate__(self)[1]  # type: ignore[index]
+            extras = vars(self) | {k: x for k, x in slots.items() if k not in Value.__slots__}
+        origin: tuple[Any, ...]
+        if rule is None:
+            origin = (None,) * 5
+        elif type(rule) is graph.Many:
+            origin = rule.op, None, None, (rule.numbers, rule.result), rule.operands
+        else:
+            last = self._right_data if rule.arity == 2 else self.data
+            origin = rule, self._left, self._right, self._left_data, last
+        return job, ancestors, extras, self.data, self.grad, *origin
 
     def __setstate__(self: Any, state: tuple[Any, ...]) -> None:
-        extras, self.data, self.grad = state[2:5]
-        self._rule, self._left, self._right, self._x, self._y = state[5:]
-        self._mark = None
-        for name, x in extras.items() if extras else ():
-            setattr(self, name, x)
-        if self._rule is None:
-            self._x = next(births)
+        extras, data, grad, op, left, right, x, y = state[2:]
+        for name, attribute in extras.items() if extras else ():
+            setattr(self, name, attribute)
+        self.data, self.grad, self._mark = data, grad, None
+        self._rule, self._left, self._right = op, left, right
+        if op is None:
+            if scope := current_scope.get():
+                scope.leaves.add(id(self))
+        elif left is None and right is None:
+            self._rule = graph.Many(op, y, *x)
+        elif op.arity == 1:
+            self._left_data, self._left_slope = x, op.evaluate(left, x)[1]
+        else:
+            self._left_data, self._right_data = x, y
+            _, self._left_slope, self._right_slope = op.evaluate(left, x, right, y)
+
+
+def _same_number(value: Value) -> Value:
+    """Another Value, so that setting its data leaves the first alone, with the same gradient."""
+    twin = +value
+    vars(twin).update(vars(value))
+    return twin

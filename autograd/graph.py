@@ -1,72 +1,113 @@
-"""Reading a graph: its edges, and the gradients that flow along them. Changes no ``grad``.
+"""Reading a graph: what each node remembers, its edges, and the gradients that flow along them.
 
-This is the slow and careful form of the engine's pass. It knows which edges carry no influence,
-and which node is at fault when a gradient is not finite. Pictures are drawn from it, and
-`backward()` turns to it when something came out infinite.
+Outside the engine and its neighbours, a graph is read through this file alone.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
-from autograd.errors import UndefinedDerivative
-from autograd.operation import Op
+from autograd.operation import Op, is_finite
 
-if TYPE_CHECKING:
-    from autograd.engine import Value
+Node: TypeAlias = Any  # a Value. The engine imports this file, so this one cannot name that class
+
+
+def refuse_closure(*_: object) -> NoReturn:
+    raise TypeError(
+        "This graph has a node whose rule is a `_backward` closure, and a closure serves "
+        "backward() only. Define the operation with autograd.primitive(name, forward, *partials)."
+    )
+
+
+CUSTOM = Op("custom", refuse_closure, gradient=refuse_closure)  # the rule of a node made by hand
 
 
 class Record(NamedTuple):
     """What a node remembers: `operands` (None for a constant) held `numbers`, and gave `result`."""
 
     op: Op
-    operands: Sequence[Value | None]
+    operands: Sequence[Node | None]
     numbers: Sequence[Any]
     result: Any
+
+
+class Many(Record):
+    """The rule of a node with more operands than a left and a right. It keeps them itself."""
+
+    __slots__ = ()
+
+    def operands_without(self, mark: object) -> list[Node]:
+        return [v for v in self.operands if v is not None and v._mark is not mark]
+
+    def pass_back(self, node: Node) -> None:
+        """The chain rule. The slopes are found only now, since many nodes never get this far."""
+        op, operands, numbers, result = self
+        grad = node.grad
+        if op is CUSTOM:
+            run_closure(node)
+        elif not (type(grad) is float and grad == 0 and op.gradient and is_finite(result)):
+            for operand, slope in zip(operands, op.lenient_slopes(numbers, result, operands)):
+                if operand is not None:
+                    operand.grad += grad * slope
+
+
+def run_closure(node: Node) -> None:
+    """Call the `_backward` of a node made by hand. If that fails, its slopes are infinite."""
+    try:
+        node._backward()
+    except (ZeroDivisionError, OverflowError):
+        for operand in operands(node):
+            operand.grad = math.inf
 
 
 class Edge(NamedTuple):
     """From a node to one operand. A `dead` edge carries no influence, as on relu's flat side."""
 
-    operand: Value
+    operand: Node
     slope: float
     dead: bool
 
 
-def record(node: Value) -> Record:
+def record(node: Node) -> Record:
     """The record of a node that is not a leaf."""
-    op, left, right = node._rule, node._left, node._right
-    assert op is not None
-    if left is None and right is None:
-        return Record(op, node._y, *node._x)
-    if op.arity == 1:
-        return Record(op, (left,), (node._x,), node._y)
-    return Record(op, (left, right), (node._x, node._y), op(node._x, node._y))
+    rule = node._rule
+    if type(rule) is Many:
+        return rule
+    if rule.arity == 1:
+        return Record(rule, (node._left,), (node._left_data,), _result(node, node._left_data))
+    x, y = node._left_data, node._right_data
+    return Record(rule, (node._left, node._right), (x, y), _result(node, x, y))
 
 
-def local_slopes(op: Op, numbers: Sequence[Any], result: Any, wanted: Sequence[Any]) -> list[Any]:
-    """The slopes where `wanted` is not None. One that does not exist is inf or NaN."""
-    if op.gradient:
-        return list(op.gradient(numbers, result))
-    return [
-        0.0 if operand is None else _attempt(rule, *numbers, result)
-        for rule, operand in zip(op.partials, wanted)
-    ]
+def _result(node: Node, *numbers: Any) -> Any:
+    """The node's data may have been set since."""
+    return node._rule(*numbers) if type(node.data) is float else node.data
 
 
-def edges(node: Value) -> list[Edge]:
+def operands(node: Node) -> Sequence[Node]:
+    """Those that are Values."""
+    found = node._rule.operands if type(node._rule) is Many else (node._left, node._right)
+    return [operand for operand in found if operand is not None]
+
+
+def is_by_hand(node: Node) -> bool:
+    """Is its rule a closure, as in micrograd?"""
+    return type(node._rule) is Many and node._rule.op is CUSTOM
+
+
+def edges(node: Node) -> list[Edge]:
     """The edges to the operands that are Values."""
-    return [] if node._rule is None else edges_of(*record(node))
+    return [] if node.is_leaf else edges_of(*record(node))
 
 
 def edges_of(
-    op: Op, operands: Sequence[Value | None], numbers: Sequence[Any], result: Any
+    op: Op, operands: Sequence[Node | None], numbers: Sequence[Any], result: Any
 ) -> list[Edge]:
     """The edges of a `Record`."""
     found = []
-    for operand, slope in zip(operands, local_slopes(op, numbers, result, operands)):
+    for operand, slope in zip(operands, op.lenient_slopes(numbers, result, operands)):
         if operand is not None:
             flat = op.piecewise and type(slope) is float and slope == 0
             # At a kink, a slope of 0 is only a convention: the operand does have influence.
@@ -74,21 +115,34 @@ def edges_of(
     return found
 
 
-def describe(node: Value) -> str:
+def describe(node: Node) -> str:
     """The node for an error message: ``sqrt(0)``, or ``r = sqrt(0)`` if it has a label."""
-    if node._rule is None:
+    if node.is_leaf:
         return f"{node.label or 'the input'} = {node.data:g}"
-    call = node._rule.spell(record(node).numbers)
-    return f"{node.label} = {call}" if node.label else call
+    op, _, numbers, _ = record(node)
+    return f"{node.label} = {op.spell(numbers)}" if node.label else op.spell(numbers)
 
 
-def _attempt(rule: Callable[..., float], *numbers: float) -> float:
-    try:
-        return rule(*numbers)
-    except (ZeroDivisionError, OverflowError):
-        return math.inf
-    except ValueError:
-        return math.nan
+def gradients(
+    root: Node, nodes: Sequence[Node], slopes: Callable[[Node, Any], Iterable[tuple[Node, Any]]]
+) -> dict[Node, Any]:
+    """The chain rule on any kind of number, for each Value that it reaches. It sets no ``grad``.
+
+    ``slopes(node, its gradient)`` gives (operand, slope) for the edges to follow.
+    """
+    grads: dict[Node, Any] = {root: 1.0}
+    for node in reversed(nodes):
+        if (upstream := grads.get(node)) is not None:
+            for operand, slope in slopes(node, upstream):
+                # Where the numbers are Values, nodes for `1 *` would multiply with each order.
+                if type(slope) is float and slope == 1.0:
+                    term = upstream
+                elif type(upstream) is float and upstream == 1.0:
+                    term = slope
+                else:
+                    term = upstream * slope
+                grads[operand] = grads[operand] + term if operand in grads else term
+    return grads
 
 
 class Flow:
@@ -100,36 +154,39 @@ class Flow:
 
     def __init__(
         self,
-        root: Value,
-        nodes: Sequence[Value],
-        leaves: Sequence[Value],
-        read: Callable[[Value, float], list[Edge]] = lambda node, grad: edges(node),
+        root: Node,
+        nodes: Sequence[Node],
+        leaves: Sequence[Node],
+        read: Callable[[Node, float], list[Edge]] = lambda node, grad: edges(node),
     ) -> None:
+        def live(node: Node, grad: float) -> list[tuple[Node, float]]:
+            return [(operand, slope) for operand, slope, dead in read(node, grad) if not dead]
+
         self.root = root
-        self.grads = grads = {root: 1.0}
-        blame: dict[Value, Value] = {}
-        for node in reversed(nodes):
-            if node not in grads:
-                continue
-            for operand, slope, dead in read(node, grads[node]):
-                if not dead:
-                    grads[operand] = grads.get(operand, 0.0) + grads[node] * slope
-                    if not math.isfinite(grads[operand]):
-                        blame.setdefault(operand, blame.get(node, node))
-        self.fault = next((blame[leaf] for leaf in leaves if leaf in blame), None)
-        if not math.isfinite(root.data):
+        self.fault: Node | None = None
+        # Adding 0.0 turns a -0.0 into 0.0, as the engine's `+=` does.
+        self.grads = grads = {v: x + 0.0 for v, x in gradients(root, nodes, live).items()}
+        if not is_finite(root.data):
             self.fault = _source_of_infinity(root)
+        elif spoiled := [leaf for leaf in leaves if not is_finite(grads.get(leaf))]:
+            blame: dict[Node, Node] = {}
+            sums: dict[Node, float] = {}
+            for node in filter(grads.__contains__, reversed(nodes)):
+                for operand, slope in live(node, grads[node]):
+                    sums[operand] = sums.get(operand, 0.0) + grads[node] * slope
+                    if not is_finite(sums[operand]):
+                        blame.setdefault(operand, blame.get(node, node))
+            self.fault = blame[spoiled[0]]
 
     def problem(self) -> str:
         """What is wrong at `fault`, and what to do about it."""
-        assert self.fault is not None
         place = describe(self.fault)
-        if not math.isfinite(self.root.data):
+        if not is_finite(self.root.data):
             return (
                 f"The result is {self.root.data}, so it has no derivative. The first number that "
                 f"is not finite is {place}. Check the inputs, or scale them down."
             )
-        if self.fault._custom or not all(math.isfinite(e.slope) for e in edges(self.fault)):
+        if is_by_hand(self.fault) or not all(is_finite(e.slope) for e in edges(self.fault)):
             return (
                 f"{place} has no finite slope. Keep its operands away from that point (add a small "
                 "constant, say), or pass an operand that needs no gradient as a plain number."
@@ -137,35 +194,11 @@ class Flow:
         return f"The gradient overflows at {place}. Scale the numbers down, or shorten the chain."
 
 
-def _source_of_infinity(node: Value) -> Value:
-    while node._rule is not None:
+def _source_of_infinity(node: Node) -> Node:
+    while not node.is_leaf:
         _, operands, numbers, _ = record(node)
-        spoiled = [v for v, x in zip(operands, numbers) if v is not None and not math.isfinite(x)]
+        spoiled = [v for v, x in zip(operands, numbers) if v is not None and not is_finite(x)]
         if not spoiled:
             break
         node = spoiled[0]
     return node
-
-
-def propagate_with_care(root: Value, nodes: list[Value], leaves: list[Value]) -> None:
-    """Set every ``grad`` as the engine's `propagate` does, but pass nothing along dead edges."""
-
-    def read(node: Value, grad: float) -> list[Edge]:
-        if not node._custom:
-            return edges(node)
-        # A closure shows its slopes only by running.
-        node.grad = scale = grad if math.isfinite(grad) and grad else 1.0
-        children = dict.fromkeys(node._y)
-        for child in children:
-            child.grad = 0.0
-        try:
-            node._backward()
-        except (ZeroDivisionError, OverflowError):
-            return [Edge(child, math.inf, False) for child in children]
-        return [Edge(child, child.grad / scale, False) for child in children]
-
-    flow = Flow(root, nodes, leaves, read)
-    for node in (*nodes, *leaves):
-        node.grad = flow.grads.get(node, 0.0)
-    if flow.fault is not None:
-        raise UndefinedDerivative(flow.problem())

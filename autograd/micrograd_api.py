@@ -1,47 +1,26 @@
 """`_prev`, `_op` and `_backward`, which programs written for micrograd read and assign."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any
 
 from autograd import graph
-from autograd.operation import TABLE, Op
-
-if TYPE_CHECKING:
-    from autograd.engine import Value
-
-
-def refuse_closure(*_: object) -> NoReturn:
-    raise TypeError(
-        "This graph has a node whose rule is a `_backward` closure, and a closure serves "
-        "backward() only. Define the operation with autograd.primitive(name, forward, *partials)."
-    )
+from autograd.engine import Value
+from autograd.operation import TABLE
+from autograd.operators import extend_value
 
 
-CUSTOM = Op("custom", refuse_closure, gradient=refuse_closure)  # the rule of a node made by hand
-
-
-class MicrogradAPI:
+@extend_value
+class _MicrogradAPI:
     """A Value stores none of the three. They are worked out when asked for."""
-
-    __slots__ = ()
-    _rule: Any
-    _left: Any
-    _right: Any
-
-    @property
-    def _custom(self: Any) -> bool:
-        return self._rule is CUSTOM
 
     @property
     def _op(self: Any) -> str:
-        op = self._rule
-        if "_op_name" in vars(self) or op is None or op is CUSTOM:
+        if "_op_name" in vars(self) or self.is_leaf or graph.is_by_hand(self):
             return str(vars(self).get("_op_name", ""))
-        if _has_constant_exponent(self):
-            return f"**{self._y:.15g}"
-        return "ReLU" if op.name == "relu" else str(op.symbol or op.name)
+        op, _, numbers, _ = record = graph.record(self)
+        if _has_constant_exponent(record):
+            return f"**{numbers[1]:.15g}"
+        return "ReLU" if op.name == "relu" else op.symbol or op.name
 
     @_op.setter
     def _op(self, name: str) -> None:
@@ -49,14 +28,10 @@ class MicrogradAPI:
 
     @property
     def _prev(self: Any) -> set[Value]:
-        if self._rule is None:
-            return set()
-        return {v for v in graph.record(self).operands if v is not None} | _constants(self)
+        return {*graph.operands(self), *_constants(self)}
 
     @_prev.setter
     def _prev(self: Any, children: Iterable[Value]) -> None:
-        from autograd.engine import Value
-
         if not (children := list(children)):
             return
         if not all(isinstance(child, Value) for child in children):
@@ -64,13 +39,13 @@ class MicrogradAPI:
                 "The second argument of Value() is its children, which must be Values. "
                 'To name a Value, write Value(2.0, label="a").'
             )
-        if self._rule is None or set(children) != self._prev:
-            _make_custom(self, children)
+        if self.is_leaf or set(children) != self._prev:
+            _make_by_hand(self, children)
 
     @property
     def _backward(self: Any) -> Callable[[], None]:
         def by_the_table() -> None:
-            if not self._custom:
+            if not graph.is_by_hand(self):
                 for operand, slope, _ in graph.edges(self):
                     operand.grad += self.grad * slope
                 _constants(self)
@@ -79,33 +54,33 @@ class MicrogradAPI:
 
     @_backward.setter
     def _backward(self: Any, closure: Callable[[], None]) -> None:
-        if self._rule is not None and not self._custom:  # the closure replaces a built-in rule
+        if not self.is_leaf and not graph.is_by_hand(self):  # it replaces a built-in rule
             self._op = self._op  # its name outlives its rule
-            _make_custom(self, [edge.operand for edge in graph.edges(self)])
+            _make_by_hand(self, [*graph.operands(self)])
         vars(self)["_closure"] = closure
 
 
-def _make_custom(node: Value, children: list[Value]) -> None:
-    node._rule, node._left, node._right = CUSTOM, None, None
-    node._x, node._y = ([child.data for child in children], node.data), children
+def _make_by_hand(node: Any, children: list[Value]) -> None:
+    node._rule = graph.Many(graph.CUSTOM, children, [child.data for child in children], node.data)
+    node._left = node._right = None
 
 
-def _has_constant_exponent(node: Value) -> bool:
-    return node._rule is TABLE["power"] and node._left is not None and node._right is None
+def _has_constant_exponent(record: graph.Record) -> bool:
+    return record.op is TABLE["power"] and record.operands[1] is None
 
 
-def _constants(node: Value) -> set[Value]:
+def _constants(node: Value) -> list[Value]:
     """A leaf for each constant operand, the same one every time, with its gradient up to date."""
-    from autograd.engine import Value
-
-    if node._rule is None or _has_constant_exponent(node):
-        return set()
-    op, operands, numbers, result = graph.record(node)
+    if node.is_leaf or _has_constant_exponent(record := graph.record(node)):
+        return []
+    op, operands, numbers, result = record
     places = [place for place, operand in enumerate(operands) if operand is None]
     if not places:
-        return set()
-    leaves = vars(node).setdefault("_constant_leaves", [Value(numbers[p]) for p in places])
-    slopes = graph.local_slopes(op, numbers, result, numbers)
+        return []
+    leaves: list[Value] = vars(node).setdefault(
+        "_constant_leaves", [Value(numbers[place]) for place in places]
+    )
+    slopes = op.lenient_slopes(numbers, result, numbers)
     for place, leaf in zip(places, leaves):
         leaf.grad = node.grad * slopes[place]
-    return set(leaves)
+    return leaves

@@ -11,11 +11,11 @@ import numbers
 import operator
 import sys
 from collections.abc import Callable, Sequence
-from contextvars import ContextVar
 from functools import partial, reduce
-from itertools import count
-from typing import Any
+from math import inf, nan
+from typing import TYPE_CHECKING, Any, Self
 
+from autograd.context import tie_listener
 from autograd.errors import DomainError
 
 Function = Callable[..., Any]
@@ -25,16 +25,6 @@ TABLE: dict[str, Op] = {}
 # add_up(terms, start) adds from left to right, as compiled code does. From 3.12 on, sum() does not.
 add_up: Function = sum if sys.version_info < (3, 12) else partial(reduce, operator.add)
 
-births = count()  # numbers the leaves, so that `grad` can tell which were made during its call
-
-# While set, it is called with (op, operands, condition) when Values may have met a corner of an
-# operation or tied in a comparison. Strict `grad` listens here.
-tie_listener: ContextVar[Function | None] = ContextVar("tie_listener", default=None)
-
-# While set, `grad` calls it with Values that its result depends on, though that result's own graph
-# may not reach them: the slope of relu(x + w) is a plain 0 or 1. The compiler listens here.
-graph_listener: ContextVar[Function | None] = ContextVar("graph_listener", default=None)
-
 
 class Op:
     """One row of the table.
@@ -42,6 +32,8 @@ class Op:
     forward    the result, from floats
     partials   a slope for each operand, from the operands and then the result
     gradient   in place of partials, for any number of operands: all slopes from (operands, result)
+    textbook   the partials as a textbook writes them, if those above differ so as to keep digits
+    saturates  the textbook's form is quicker, and loses digits only where the result nears -1 or 1
     kink       true of the operands where the slope changes abruptly
     jump       true where the value does
     edge       true where the domain ends
@@ -56,6 +48,8 @@ class Op:
         forward: Function,
         *partials: Function,
         gradient: Function | None = None,
+        textbook: Sequence[Function] = (),
+        saturates: bool = False,
         kink: Function | None = None,
         jump: Function | None = None,
         edge: Function | None = None,
@@ -71,6 +65,8 @@ class Op:
         self.corner: Function | None = tests[0] if tests else None
         if len(tests) > 1:
             self.corner = lambda *xs: sum(test(*xs) for test in tests) > 0
+        self.textbook, self.saturates = textbook or partials, saturates
+        self.evaluate: Function = (_evaluate_one if self.arity == 1 else _evaluate_two)(self)
 
     def __call__(self, *operands: Any) -> Any:
         """Apply it. The operand of highest rank decides how; plain numbers give a float."""
@@ -90,6 +86,18 @@ class Op:
         if self.gradient:
             return self.gradient(xs, out)  # type: ignore[no-any-return]
         return [0.0 if v is None else rule(*xs, out) for rule, v in zip(self.partials, operands)]
+
+    def lenient_slopes(self, xs: Sequence[Any], out: Any, operands: Sequence[Any]) -> Sequence[Any]:
+        """`slopes`, where one that does not exist is inf or NaN, and no error."""
+        if self.gradient:
+            return self.slopes(xs, out, operands)
+        pairs = zip(self.partials, operands)
+        return [0.0 if v is None else _attempt(rule, *xs, out) for rule, v in pairs]
+
+    def report_corner(self, operands: Sequence[Any], xs: Sequence[Any]) -> None:
+        """Tell the listener, if any, that `xs` may be a corner. A constant's operand is None."""
+        if self.corner and (listen := tie_listener.get()) and (at := self.corner(*xs)) is not False:
+            listen(self, [x if v is None else v for v, x in zip(operands, xs)], at)
 
     def spell(self, operands: Sequence[Any]) -> str:
         """The call as one would type it: ``log(-2)``, ``(-8) ** 0.5``."""
@@ -119,6 +127,67 @@ class Op:
         return f"Op({self.name!r})"
 
 
+def _attempt(rule: Function, *numbers: Any) -> Any:
+    try:
+        return rule(*numbers)
+    except (ZeroDivisionError, OverflowError):
+        return inf
+    except ValueError:
+        return nan
+
+
+# `Op.evaluate(operand, number, ...)` gives the engine a result and its slopes. A slope that fails
+# must not fail the forward pass: it is NaN, and the careful pass finds out why if it matters.
+
+
+def _evaluate_one(op: Op) -> Function:
+    forward, (slope,), (quick,), saturates = op.forward, op.partials, op.textbook, op.saturates
+    corner = op.corner
+
+    def evaluate(operand: Any, x: Any) -> Sequence[Any]:
+        if type(x) is float:
+            try:
+                out = forward(x)
+                if not (corner and tie_listener.get() and corner(x)):
+                    return out, quick(x, out) if saturates and -0.99 < out < 0.99 else slope(x, out)
+            except Exception:
+                pass
+        return _evaluate_any(op, (operand,), (x,))
+
+    return evaluate
+
+
+def _evaluate_two(op: Op) -> Function:
+    forward, partials, corner = op.forward, op.partials, op.corner
+
+    def evaluate(left: Any, x: Any, right: Any, y: Any) -> Sequence[Any]:
+        if type(x) is float is type(y):
+            try:
+                out = forward(x, y)
+                left_slope = 0.0 if left is None else partials[0](x, y, out)
+                right_slope = 0.0 if right is None else partials[1](x, y, out)
+            except Exception:
+                pass
+            else:
+                if corner and tie_listener.get() and corner(x, y):
+                    op.report_corner((left, right), (x, y))
+                return out, left_slope, right_slope
+        return _evaluate_any(op, (left, right), (x, y))
+
+    return evaluate
+
+
+def _evaluate_any(op: Op, operands: Sequence[Any], xs: Sequence[Any]) -> Sequence[Any]:
+    out = op(*xs)  # if this fails, it says why
+    op.report_corner(operands, xs)
+    if isinstance(out, Number):
+        return out, *out._slopes(op, xs, operands)
+    try:
+        return out, *op.slopes(xs, out, operands)
+    except Exception:
+        return out, *[nan] * len(xs)
+
+
 def _look_up(name: str) -> Op:
     return TABLE[name]
 
@@ -145,6 +214,14 @@ class Number:
     def _dot(self, ws: Sequence[Any], xs: Sequence[Any], bias: Any) -> Any:
         return TABLE["dot"](*ws, *xs, bias)
 
+    def _slopes(self, op: Op, xs: Sequence[Any], operands: Sequence[Any]) -> Sequence[Any]:
+        """The slopes for a node to store, when this is what `op` gave for `xs`. NaN: ask later."""
+        return [nan] * len(xs)
+
+    def _real(self) -> Any:
+        """What ``float()`` is to a plain number."""
+        return self
+
     def _rarely(self) -> bool:
         """The truth of a condition that is expected to be false."""
         return bool(self)
@@ -152,6 +229,19 @@ class Number:
     def _plain(self) -> Any:
         """The number that this one wraps, or itself."""
         return self
+
+    if TYPE_CHECKING:  # what arithmetic.py gives to each kind
+
+        def _operator(self, other: Any) -> Self: ...
+        def _prefix(self) -> Self: ...
+        def _test(self, other: Any) -> Any: ...
+        def __getattr__(self, name: str) -> Any: ...
+
+        __add__ = __sub__ = __mul__ = __truediv__ = __pow__ = __mod__ = __floordiv__ = _operator
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __rmod__ = _operator
+        __rfloordiv__ = _operator
+        __neg__ = __pos__ = __abs__ = _prefix
+        __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _test
 
 
 def is_number(x: object) -> bool:
@@ -166,7 +256,7 @@ def is_number(x: object) -> bool:
 def as_number(x: Any, user: Op | str) -> Any:
     """`x` as a float, unless it is a `Number`; `user` names who asks, for the error."""
     if isinstance(x, Number):
-        return x
+        return x._real()
     if is_number(x):
         return float(x)
     if isinstance(x, str | bytes):
@@ -179,6 +269,11 @@ def as_number(x: Any, user: Op | str) -> Any:
     raise TypeError(f"{name}() needs a real number, not {type(x).__name__} ({x!r:.40}). {remedy}")
 
 
+def is_finite(x: Any) -> bool:
+    """A float is not, if it is inf or NaN. A traced symbol is checked when its code runs."""
+    return not isinstance(x, float) or -inf < x < inf
+
+
 def plain(x: Any) -> Any:
     """The float inside any wrapping. A traced symbol has none, and comes back as it is."""
     return x._plain() if isinstance(x, Number) else x
@@ -186,9 +281,7 @@ def plain(x: Any) -> Any:
 
 def as_function(op: Op) -> Function:
     """The function that users call to apply `op`."""
-    forward = op.forward
-    # A node of two operands keeps no result, and recomputes it: safe for our own operations only.
-    binary = op.arity == 2 and TABLE.get(op.name) is op
+    forward, binary = op.forward, op.arity == 2
 
     def of_one(x: Any) -> Any:
         if type(x) is float:
@@ -225,57 +318,3 @@ def define(name: str, forward: Function, *partials: Function, **traits: Any) -> 
     """Enter an operation in the table, and return its function."""
     TABLE[name] = Op(name, forward, *partials, **traits)
     return as_function(TABLE[name])
-
-
-def primitive(
-    name: str,
-    forward: Function,
-    *partials: Function,
-    kinks: Function | Sequence[float] | float | None = None,
-    jumps: Function | Sequence[float] | float | None = None,
-) -> Function:
-    """Add an operation of your own, and return its function.
-
-    Give one partial derivative for each input; each takes the inputs and then the result.
-    `kinks` and `jumps` say where the slope or the value changes abruptly: as points of the first
-    input, or as a test of the inputs. Written with this package's functions, the operation can
-    be differentiated to any order and compiled.
-
-    >>> from autograd import Value, exp
-    >>> bump = primitive("bump", lambda x: exp(-x * x), lambda x, out: -2 * x * out)
-    >>> x = Value(0.5)
-    >>> bump(x).backward()
-    >>> round(x.grad, 4)
-    -0.7788
-    """
-    if not isinstance(name, str) or not partials or not all(map(callable, (forward, *partials))):
-        raise TypeError(
-            "primitive() takes a name, the function, and one partial derivative for each input: "
-            'primitive("cube", lambda x: x**3, lambda x, out: 3 * x**2)'
-        )
-    from inspect import signature  # slow to import, and needed only here
-
-    for index, rule in enumerate(partials, 1):
-        try:
-            signature(rule).bind(*partials, None)
-        except ValueError:  # a built-in function may not tell its signature
-            pass
-        except TypeError:
-            raise TypeError(
-                f"Partial {index} of {name} must take {len(partials) + 1} arguments: the inputs "
-                "and then the result. Give one partial for each input."
-            ) from None
-
-    def checked(*xs: Any) -> Any:
-        return as_number(forward(*xs), f"The result of {name}")
-
-    return as_function(
-        Op(name, checked, *partials, kink=_as_test(kinks), jump=_as_test(jumps), domain="")
-    )
-
-
-def _as_test(where: Any) -> Function | None:
-    if where is None or callable(where):
-        return where  # type: ignore[no-any-return]
-    points = [as_number(point, "primitive") for point in ([where] if is_number(where) else where)]
-    return lambda x, *others: sum(x == point for point in points) > 0

@@ -7,7 +7,7 @@ comparison counts as 0 or 1, and `where` chooses. At a kink a partial gives the 
 subgradient, and at a jump 0.
 
 Some forms differ from the textbook's so as to keep all digits in the tails: ``1 - tanh(x)**2``
-is 0 at x = 20, where ``sech(x)**2`` is 1.7e-17.
+is 0 at x = 20, where ``sech(x)**2`` is 1.7e-17. Then `textbook` holds the form that pictures show.
 """
 
 import math
@@ -16,7 +16,7 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any
 
-from autograd.operation import Function, Number, add_up, as_number, define, plain
+from autograd.operation import TABLE, Function, Number, add_up, as_number, define, plain
 
 
 def _flat(*_: Any) -> float:
@@ -71,6 +71,7 @@ multiply = define("multiply", operator.mul, lambda x, y, out: y, lambda x, y, ou
 divide = define("divide", operator.truediv, lambda x, y, out: 1.0 / y, lambda x, y, out: -out / y,
                 symbol="/")
 power: Function = define("power", _power, _power_rule, lambda x, y, out: out * log(_nonzero(x)),
+                         textbook=[_power_rule, lambda x, y, out: out * log(x)],
                          edge=lambda x, y: x <= 0, symbol="**",
                          domain="a whole exponent when the base is negative")
 remainder = define("remainder", operator.mod, lambda x, y, out: 1.0, lambda x, y, out: -(x // y),
@@ -89,39 +90,51 @@ log2 = define("log2", math.log2, lambda x, out: math.log2(math.e) / x, domain="x
 log10 = define("log10", math.log10, lambda x, out: math.log10(math.e) / x, domain="x > 0")
 sqrt = define("sqrt", math.sqrt, lambda x, out: 0.5 / out, edge=_at_zero, domain="x >= 0")
 hypot: Function = define("hypot", math.hypot, lambda x, y, out: _cosine(x, y),
-                         lambda x, y, out: _cosine(y, x), kink=_at_origin)
+                         lambda x, y, out: _cosine(y, x), kink=_at_origin,
+                         textbook=[lambda x, y, out: x / out, lambda x, y, out: y / out])
 
 # Circular functions
 sin: Function = define("sin", math.sin, lambda x, out: cos(x))
 cos: Function = define("cos", math.cos, lambda x, out: -sin(x))
 tan = define("tan", math.tan, lambda x, out: 1.0 + out * out)
 asin = define("asin", math.asin, lambda x, out: 1.0 / sqrt(_one_minus_square(x)),
+              textbook=[lambda x, out: 1 / sqrt(1 - x**2)],
               edge=_at_either_one, domain="-1 <= x <= 1")
 acos = define("acos", math.acos, lambda x, out: -1.0 / sqrt(_one_minus_square(x)),
+              textbook=[lambda x, out: -1 / sqrt(1 - x**2)],
               edge=_at_either_one, domain="-1 <= x <= 1")
-atan = define("atan", math.atan, lambda x, out: hypot(x, 1.0) ** -2.0)
+atan = define("atan", math.atan, lambda x, out: hypot(x, 1.0) ** -2.0,
+              textbook=[lambda x, out: 1 / (1 + x**2)])
 atan2 = define("atan2", math.atan2,
                lambda y, x, out: _cosine(x, y) / _nonzero(hypot(x, y)),
                lambda y, x, out: -_cosine(y, x) / _nonzero(hypot(x, y)),
+               textbook=[lambda y, x, out: x / (x**2 + y**2), lambda y, x, out: -y / (x**2 + y**2)],
                jump=lambda y, x: (y == 0) & (x <= 0))
 
 # Hyperbolic functions
 sinh: Function = define("sinh", math.sinh, lambda x, out: cosh(x))
 cosh: Function = define("cosh", math.cosh, lambda x, out: sinh(x))
-tanh: Function = define("tanh", math.tanh, lambda x, out: _sech_squared(x))
+tanh: Function = define("tanh", math.tanh, lambda x, out: _sech_squared(x),
+                        textbook=[lambda x, out: 1 - out**2], saturates=True)
 asinh = define("asinh", math.asinh, lambda x, out: 1.0 / hypot(x, 1.0))
 acosh = define("acosh", math.acosh, lambda x, out: 1.0 / (sqrt(x - 1.0) * sqrt(x + 1.0)),
                edge=lambda x: x == 1, domain="x >= 1")
 atanh = define("atanh", math.atanh, lambda x, out: 1.0 / _one_minus_square(x),
-               domain="-1 < x < 1")
+               textbook=[lambda x, out: 1 / (1 - x**2)], domain="-1 < x < 1")
 
 # Smooth activations
 erf = define("erf", math.erf, lambda x, out: 2 / math.sqrt(math.pi) * exp(-x * x))
 sigmoid = define("sigmoid", lambda x: ((e := exp(-abs(x))) * (x < 0) + (x >= 0)) / (1.0 + e),
-                 lambda x, out: _logistic_density(x))
+                 lambda x, out: _logistic_density(x),
+                 textbook=[lambda x, out: out * (1 - out)], saturates=True)
 softplus = define("softplus", lambda x: relu(x) + log1p(exp(-abs(x))), lambda x, out: sigmoid(x))
 gelu = define("gelu", lambda x: x * _normal_cdf(x),
               lambda x, out: _normal_cdf(x) + x * _normal_density(x))
+
+# Minus the log of the probability that a logit gives to a target of 0 or 1
+define("binary_cross_entropy", lambda x, y: softplus(x * (1.0 - 2.0 * y)),
+       lambda x, y, out: (s := 1.0 - 2.0 * y) * sigmoid(x * s),
+       lambda x, y, out: -2.0 * x * sigmoid(x * (1.0 - 2.0 * y)))
 
 # Functions with kinks. Each forward lets a NaN through.
 absolute = define("absolute", abs, lambda x, out: sign(x), kink=_at_zero)
@@ -170,6 +183,8 @@ _normal_density: Function = define("normal_density",
 _normal_cdf: Function = define("normal_cdf", lambda x: 0.5 * math.erfc(-x / math.sqrt(2)),
                                lambda x, out: _normal_density(x))
 # fmt: on
+
+ADD, MULTIPLY = TABLE["add"], TABLE["multiply"]
 
 
 def leaky_relu(x: Any, slope: Any = 0.01) -> Any:
@@ -250,6 +265,32 @@ def _softmax(xs: Sequence[Any], out: Any) -> list[Any]:
     return [term / whole for term in terms]
 
 
+def _margins(xs: Sequence[Any]) -> list[Any]:
+    """The logits less that of the class, which comes last. So a small loss keeps its digits."""
+    *logits, index = xs
+    if type(index := plain(index)) is float:
+        if index not in range(len(logits)):
+            raise ValueError
+        return [0.0 if index == k else x - logits[int(index)] for k, x in enumerate(logits)]
+    chosen = total([where(index == k, x, 0.0) for k, x in enumerate(logits)])
+    chosen /= total([index == k for k in range(len(logits))])  # compiled, no such class fails here
+    return [where(index == k, 0.0, x - chosen) for k, x in enumerate(logits)]
+
+
+def _cross_entropy_gradient(xs: Sequence[Any], out: Any) -> list[Any]:
+    """p - y. For the true class, p - 1 would lose the digits: it is minus the other classes' p."""
+    index = plain(xs[-1])
+    wrong = [p * (index != k) for k, p in enumerate(_softmax(_margins(xs), out))]
+    missing = total(wrong)
+    return [*(p - missing * (index == k) for k, p in enumerate(wrong)), 0.0]
+
+
 _dot = define("dot", _dot_forward, gradient=_dot_gradient)
 _total = define("total", lambda *xs: add_up(xs, 0.0), gradient=lambda xs, out: [1.0] * len(xs))
 _logsumexp = define("logsumexp", _logsumexp_forward, gradient=_softmax)
+define(
+    "cross_entropy",
+    lambda *xs: logsumexp(_margins(xs)),
+    gradient=_cross_entropy_gradient,
+    domain="the index of a class as its last operand",
+)

@@ -13,7 +13,7 @@ from nn.optimizers import Optimizer
 def check_weights(model: Any) -> None:
     for neuron in neurons_of(model) if is_built_in(model) else ():
         for weight in *neuron.w, neuron.b:
-            if isinstance(weight, Value) and weight._rule is not None:
+            if isinstance(weight, Value) and not weight.is_leaf:
                 raise ValueError(
                     f"A weight of {neuron} is the result of an operation, so it cannot learn. "
                     "To change a weight, set its data: w.data -= 0.5, not w -= 0.5."

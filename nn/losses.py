@@ -7,8 +7,8 @@ number to check: `fit` checks all targets beforehand.
 from collections.abc import Callable
 from typing import Any
 
-from autograd import Value, exp, logsumexp, relu, softplus, total, where
-from autograd.operation import Number, as_number, plain
+from autograd import Value, exp, logsumexp, relu, total
+from autograd.operation import TABLE, Number, as_number, plain
 from nn.data import as_list
 
 Loss = Callable[[Any, Any], Any]
@@ -52,7 +52,8 @@ def binary_cross_entropy(prediction: Any, target: Any) -> Any:
     0.6931
     """
     pairs = _pairs(prediction, target)
-    return total([softplus(logit * (1.0 - 2.0 * _bit(label))) for logit, label in pairs])
+    losses = [TABLE["binary_cross_entropy"](logit, _bit(label)) for logit, label in pairs]
+    return losses[0] if len(losses) == 1 else total(losses)
 
 
 def cross_entropy(prediction: Any, target: Any) -> Any:
@@ -76,17 +77,12 @@ def cross_entropy(prediction: Any, target: Any) -> Any:
             "In place of a one-hot row, give the position of its 1."
         )
     index: Any = plain(as_number(targets[0], "cross_entropy"))
-    # Subtracting the chosen logit first, and not last, keeps the digits of a small loss.
-    if type(index) is not float:  # traced
-        chosen = total([where(index == k, logit, 0.0) for k, logit in enumerate(logits)])
-        return logsumexp([where(index == k, 0.0, x - chosen) for k, x in enumerate(logits)])
-    if index not in range(len(logits)):
+    if type(index) is float and index not in range(len(logits)):
         raise ValueError(
             f"There is no class {index:g}. With {len(logits)} outputs, cross_entropy takes the "
             f"whole numbers from 0 to {len(logits) - 1} as targets."
         )
-    chosen = logits[int(index)]
-    return logsumexp([0.0 if index == k else x - chosen for k, x in enumerate(logits)])
+    return TABLE["cross_entropy"](*logits, index)
 
 
 def softmax(logits: Any) -> list[Any]:

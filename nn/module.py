@@ -76,7 +76,7 @@ class Module:
 def _search(pairs: Any, path: str, places: dict[Value, tuple[str, Any]], seen: set[int]) -> None:
     for key, item in pairs:
         if isinstance(item, Value):
-            if item._rule is None and item not in places:  # a stored result is not a parameter
+            if item.is_leaf and item not in places:  # a stored result is not a parameter
                 places[item] = path, key
         elif id(item) not in seen and (inside := _contents(item)):
             seen.add(id(item))
@@ -95,7 +95,7 @@ def _contents(item: Any) -> Contents:
 
 
 def _is_leaf(x: Any) -> bool:
-    return isinstance(x, Value) and x._rule is None
+    return isinstance(x, Value) and x.is_leaf
 
 
 def _match(entry: Any, given: Any, name: str, numbers: dict[Value, float]) -> None:

@@ -31,7 +31,7 @@ class Optimizer:
             )
         params = list(params)
         for parameter in params:
-            if not isinstance(parameter, Value) or parameter._rule is not None:
+            if not isinstance(parameter, Value) or not parameter.is_leaf:
                 raise TypeError(
                     f"{parameter!r:.60} cannot be trained. A parameter is a Value made from a "
                     "number, not a plain number or the result of an operation."

@@ -42,6 +42,8 @@ FUNCTIONS = {name: getattr(mp, name) for name in SAME_NAME.split()} | {
     "cosine": lambda x, y: x / mp.hypot(x, y),
     "normal_density": mp.npdf,
     "normal_cdf": mp.ncdf,
+    "binary_cross_entropy": lambda x, y: mp.log1p(mp.exp(x * (1 - 2 * y))),
+    "cross_entropy": lambda *xs: mp.log(mp.fsum(map(mp.exp, xs[:-1]))) - xs[int(mp.nint(xs[-1]))],
     "dot": lambda ws, xs, bias=0: mp.fdot(ws, xs) + bias,
     "total": mp.fsum,
     "logsumexp": lambda xs: mp.log(mp.fsum(map(mp.exp, xs))),

@@ -4,6 +4,7 @@ import ast
 import shutil
 import subprocess
 import sys
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -21,32 +22,58 @@ def python(code, *options, cwd=ROOT):
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=True)
 
 
+def module_name(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+MODULES = {module_name(path): path for path in SOURCES}
+
+
 def imported_by(path):
+    """Every module that it names: inside functions and for type checking, too."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, "imports are absolute"
-            yield node.module
-            inside = (ROOT / node.module / alias.name for alias in node.names)
-            yield from (f"{node.module}.{place.name}" for place in inside if place.is_dir())
+            for alias in node.names:
+                inside = f"{node.module}.{alias.name}"
+                yield inside if inside in MODULES else node.module
 
 
-@pytest.mark.parametrize(
-    "path",
-    [path for path in (ROOT / "autograd").rglob("*.py") if path != ROOT / "autograd/__init__.py"],
-    ids=lambda path: str(path.relative_to(ROOT)),
-)
-def test_imports_point_one_way(path):
-    home = ".".join(path.relative_to(ROOT).parts[:2])
-    for name in imported_by(path):
+def test_no_imports_go_in_a_circle():
+    imports = {name: set(imported_by(path)) - {name} for name, path in MODULES.items()}
+    TopologicalSorter(imports).prepare()  # raises an error that lists the circle
+    imports["autograd.graph"].add("autograd.engine")
+    with pytest.raises(CycleError):
+        TopologicalSorter(imports).prepare()
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_imports_point_one_way(module):
+    home = ".".join(module.split(".")[:2])
+    for name in imported_by(MODULES[module]):
         top = name.partition(".")[0]
-        if path.parent.name == "autograd":
+        assert top not in ("tests", "benchmarks")
+        if module.startswith("nn"):
+            assert not name.startswith("autograd.compiler."), "the compiler has one front door"
+        elif module in CORE - {"autograd"}:
             assert name in CORE or top in sys.stdlib_module_names
-        elif top == "autograd":
-            assert name in CORE or name.startswith(home)
+        elif top == "autograd" and module != "autograd":
+            assert name in CORE or name.startswith((home, "autograd.foreign"))
         else:
-            assert top not in ("nn", "tests", "benchmarks")
+            assert top != "nn"
+
+
+def test_few_files_touch_the_slots_of_a_node():
+    private = {slot for slot in autograd.Value.__slots__ if slot.startswith("_")} - {"_mark"}
+    touching = {
+        path.stem
+        for path in SOURCES
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Attribute) and node.attr in private
+    }
+    assert touching <= {"engine", "graph", "copying", "micrograd_api", "chain", "evaluation"}
 
 
 def test_importing_loads_only_the_engine_and_the_standard_library():
@@ -107,7 +134,8 @@ def test_a_node_stays_small_whatever_attributes_others_were_given():
 import tracemalloc
 from autograd import Value
 x = y = Value(0.5, label="x")
-x.colour, x.unit = "red", "metres"
+for number in range(25):
+    setattr(x, f"note{number}", number)
 tracemalloc.start()
 for _ in range(10_000):
     y = (y * 0.99 + x).tanh()
@@ -118,6 +146,33 @@ print(tracemalloc.get_traced_memory()[0] / 30_000)
 
 
 def test_the_interpreters_settings_stay_as_they_are():
-    for path in SOURCES:
-        text = path.read_text(encoding="utf-8")
-        assert "gc" not in set(imported_by(path)) and "setrecursionlimit" not in text, path
+    """Also for a moment: each way to change one is replaced, and then every part is used."""
+    code = """
+import gc, sys, threading
+changed = []
+for module, names in [(gc, "enable disable freeze set_threshold"), (threading, "stack_size"),
+                      (sys, "setrecursionlimit setswitchinterval")]:
+    for name in names.split():
+        def record(*args, name=name):
+            if sys._getframe(1).f_globals["__name__"].split(".")[0] in ("autograd", "nn"):
+                changed.append(name)
+        setattr(module, name, record)
+import pickle, nn
+from autograd import *
+from autograd import tutor
+def deep(x):
+    for _ in range(3000):
+        x = x * 0.999 + 0.001
+    return x
+x = Value(0.5)
+pickle.loads(pickle.dumps(y := deep(x))).backward()
+hessian(deep)(0.5), jit(grad(deep))(0.5), vmap(exp)([1.0]), str(explain(x * x, x)), draw(y).source
+model = nn.MLP(1, [2, 1])
+for compiled in False, True:
+    sgd = nn.SGD(model.parameters(), 0.1)
+    nn.fit(model, [[1]], [1], loss=nn.mse, optimizer=sgd, epochs=2, compiled=compiled)
+tutor.check_engine(Value)
+exec("gc.freeze()", {"__name__": "autograd.planted", "gc": gc})
+print(*changed)
+"""
+    assert python(code).stdout.split() == ["freeze"]

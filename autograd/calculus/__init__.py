@@ -1,8 +1,8 @@
 """Derivatives of functions, to any order, or the reason why there is none.
 
 transforms   grad, value_and_grad, jacobian, hessian: arguments in, results out
-run          one call of the function, and the graph that it leaves
-chain        the chain rule over that graph, on any kind of number
+evaluation   one call of the function, and the graph that it leaves
+chain        the slopes of that graph, on any kind of number
 sweep        the same for many outputs at once
 ties         noticing that a call met a kink, a jump, an edge or an equal comparison
 sides        calling the function again just left and right of such a point; the verdict

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from autograd.calculus.run import as_value
+from autograd.calculus.evaluation import as_value
 from autograd.calculus.sides import Verdict
 from autograd.calculus.ties import Tie
 from autograd.engine import Value

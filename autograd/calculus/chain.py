@@ -1,12 +1,13 @@
-"""The chain rule on any kind of number, Values included, without touching a grad."""
+"""The slopes of a graph on any kind of number, Values included."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 from autograd import graph
-from autograd.engine import ADD, MULTIPLY, Value
+from autograd.engine import Value
+from autograd.ops import ADD, MULTIPLY
 
 
 def slopes(node: Any, wanted: Container[Value], on_values: bool) -> Sequence[tuple[Value, Any]]:
@@ -15,35 +16,39 @@ def slopes(node: Any, wanted: Container[Value], on_values: bool) -> Sequence[tup
     With `on_values` the table is read on the Values themselves, so each slope is more graph.
     """
     op, left, right = node._rule, node._left, node._right
-    # Sums and products are written out for speed, as in the engine. Tests hold them to the table.
-    if op is ADD and left in wanted:
-        return ((left, 1.0), (right, 1.0)) if right in wanted else ((left, 1.0),)
-    if op is MULTIPLY and left in wanted:
-        y = right if on_values and right is not None else node._y
-        return (
-            ((left, y), (right, left if on_values else node._x))
-            if right in wanted
-            else ((left, y),)
-        )
-    if not op.piecewise and (left is not None or right is not None):
-        x = left if on_values and left is not None else node._x
+    left_slope: Any
+    right_slope: Any
+    # Sums and products are written out for speed, as in the engine. Tests tie them to the table.
+    if op is ADD:
+        left_slope = right_slope = 1.0
+    elif op is MULTIPLY:
+        left_slope = right if on_values and right is not None else node._right_data
+        right_slope = left if on_values and left is not None else node._left_data
+    elif left is None is right or op.piecewise:
+        return _from_the_record(node, wanted, on_values)
+    elif not on_values and type(node.data) is float:
+        left_slope, right_slope = node._left_slope, right is not None and node._right_slope
+    else:
         out = node if on_values else node.data
+        xs = [left if on_values and left is not None else node._left_data]
+        if op.arity == 2:
+            xs.append(right if on_values and right is not None else node._right_data)
         try:
-            if op.arity == 1:
-                return [(left, op.partials[0](x, out))] if left in wanted else []
-            y = right if on_values and right is not None else node._y
-            found = [(left, op.partials[0](x, y, out))] if left in wanted else []
-            if right in wanted:
-                found.append((right, op.partials[1](x, y, out)))
-            return found
-        except (ValueError, ArithmeticError):
-            pass  # the long way makes that slope inf or NaN
+            left_slope = left in wanted and op.partials[0](*xs, out)
+            right_slope = right in wanted and op.partials[1](*xs, out)
+        except (ValueError, ArithmeticError):  # the long way makes that slope inf or NaN
+            return _from_the_record(node, wanted, on_values)
+    if left not in wanted:
+        return ((right, right_slope),) if right in wanted else ()
+    return ((left, left_slope), (right, right_slope)) if right in wanted else ((left, left_slope),)
+
+
+def _from_the_record(node: Any, wanted: Container[Value], on_values: bool) -> list[Any]:
     op, operands, numbers, result = graph.record(node)
     if on_values:
         numbers, result = [x if v is None else v for v, x in zip(operands, numbers)], node
     if op.gradient:
-        pairs: Any = zip(operands, op.gradient(numbers, result))
-        return [pair for pair in pairs if pair[0] in wanted]
+        return [pair for pair in zip(operands, op.gradient(numbers, result)) if pair[0] in wanted]
     edges = graph.edges_of(op, [v if v in wanted else None for v in operands], numbers, result)
     return [(operand, slope) for operand, slope, dead in edges if not dead]
 
@@ -51,35 +56,18 @@ def slopes(node: Any, wanted: Container[Value], on_values: bool) -> Sequence[tup
 class Cone:
     """Those of the `nodes` that depend on the `inputs`."""
 
-    def __init__(self, nodes: Iterable[Value], inputs: Iterable[Value]) -> None:
+    def __init__(self, nodes: Iterable[Any], inputs: Iterable[Value]) -> None:
         self.moving = moving = set(inputs)
         self.nodes: list[Value] = []
         for node in nodes:
             left, right = node._left, node._right
-            many = left is None and right is None
-            if not moving.isdisjoint(node._y) if many else left in moving or right in moving:
+            if left is None is right:
+                left = next(filter(moving.__contains__, node._rule.operands), None)
+            if left in moving or right in moving:
                 moving.add(node)
                 self.nodes.append(node)
 
-    def edges(self, reached: Container[Value]) -> Iterator[tuple[Value, Value, Any]]:
-        """(node, operand, slope) from the top down, for the nodes that are in `reached` by then."""
-        for node in reversed(self.nodes):
-            if node in reached:
-                for operand, slope in slopes(node, self.moving, on_values=False):
-                    yield node, operand, slope
-
     def gradients(self, output: Value, on_values: bool) -> dict[Value, Any]:
         """The derivative of `output` with respect to each Value that has influence on it."""
-        grads: dict[Value, Any] = {output: 1.0}
-        for node in reversed(self.nodes):
-            if (upstream := grads.get(node)) is not None:
-                for operand, slope in slopes(node, self.moving, on_values):
-                    # Nodes for `1 *` and `0 +` are spared: they would multiply with each order.
-                    if type(slope) is float and slope == 1.0:
-                        term = upstream
-                    elif type(upstream) is float and upstream == 1.0:
-                        term = slope
-                    else:
-                        term = upstream * slope
-                    grads[operand] = grads[operand] + term if operand in grads else term
-        return grads
+        moving = self.moving
+        return graph.gradients(output, self.nodes, lambda node, _: slopes(node, moving, on_values))

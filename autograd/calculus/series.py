@@ -23,11 +23,11 @@ Term = tuple[Any, Any]  # the power of ε, an int or a Fraction; and its coeffic
 class Unsettled(BaseException):
     """The series of `step` cannot answer. It is no Exception, lest the user's code catch it."""
 
-    def __init__(self, step: Step, reason: str, more_terms_may_help: bool = False) -> None:
+    def __init__(self, step: Epsilon, reason: str, more_terms_may_help: bool = False) -> None:
         self.step, self.reason, self.more_terms_may_help = step, reason, more_terms_may_help
 
 
-class Step:
+class Epsilon:
     """One ε, with the settings of its series.
 
     A later step is infinitely smaller than an earlier one, as an inner derivative is taken before
@@ -68,7 +68,7 @@ class Step:
 class Series(Arithmetic):
     __slots__ = ("_rank", "order", "step", "terms")
 
-    def __init__(self, step: Step, terms: list[Term], order: Any) -> None:
+    def __init__(self, step: Epsilon, terms: list[Term], order: Any) -> None:
         self.step, self.terms, self.order, self._rank = step, terms, order, step.rank
 
     def _apply(self, op: Op, operands: Sequence[Any]) -> Any:

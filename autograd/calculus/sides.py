@@ -5,16 +5,18 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from autograd import graph, ops
-from autograd.calculus.chain import Cone
+from autograd.calculus import chain
+from autograd.calculus.evaluation import Evaluation, FlatFunction
 from autograd.calculus.expansions import expand
-from autograd.calculus.run import FlatFunction, Run
-from autograd.calculus.series import Series, Step, Unsettled
+from autograd.calculus.series import Epsilon, Series, Unsettled
+from autograd.context import tie_listener
 from autograd.engine import Value
 from autograd.errors import UndefinedDerivative
-from autograd.operation import TABLE, Op, plain, tie_listener
+from autograd.operation import TABLE, Op, plain
 
 TERMS = (2, 4, 8)  # a value and a slope nearly always do; more terms are tried when they do not
 SLACK = 32 * sys.float_info.epsilon  # per unit of the numbers that a result was rounded from
@@ -46,12 +48,12 @@ class Side:
         self.values: list[Limit] = []
         self.slopes: list[dict[int, Limit]] = []
         for terms in TERMS:
-            self.step = step = Step(terms, terms == TERMS[-1], 20_000 + 100 * size, expand)
+            self.step = step = Epsilon(terms, terms == TERMS[-1], 20_000 + 100 * size, expand)
             moved = list(point)
             for index in group:
                 moved[index] = point[index] + step.series([(1, direction)])
             try:
-                self._measure(Run(function, moved, None), group)
+                self._measure(Evaluation(function, moved, None), group)
             except Unsettled as doubt:
                 if doubt.step is not step:
                     raise
@@ -69,18 +71,15 @@ class Side:
                 self.undecided = not isinstance(error, refusals)
             return
 
-    def _measure(self, run: Run, group: list[int]) -> None:
-        self.run, self.cone = run, Cone(run.nodes, [run.inputs[index] for index in group])
+    def _measure(self, run: Evaluation, group: list[int]) -> None:
+        self.run, self.cone = run, chain.Cone(run.nodes, [run.inputs[index] for index in group])
         self.values, self.slopes = [], []
+        edges = cache(self._edges)
         for output in run.outputs:
-            grads: dict[Value, Any] = {output: 1.0}
-            sizes = {output: 1.0}  # the gradients as they would be if no terms cancelled
-            for node, operand, slope in self.cone.edges(grads):
-                if _is_infinite(slope) and self.step.lift(operand.data).is_constant:
-                    continue  # sqrt(x - x): the operand never moves, so its slope does not count
-                term = grads[node] if type(slope) is float and slope == 1 else grads[node] * slope
-                grads[operand] = grads[operand] + term if operand in grads else term
-                sizes[operand] = sizes.get(operand, 0.0) + sizes[node] * _size(slope)
+            grads = graph.gradients(output, self.cone.nodes, lambda node, _: edges(node))
+            sizes = graph.gradients(  # the gradients as they would be if no terms cancelled
+                output, self.cone.nodes, lambda node, _: [(v, _size(x)) for v, x in edges(node)]
+            )
             scale = sum(_size(grad) * _size(value.data) for value, grad in grads.items())
             self.values.append(Limit(self.step.lift(output.data).limit(), scale))
             self.slopes.append({})
@@ -92,6 +91,13 @@ class Side:
                 # The point itself is rounded (π/2 is no float), which tilts a curved function.
                 scale = sizes.get(value, 0.0) + _size(value.data) * _size(slope.coefficient(1))
                 self.slopes[-1][index] = Limit(slope.limit(), scale)
+
+    def _edges(self, node: Value) -> list[tuple[Value, Any]]:
+        return [  # in sqrt(x - x) the operand never moves, so its slope does not count
+            (operand, slope)
+            for operand, slope in chain.slopes(node, self.cone.moving, on_values=False)
+            if not (_is_infinite(slope) and self.step.lift(operand.data).is_constant)
+        ]
 
     def slopes_as_values(self, row: int, point: list[Any]) -> dict[int, Value]:
         """The slopes of one output as Values of the piece on this side, with ε gone."""
@@ -129,12 +135,12 @@ class Side:
 
         if not self._holds_step(node.data):
             return node
-        if node._rule is None:
+        if node.is_leaf:
             return Value(limit(node.data))
         op, operands, numbers, result = graph.record(node)
         xs = [limit(x) if v is None else settled[v] for v, x in zip(operands, numbers)]
         if op.piecewise or op is TABLE["absolute"]:  # stay on this side's straight piece
-            slopes = [limit(slope) for slope in graph.local_slopes(op, numbers, result, operands)]
+            slopes = [limit(slope) for slope in op.lenient_slopes(numbers, result, operands)]
             return _with_data(ops.dot(slopes, xs), limit(result))
         return _with_data(op(*xs), limit(result))
 
@@ -146,7 +152,7 @@ def _with_data(x: Any, data: Any) -> Value:
     """A Value with the graph of `x`, and this data."""
     if not isinstance(x, Value):
         return Value(data)
-    x = ops.positive(x)
+    x = x + 0.0
     x.data = data
     return x  # type: ignore[no-any-return]
 

@@ -10,9 +10,10 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from autograd import graph
-from autograd.calculus.run import Run
+from autograd.calculus.evaluation import Evaluation
+from autograd.context import graph_listener, tie_listener
 from autograd.engine import Value
-from autograd.operation import TABLE, Number, Op, graph_listener, plain, tie_listener
+from autograd.operation import TABLE, Number, Op, plain
 
 _PACKAGE = os.path.dirname(graph.__file__) + os.sep
 _POWER = TABLE["power"]
@@ -68,7 +69,7 @@ class Ties:
         while isinstance(outer, Ties):
             outer.everywhere, outer = True, outer.enclosing
 
-    def by_input(self, run: Run) -> dict[int, list[Tie]]:
+    def by_input(self, run: Evaluation) -> dict[int, list[Tie]]:
         """For each input that can move a tie, by its index, those ties."""
         if self.everywhere:
             return dict.fromkeys(range(len(run.inputs)), self.found)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import update_wrapper
 from typing import Any
@@ -10,13 +9,14 @@ from typing import Any
 from autograd.calculus import sweep
 from autograd.calculus.call import Argnums, Call
 from autograd.calculus.chain import Cone
-from autograd.calculus.run import Run, as_value
+from autograd.calculus.evaluation import Evaluation, as_value
 from autograd.calculus.sides import Side, judge
 from autograd.calculus.ties import Ties
+from autograd.context import tie_listener
 from autograd.engine import Value, topological_order
 from autograd.errors import UndefinedDerivative
 from autograd.graph import Flow
-from autograd.operation import Function, tie_listener
+from autograd.operation import Function, is_finite
 
 # The outputs; for each, its derivatives with respect to all inputs; and whether those are Values.
 Derivatives = tuple[list[Value], list[list[Any]], bool]
@@ -100,13 +100,13 @@ def _named(function: Function, name: str, f: Function, argnums: Any) -> Function
 
 def _differentiate(call: Call, strict: bool) -> Derivatives:
     ties = Ties() if strict else None
-    run = Run(call, call.point, ties or tie_listener.get())
+    run = Evaluation(call, call.point, ties or tie_listener.get())
     if not (run.open or (ties and ties.found)) and (rows := run.quick_gradients()):
         return run.outputs, rows, False
     return _differentiate_with_care(call, run, ties)
 
 
-def _differentiate_with_care(call: Call, run: Run, ties: Ties | None) -> Derivatives:
+def _differentiate_with_care(call: Call, run: Evaluation, ties: Ties | None) -> Derivatives:
     for output in run.outputs:
         if not _is_finite(output):
             raise UndefinedDerivative(_problem(output, []))
@@ -143,9 +143,7 @@ def _differentiate_with_care(call: Call, run: Run, ties: Ties | None) -> Derivat
 
 
 def _is_finite(x: Any) -> bool:
-    """A number is not, if it is inf or NaN. A traced symbol is checked when its code runs."""
-    x = x.data if isinstance(x, Value) else x
-    return not isinstance(x, float) or math.isfinite(x)
+    return is_finite(x.data if isinstance(x, Value) else x)
 
 
 def _problem(output: Value, inputs: Sequence[Value]) -> str:

@@ -9,8 +9,9 @@ from typing import Any
 from autograd.compiler.trace.capture import OUR_FILES, culprit
 from autograd.compiler.trace.forms import each_number, split_arguments, without_values
 from autograd.compiler.trace.tape import CannotCompile, recording
+from autograd.context import tie_listener
 from autograd.engine import Value
-from autograd.operation import Function, tie_listener
+from autograd.operation import Function
 
 
 def is_watched() -> bool:

@@ -12,7 +12,6 @@ from typing import Any, Literal
 from autograd import graph
 from autograd.engine import Value, topological_order
 from autograd.errors import UndefinedDerivative
-from autograd.micrograd_api import refuse_closure
 from autograd.operation import as_number
 from autograd.tutor.hints import Path, hint
 from autograd.tutor.spreads import Spread, exactly, union, written_as
@@ -151,8 +150,8 @@ class _Marker:
         self.exact = {root: root.data}  # as computed: a weight may have been updated since
         self.uses: dict[Value, list[Use]] = defaultdict(list)
         for node, record in self.records.items():
-            if node._custom:
-                refuse_closure()
+            if graph.is_by_hand(node):
+                graph.refuse_closure()
             for index, operand in enumerate(record.operands):
                 if operand is not None:
                     self.exact[operand] = record.numbers[index]

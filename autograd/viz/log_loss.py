@@ -11,7 +11,7 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from autograd.engine import Value
-from autograd.graph import Record, local_slopes
+from autograd.graph import Record
 from autograd.operation import TABLE, Op
 from autograd.ops import exp, log, sigmoid
 from autograd.viz.terms import Term
@@ -82,7 +82,7 @@ def recognise(node: Value, records: Mapping[Any, Record]) -> tuple[Record, list[
             len(operands) == 1 and steps[0].op is TABLE["softplus"] and recognise(inner[0], records)
         )
         return (found[0], found[1] + inner) if found else None
-    weights = local_slopes(op, numbers, result, operands)
+    weights = [*op.lenient_slopes(numbers, result, operands)]
     if op is TABLE["softplus"]:  # softplus(logit × ±1)
         kind, (logit, *others), (x, *factors), _ = steps[0]
         if kind is not TABLE["multiply"] or others[0] is not None or abs(factors[0]) != 1:

@@ -21,7 +21,7 @@ def blueprint(model: Any) -> tuple[Hashable, list[Any]]:
         weights = [
             w for neuron in neurons_of(model) for w in (*neuron.w, neuron.b) if w is not None
         ]
-        distinct = {w for w in weights if type(w) is Value and w._rule is None}
+        distinct = {w for w in weights if type(w) is Value and w.is_leaf}
         if len(distinct) == len(weights) <= MOST_KEPT:
             return (_shape(model), machine.target), weights
     return None, []

@@ -8,8 +8,9 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from autograd import graph
-from autograd.engine import Value, one_at_a_time, propagate, topological_order
+from autograd import careful
+from autograd.context import one_at_a_time
+from autograd.engine import Value, propagate, topological_order
 from autograd.ops import sigmoid
 from autograd.viz.text import columns, figure, legible, subscript
 from nn.data import as_floats, as_list
@@ -262,8 +263,9 @@ def gradients(error: Value) -> dict[Value, float]:
         nodes, leaves = topological_order(error)
         before = [(node, node.grad) for node in nodes + leaves]
         try:
-            if not propagate(error, nodes, leaves):
-                graph.propagate_with_care(error, nodes, leaves)
+            propagate(error, nodes, leaves)
+            if not careful.all_finite(error, leaves):
+                careful.propagate(error, nodes, leaves)
             return {node: node.grad for node, _ in before}
         finally:
             for node, grad in before:

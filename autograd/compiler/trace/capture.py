@@ -22,8 +22,9 @@ from autograd.compiler.trace.tape import (
     Tape,
     too_large,
 )
+from autograd.context import Scope, graph_listener, tie_listener
 from autograd.engine import Value, topological_order
-from autograd.operation import Function, births, graph_listener, tie_listener
+from autograd.operation import Function
 
 _ROOT = os.path.dirname(os.path.dirname(autograd.__file__))
 OUR_FILES = tuple(os.path.join(_ROOT, package, "") for package in ("autograd", "nn"))
@@ -71,14 +72,16 @@ def trace_with_leaves(
     Those leaves may change between calls, so they must be symbols and not constants. Any that
     are not `known` show up in the graph of the result; `run` is then traced again.
     """
-    began, leaves = next(births), dict.fromkeys(known)
+    leaves = dict.fromkeys(known)
     while True:
         before = _random_state()
-        tape, extra, lent, roots = _trace(run, rows, leaves)
+        with Scope() as scope:
+            tape, extra, lent, roots = _trace(run, rows, leaves)
         mark = object()
         for root in roots:
             if isinstance(root, Value):
-                leaves.update({v: None for v in topological_order(root, mark)[1] if v._x < began})
+                found = topological_order(root, mark)[1]
+                leaves.update({v: None for v in found if id(v) not in scope.leaves})
         if len(leaves) == len(lent):
             break
     # Another thread may have drawn those random numbers, so see whether they change the tape.

@@ -164,7 +164,7 @@ class Tape:
             return self._dot(operands)
         if op is TABLE["total"]:
             return op.forward(*operands)
-        if op is TABLE["logsumexp"]:
+        if op.gradient:
             first = len(self.nodes)
             result = op.forward(*operands)
             self.inner.update(self.nodes[first:])
@@ -247,7 +247,7 @@ class Symbol(Arithmetic):
     """
 
     __slots__ = ("label", "node", "tape")  # a label may be set, as on a Value
-    __hash__ = None  # type: ignore[assignment]  # a cache would hand back a stale result
+    __hash__ = None  # a cache would hand back a stale result
 
     def __init__(self, tape: Tape, node: Node) -> None:
         self.tape, self.node = tape, node

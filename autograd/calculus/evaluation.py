@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterable, Sequence
 from math import isfinite
 from typing import Any
 
+from autograd import careful, graph
 from autograd.calculus import sweep
-from autograd.engine import Value, one_at_a_time, propagate, topological_order
-from autograd.micrograd_api import CUSTOM, refuse_closure
-from autograd.operation import Function, births, graph_listener, tie_listener
+from autograd.context import Scope, graph_listener, one_at_a_time, tie_listener
+from autograd.engine import Value, propagate, topological_order
+from autograd.operation import Function
 
 FlatFunction = Callable[[list[Value]], list[Any]]
 
 
-class Run:
+class Evaluation:
     """`function` called at `point`, whose items are numbers or Values, while `listener` listens."""
 
     def __init__(
         self, function: FlatFunction, point: Sequence[Any], listener: Function | None
     ) -> None:
-        began = next(births)
         inputs: list[Value] = []
         self.inputs = inputs
         self.open = False  # does it depend on outside Values? Then its derivatives must be Values
@@ -32,15 +32,18 @@ class Run:
                 inputs.append(Value(x))
         token = tie_listener.set(listener)
         try:
-            self.outputs: list[Value] = function(inputs)
+            with Scope(inputs) as scope:
+                self.outputs: list[Value] = function(inputs)
         finally:
             tie_listener.reset(token)
         self.nodes, self.leaves = self.order(self.outputs)
         for node in self.nodes:
-            if node._rule is CUSTOM:
-                refuse_closure()
-        for leaf in self.leaves:
-            self.open |= leaf._x < began
+            if type(node._rule) is graph.Many and graph.is_by_hand(node):
+                graph.refuse_closure()
+        if self.leaves and not scope.leaves.issuperset(map(id, self.leaves)):
+            self.open = True
+            if any(isinstance(output.data, Value) for output in self.outputs):
+                raise careful.value_in_data(self.leaves)
         if self.open and (tell := graph_listener.get()):
             tell(self.outputs)
 
@@ -71,7 +74,8 @@ class Run:
         rows, many = [], len(outputs) > sweep.FEW
         for output in outputs:  # the engine's own pass for each; if many, over its own part only
             nodes, leaves = self.order([output]) if many else (self.nodes, self.leaves)
-            if not propagate(output, nodes, inputs + leaves):
+            propagate(output, nodes, inputs + leaves)
+            if not careful.all_finite(output, inputs):
                 return None
             rows.append([value.grad for value in inputs])
         return rows
