@@ -1,17 +1,17 @@
 """Matt Mazur's "A Step by Step Backpropagation Example": a 2-2-2 sigmoid network."""
 
 from pathlib import Path
-from typing import Any
 
 from autograd import Value, dot
 from autograd.viz.text import figure, subscript
+from nn.classics import paper
 from nn.classics.walkthrough import Walkthrough
 from nn.layers import MLP
-from nn.losses import sse
 from nn.optimizers import SGD
 from nn.pictures.case import trace
 
 INPUT, TARGET, RATE = (0.05, 0.10), (0.01, 0.99), 0.5
+loss = paper.error  # half the sum of the squared errors
 
 # What the post prints.
 PRINTED_VALUES = {"o₁": 0.75136507, "o₂": 0.772928465, "E": 0.298371109}
@@ -21,11 +21,6 @@ _PRINTED_AFTER = {
     **{"w₅": 0.35891648, "w₆": 0.408666186, "w₇": 0.511301270, "w₈": 0.561370121},
     "E": 0.291027924,
 }
-
-
-def loss(prediction: Any, target: Any) -> Any:
-    """Half the sum of the squared errors."""
-    return 0.5 * sse(prediction, target)
 
 
 def network() -> MLP:
@@ -68,26 +63,12 @@ def replay(out: Path) -> None:
     walk = Walkthrough(model, INPUT, TARGET, loss, "Mazur", printed, {"new E": 1}, tolerance=1e-6)
     pictures = walk.write_pictures(Path(out) / "mazur", ["w₅", "w₁"])
 
-    walk.heading("Matt Mazur's step-by-step example", compared=False)
-    walk.say(
+    walk.introduce(
+        "Matt Mazur's step-by-step example",
         "A network of 2 inputs, 2 hidden units and 2 outputs learns one case. Its biases stay as "
-        "they are. The engine computes each number on the left; on the right are the post's."
+        "they are. The engine computes each number on the left; on the right are the post's.",
     )
-    print()
-    walk.weights()
-
-    walk.heading("1. Forward: from the inputs to the error")
-    walk.forward()
-
-    walk.heading("2. Backward: the output weight w₅")
-    walk.derive("w₅")
-
-    walk.heading("3. Backward: the hidden weight w₁")
-    walk.say("w₁ acts through h₁, which feeds both outputs. So two paths add up.")
-    print()
-    walk.derive("w₁")
-
-    walk.heading("4. The update: each weight moves against its gradient")
+    walk.both_passes("w₅", "w₁")
     optimizer = SGD(weights(model), lr=RATE)
     walk.update(optimizer, [weight.label for weight in weights(model)])
 
@@ -98,7 +79,5 @@ def replay(out: Path) -> None:
         f"{figure(hasty_error(), 9)}, as printed. Find every gradient before you move any weight.",
         "1. ",
     )
-
-    walk.heading("6. Training: the same step, until the error is near 0", compared=False)
-    walk.train(optimizer, 10_000)
+    walk.train(optimizer)
     walk.list_pictures(pictures)

@@ -70,8 +70,11 @@ class Walkthrough:
             verdict = _styled("✗", RED)
         print(f"{ours:{OURS - 1}} {figure(self.printed[key], 9):12} {verdict}")
 
-    def weights(self) -> None:
+    def introduce(self, title: str, text: str) -> None:
         """The inputs, the targets and each layer's matrix."""
+        self.heading(title, compared=False)
+        self.say(text)
+        print()
         for name, numbers in {"inputs": self.x, "targets": self.target}.items():
             self.line(name, "  " + "  ".join(f"{number:g}" for number in numbers))
         for layer in self.trace.layers:
@@ -81,11 +84,19 @@ class Walkthrough:
                 row = "".join(f"{cell:13}" for cell in cells).rstrip()
                 self.line("" if place else layer.name, "  " + row)
 
-    def forward(self) -> None:
+    def both_passes(self, output: str, hidden: str) -> None:
+        """Forward, and back to an `output` weight and to a `hidden` weight of the first unit."""
+        self.heading("1. Forward: from the inputs to the error")
         for place, paragraph in enumerate(forward_pass(self.trace, 4, 6)):
             print(end="\n" if place else "")
             for equation in paragraph:
                 self._equation(equation)
+        self.heading(f"2. Backward: the output weight {output}")
+        self.derive(output)
+        self.heading(f"3. Backward: the hidden weight {hidden}")
+        self.say(f"{hidden} acts through h₁, which feeds both outputs. So two paths add up.")
+        print()
+        self.derive(hidden)
 
     def derive(self, weight: str) -> None:
         """The chain rule for `weight`, less the steps that an earlier derivation took."""
@@ -104,6 +115,7 @@ class Walkthrough:
 
     def update(self, optimizer: SGD, shown: Iterable[str]) -> None:
         """Take the first step, and show what it does to the weights named in `shown`."""
+        self.heading("4. The update: each weight moves against its gradient")
         self._step(optimizer)
         after = trace(self.model, self.x, self.target, self.loss).values
         for name in shown:
@@ -114,17 +126,17 @@ class Walkthrough:
         right = f"falls from {figure(self.trace.loss.data, 9)} to {figure(after['E'], 9)}"
         self.line("E", right, after["E"], "new E")
 
-    def train(self, optimizer: SGD, steps: int) -> None:
-        """Go on from the first step to number `steps`, a power of ten, and report at each such."""
+    def train(self, optimizer: SGD) -> None:
+        """Go on from the first step, and report at each power of ten."""
+        self.heading("6. Training: the same step, until the error is near 0", compared=False)
         self.line("step", f"  {'E':13}outputs")
-        for step in range(1, steps + 1):
+        for step in range(1, 10_001):
             if math.log10(step).is_integer():
                 outputs = self.model(list(self.x))
                 error = self.loss(outputs, self.target).data
                 numbers = "  ".join(f"{output:.4f}" for output in outputs)
                 self.line(f"{step:,}", f"  {figure(error, 6):13}{numbers}")
-            if step < steps:
-                self._step(optimizer)
+            self._step(optimizer)
         self.line("target", " " * 15 + "  ".join(f"{t:.4f}" for t in self.target))
 
     def write_pictures(self, stem: Path, weights: Iterable[str]) -> dict[Path, str]:

@@ -50,36 +50,20 @@ def replay(out: Path) -> None:
     walk = Walkthrough(model, INPUT, TARGET, loss, "article", printed, _SLIPS, tolerance=0.005)
     pictures = walk.write_pictures(Path(out) / "worked-example", ["V₁₁", "W₁₁"])
 
-    walk.heading("One step of backpropagation", compared=False)
-    walk.say(
+    walk.introduce(
+        "One step of backpropagation",
         "A network of 3 inputs, 3 hidden units and 2 outputs learns one case. The engine computes "
         "each number on the left. On the right is what a published article gets by hand, with "
-        "three decimals. They do not always agree."
+        "three decimals. They do not always agree.",
     )
-    print()
-    walk.weights()
-
-    walk.heading("1. Forward: from the inputs to the error")
-    walk.forward()
-
-    walk.heading("2. Backward: the output weight V₁₁")
-    walk.derive("V₁₁")
-
-    walk.heading("3. Backward: the hidden weight W₁₁")
-    walk.say("W₁₁ acts through h₁, which feeds both outputs. So two paths add up.")
-    print()
-    walk.derive("W₁₁")
-
-    walk.heading("4. The update: each weight moves against its gradient")
+    walk.both_passes("V₁₁", "W₁₁")
     optimizer = SGD(model.parameters(), lr=RATE)
     walk.update(optimizer, ["V₁₁", "W₁₁"])
 
     walk.heading("5. The article's slips", compared=False)
     for number, slip in enumerate(_slips(walk.trace.values, walk.trace.grads), 1):
         walk.say(slip, f"{number}. ")
-
-    walk.heading("6. Training: the same step, until the error is near 0", compared=False)
-    walk.train(optimizer, 10_000)
+    walk.train(optimizer)
     walk.list_pictures(pictures)
 
 
