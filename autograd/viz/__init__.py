@@ -5,7 +5,7 @@ drawing, painter           draw: a box for each node
 folding, folded_painter    a box for each kind of node, when there are too many
 explanation                explain
 terms, notation            formulas read off the table, and written as text or LaTeX
-latex_names, log_loss      labels in LaTeX; cross-entropy as the textbook writes it
+latex_names, parts         labels in LaTeX; the named parts of a user's own model
 stepping, moves, stills    stepper, with its page in stepper.html, .css and .js
 style, text, size          colours and widths; labels and numbers; the limits of layout
 lettering, font/           text that does not depend on the machine's fonts

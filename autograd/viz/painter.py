@@ -10,11 +10,11 @@ from autograd.graph import Edge
 from autograd.viz import style
 from autograd.viz.digraph import Digraph
 from autograd.viz.explanation import Explanation
-from autograd.viz.log_loss import Textbook
 from autograd.viz.notation import ATOM, PRODUCT, Notation
 from autograd.viz.scene import Scene
 from autograd.viz.size import Size, measure
 from autograd.viz.style import ink
+from autograd.viz.terms import CrossEntropy
 from autograd.viz.text import check_digits, legible
 
 PARTS = ("values", "formulas", "grads", "slopes")
@@ -117,7 +117,7 @@ class Painter:
             return [self.operation(node)]
         return lines
 
-    def _probabilities(self, book: Textbook) -> list[str]:
+    def _probabilities(self, book: CrossEntropy) -> list[str]:
         write, true, pairs = self.notation, book.true_class, [*zip(book.p, book.y)]
         if len(pairs) == 1:
             lines = [f"{write(book.p[0])} = {write(book.probability(0))}"]

@@ -13,8 +13,7 @@ from typing import Any
 from autograd import graph
 from autograd.engine import Value, topological_order
 from autograd.graph import Edge, Record
-from autograd.viz.log_loss import STABLE_FORMS, LogLoss, Textbook, recognise
-from autograd.viz.terms import Term, slope_terms
+from autograd.viz.terms import LOG_LOSSES, CrossEntropy, Term, slope_terms
 from autograd.viz.text import legible, subscript
 
 Wanted = Value | str | Iterable[Value | str]
@@ -41,7 +40,6 @@ class Scene:
         self.records = {node: graph.record(node) for node in results}
         self.nodes = [*self._leaves, *results]
         items = [] if wrt is None else _items(wrt)
-        self._merge_log_losses({item for item in items if isinstance(item, Value)})
         self.wanted = [self._named(item) if isinstance(item, str) else item for item in items]
         if wrt is None:
             self._edges = {node: graph.edges_of(*record) for node, record in self.records.items()}
@@ -68,25 +66,6 @@ class Scene:
             )
         return self._by_name[found[0]]
 
-    def _merge_log_losses(self, wanted: set[Value]) -> None:
-        """Make each cross-entropy one node, unless a step inside it is of use elsewhere."""
-        candidates = [node for node, record in self.records.items() if record.op in STABLE_FORMS]
-        hidden: set[Value] = set()
-        for node in reversed(candidates):
-            if node not in hidden and (found := recognise(node, self.records)):
-                record, inner = found
-                if all(self._uses[v] == 1 and not v.label and v not in wanted for v in inner):
-                    self.records[node] = record
-                    hidden.update(inner)
-        if hidden:
-            self.records = {v: record for v, record in self.records.items() if v not in hidden}
-            self.nodes = [*self._leaves, *self.records]
-            del self._uses  # they are counted again when needed
-
-    @cached_property
-    def _uses(self) -> Counter[Value | None]:
-        return Counter(chain.from_iterable(record.operands for record in self.records.values()))
-
     def _keep_paths_to_wanted(self) -> None:
         kept = set(self.wanted)
         self._edges = {}
@@ -101,12 +80,13 @@ class Scene:
         depths = {node: 0 for node in self.records if node.label}
         if not depths:
             return set()
+        uses = Counter(chain.from_iterable(record.operands for record in self.records.values()))
         needed = {self.root, self.fault, *self.wanted}
         for node, record in self.records.items():
-            if isinstance(record.op, LogLoss):
+            if record.op in LOG_LOSSES:
                 needed.update([node, *record.operands])
         for node, record in self.records.items():
-            if node.label or self._uses[node] > 1 or node in needed or self.corner(node):
+            if node.label or uses[node] > 1 or node in needed or self.corner(node):
                 continue
             below = [depths.get(v, DEEPEST_FORMULA) for v in record.operands if v in self.records]
             finite = all(math.isfinite(edge.slope) for edge in self._edges.get(node, ()))
@@ -184,12 +164,16 @@ class Scene:
         """Whether `node` sits exactly on a "kink" or a "jump", where its slope is a convention."""
         return corner(self.records[node]) if node in self.records else ""
 
-    def textbook(self, node: Value) -> Textbook | None:
+    def textbook(self, node: Value) -> CrossEntropy | None:
         """The probabilities and targets, if `node` is a cross-entropy."""
-        op = self.records[node].op
-        if not isinstance(op, LogLoss):
+        op, operands, numbers, result = self.records[node]
+        if (
+            op not in LOG_LOSSES
+            or operands[-1] is not None
+            or not math.isfinite(result + sum(numbers))
+        ):
             return None
-        return Textbook.of(op, self._operand_terms(node), self._by_name)
+        return CrossEntropy(self._operand_terms(node)[:-1], numbers, self._by_name)
 
     def symbol(self, node: Value) -> Term:
         """What stands for `node` in a formula."""

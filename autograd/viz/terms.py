@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, NoReturn
 
 from autograd.arithmetic import Arithmetic
 from autograd.operation import TABLE, Function, Op, is_number
-from autograd.ops import exp, log, sqrt
+from autograd.ops import exp, log, logsumexp, sigmoid
+from autograd.viz.text import subscript
+
+LOG_LOSSES = TABLE["cross_entropy"], TABLE["binary_cross_entropy"]
 
 
 class Term(Arithmetic):
@@ -37,20 +40,32 @@ class Term(Arithmetic):
         raise TypeError("A rule that branches has no one formula.")
 
 
-# The table writes these slopes in forms that keep their digits. A reader expects the textbook's.
-TEXTBOOK: dict[tuple[Op, int], Function] = {
-    (TABLE["sigmoid"], 0): lambda x, out: out * (1 - out),
-    (TABLE["tanh"], 0): lambda x, out: 1 - out**2,
-    (TABLE["power"], 1): lambda x, y, out: out * log(x),
-    (TABLE["asin"], 0): lambda x, out: 1 / sqrt(1 - x**2),
-    (TABLE["acos"], 0): lambda x, out: -1 / sqrt(1 - x**2),
-    (TABLE["atan"], 0): lambda x, out: 1 / (1 + x**2),
-    (TABLE["atanh"], 0): lambda x, out: 1 / (1 - x**2),
-    (TABLE["hypot"], 0): lambda x, y, out: x / out,
-    (TABLE["hypot"], 1): lambda x, y, out: y / out,
-    (TABLE["atan2"], 0): lambda y, x, out: x / (x**2 + y**2),
-    (TABLE["atan2"], 1): lambda y, x, out: -y / (x**2 + y**2),
-}
+class CrossEntropy:
+    """The textbook's symbols for one: it is −log(p), with the slopes p − y.
+
+    The `numbers` are those of the `logits` and then the target. One logit is that of a yes or no.
+    """
+
+    def __init__(self, logits: Sequence[Any], numbers: Sequence[float], taken: Container[str]):
+        def named(letter: str, values: list[float]) -> list[Term]:
+            indices = [subscript(n + 1) for n in range(len(values))] if values[1:] else [""]
+            while any(letter + index in taken for index in indices):
+                letter += "′"
+            return [Term(None, name=letter + i, value=x) for i, x in zip(indices, values)]
+
+        *xs, target = numbers
+        self.logits, self.true_class, whole = logits, int(target) if xs[1:] else 0, logsumexp(xs)
+        self.p = named("p", [exp(x - whole) for x in xs] if xs[1:] else [sigmoid(xs[0])])
+        self.y = named("y", [float(k == target) for k in range(len(xs))] if xs[1:] else [target])
+        p, y = self.p[self.true_class], self.y[self.true_class]
+        self.formula = Term(TABLE["negative"], [log(p if y.value else 1 - p)])
+        self.slopes = [p - y for p, y in zip(self.p, self.y)]
+        self._denominator = Term(TABLE["total"], [Term(TABLE["exp"], [x]) for x in logits])
+
+    def probability(self, place: int) -> Any:
+        if len(self.logits) == 1:
+            return sigmoid(self.logits[0])
+        return self._denominator.operands[place] / self._denominator
 
 
 def slope_terms(op: Op, operands: Sequence[Any], out: Term) -> list[Any]:
@@ -59,8 +74,7 @@ def slope_terms(op: Op, operands: Sequence[Any], out: Term) -> list[Any]:
         return [exp(x - out) for x in operands]
     if op.gradient:
         return list(op.gradient(operands, out))
-    rules = [TEXTBOOK.get((op, place), rule) for place, rule in enumerate(op.partials)]
-    return [_attempt(rule, *operands, out) for rule in rules]
+    return [_attempt(rule, *operands, out) for rule in op.textbook]
 
 
 def _attempt(rule: Function, *terms: Any) -> Any:

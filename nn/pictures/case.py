@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -36,6 +36,19 @@ class Unit(NamedTuple):
     output: Reading
 
 
+def _numbers(part: Callable[[Unit], Any]) -> tuple[property, property]:
+    """The values and the gradients of one `part` of each unit that has it."""
+
+    def listed(layer: LayerTrace, number: Callable[[Reading], float]) -> list[Any]:
+        parts = filter(None, map(part, layer.units))
+        return [[*map(number, p)] if type(p) is list else number(p) for p in parts]
+
+    return (
+        property(lambda layer: listed(layer, lambda reading: reading.value)),
+        property(lambda layer: listed(layer, lambda reading: reading.grad or 0.0)),
+    )
+
+
 @dataclass(frozen=True)
 class LayerTrace:
     """One layer's `units`, and their numbers as plain lists. A row is a receiving unit."""
@@ -44,37 +57,10 @@ class LayerTrace:
     activation: str
     units: list[Unit]
 
-    @property
-    def weights(self) -> list[list[float]]:
-        return [_values(unit.weights) for unit in self.units]
-
-    @property
-    def weight_grads(self) -> list[list[float]]:
-        return [_grads(unit.weights) for unit in self.units]
-
-    @property
-    def biases(self) -> list[float]:
-        return _values([unit.bias for unit in self.units])
-
-    @property
-    def bias_grads(self) -> list[float]:
-        return _grads([unit.bias for unit in self.units])
-
-    @property
-    def sums(self) -> list[float]:
-        return _values([unit.sum or unit.output for unit in self.units])
-
-    @property
-    def sum_grads(self) -> list[float]:
-        return _grads([unit.sum or unit.output for unit in self.units])
-
-    @property
-    def outputs(self) -> list[float]:
-        return _values([unit.output for unit in self.units])
-
-    @property
-    def output_grads(self) -> list[float]:
-        return _grads([unit.output for unit in self.units])
+    weights, weight_grads = _numbers(lambda unit: unit.weights)
+    biases, bias_grads = _numbers(lambda unit: unit.bias)
+    sums, sum_grads = _numbers(lambda unit: unit.sum or unit.output)
+    outputs, output_grads = _numbers(lambda unit: unit.output)
 
 
 @dataclass(frozen=True, repr=False)
@@ -289,11 +275,3 @@ def _activation(neurons: list[Watched]) -> str:
     kinds = [n.activation if n.nonlin else "linear" for n in neurons]
     names = [kind if type(kind) is str else str(getattr(kind, "__name__", kind)) for kind in kinds]
     return legible(", ".join(dict.fromkeys(names)))
-
-
-def _values(readings: Sequence[Reading | None]) -> list[float]:
-    return [reading.value for reading in readings if reading]
-
-
-def _grads(readings: Sequence[Reading | None]) -> list[float]:
-    return [reading.grad or 0.0 for reading in readings if reading]

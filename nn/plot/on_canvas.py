@@ -21,7 +21,7 @@ class _Scale(NamedTuple):
 
 def picture(*charts: Chart) -> Digraph:
     """The charts side by side."""
-    page = _Page()
+    page = Page()
     right = 0.0
     for chart in charts:
         right = page.add(chart, right) + GAP
@@ -31,7 +31,7 @@ def picture(*charts: Chart) -> Digraph:
     return page.graph
 
 
-class _Page:
+class Page:
     """Text goes into nodes. All else is the graph's background, in Graphviz's xdot notation."""
 
     def __init__(self) -> None:
