@@ -8,7 +8,7 @@
 
 from typing import TYPE_CHECKING
 
-from autograd import clash, copying, micrograd_api, operators  # noqa: F401
+from autograd import clash, copying, inlining, micrograd_api, operators  # noqa: F401
 from autograd.arithmetic import FUNCTIONS
 from autograd.custom import primitive as primitive
 from autograd.engine import Value as Value

@@ -15,7 +15,7 @@ from typing import Any
 
 from autograd import graph
 from autograd.context import current_scope
-from autograd.engine import Value, blank, topological_order
+from autograd.engine import Value, topological_order
 from autograd.operators import extend_value
 
 _thread = threading.local()
@@ -55,7 +55,7 @@ class _Copying:
     def __copy__(self: Any) -> Any:
         if current_scope.get():
             return _same_number(self)
-        twin = blank(type(self))
+        twin = Value.__new__(type(self))
         twin.__setstate__(self.__getstate__())
         return twin
 
@@ -65,7 +65,7 @@ class _Copying:
             of_a_model = hasattr(type(next(iter(memo.values()), None)), "parameters")
             if not (of_a_model and self.is_leaf) or scope.varies(self):
                 return _same_number(self)
-        twin = memo[id(self)] = blank(type(self))
+        twin = memo[id(self)] = Value.__new__(type(self))
         twin.__setstate__(deepcopy(self.__getstate__(), memo))
         return twin
 

@@ -17,7 +17,8 @@ inputs, its *leaves*. Each ``grad`` then tells how fast the result changes with 
 from __future__ import annotations
 
 from ast import AST
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
+from itertools import repeat, starmap
 from typing import Any
 
 from autograd import careful
@@ -25,9 +26,6 @@ from autograd.context import current_scope, one_at_a_time
 from autograd.graph import Many
 from autograd.operation import Number, Op, as_number, is_number
 from autograd.ops import ADD, MULTIPLY
-
-blank: Callable[[type], Value] = AST.__new__  # blank(Value) is empty, and quicker than Value(...)
-
 
 # 1. Recording the graph
 
@@ -80,7 +78,7 @@ class Value(AST, Number):  # AST only lends room for attributes of your own, in 
             y, other = float(other), None
         else:
             return self._binary(other, ADD)
-        x, node = self.data, blank(Value)
+        x, node = self.data, next(blanks)
         node.data, node.grad = x + y, 0.0
         node._rule, node._mark = ADD, None
         node._left, node._left_data, node._left_slope = self, x, 1.0
@@ -94,7 +92,7 @@ class Value(AST, Number):  # AST only lends room for attributes of your own, in 
             y, other = float(other), None
         else:
             return self._binary(other, MULTIPLY)
-        x, node = self.data, blank(Value)
+        x, node = self.data, next(blanks)
         node.data, node.grad = x * y, 0.0
         node._rule, node._mark = MULTIPLY, None
         node._left, node._left_data, node._left_slope = self, x, y
@@ -105,7 +103,7 @@ class Value(AST, Number):  # AST only lends room for attributes of your own, in 
     # names them: x.exp() is x._unary(the row of exp), and a / b is a._binary(b, the row of divide).
 
     def _unary(self, op: Op) -> Value:
-        x, node = self.data, blank(Value)
+        x, node = self.data, next(blanks)
         node.data, node._left_slope = op.evaluate(self, x)
         node.grad, node._rule, node._mark = 0.0, op, None
         node._left, node._left_data, node._right = self, x, None
@@ -121,7 +119,7 @@ class Value(AST, Number):  # AST only lends room for attributes of your own, in 
         else:
             return NotImplemented  # type: ignore[no-any-return]
         left: Value | None = self
-        x, node = self.data, blank(Value)
+        x, node = self.data, next(blanks)
         if reflected:  # as in 2 / self
             left, right, x, y = right, left, y, x
         node.data, node._left_slope, node._right_slope = op.evaluate(left, x, right, y)
@@ -133,7 +131,7 @@ class Value(AST, Number):  # AST only lends room for attributes of your own, in 
     @staticmethod
     def _of_many(many: Many) -> Value:
         """A node such as a `dot`, whose operands do not fit in a left and a right."""
-        node = blank(Value)
+        node = next(blanks)
         node.data, node.grad, node._rule = many.result, 0.0, many
         node._left = node._right = node._mark = None
         return node
@@ -169,6 +167,10 @@ class Value(AST, Number):  # AST only lends room for attributes of your own, in 
                 raise
 
 
+# An endless supply of Values with nothing filled in. Taking one is quicker than calling Value().
+blanks: Iterator[Value] = starmap(Value.__new__, repeat((Value,)))
+
+
 # 2. The order. A node may pass its gradient on only when that gradient is complete, that is,
 # after every node that used it has had its turn.
 
@@ -199,11 +201,14 @@ def topological_order(root: Value, mark: object = None) -> tuple[list[Value], li
                 continue
             if node._mark is mark:
                 pass  # another path reached it while it waited
+            elif left is not None or right is not None:
+                node._mark = mark
+                nodes.append(node)
             elif node._rule is None:
                 node._mark = mark
                 leaves.append(node)
-            elif left is None is right and (unlisted := node._rule.operands_without(mark)):
-                waiting += node, *reversed(unlisted)  # the operands of a Many
+            elif unlisted := node._rule.operands_without(mark):  # a Many keeps its own operands
+                waiting += node, *reversed(unlisted)
             else:
                 node._mark = mark
                 nodes.append(node)

@@ -79,6 +79,30 @@ def attention(V, tokens=12, width=4):
     return loss, rows[0][0]
 
 
+def sums_of_products(V, width=24, depth=6):
+    """Dense layers as a learner writes them, with a softmax loss."""
+    rows = [[V(math.sin(i * width + j) / 4) for j in range(width)] for i in range(width)]
+    xs = [V(math.cos(i)) for i in range(width)]
+    for _ in range(depth):
+        xs = [sum(w * x for w, x in zip(row, xs)).relu() + x for row, x in zip(rows, xs)]
+    exps = [(x / 10).exp() for x in xs]
+    return -(exps[0] / sum(exps)).log(), rows[0][0]
+
+
+def springs(V, masses=5, steps=200):
+    k, xs, vs = V(2.0), [V(math.sin(i)) for i in range(masses)], [V(0.0)] * masses
+    for _ in range(steps):
+        pulls = [0, *(k * (b - a) for a, b in pairwise(xs)), 0]
+        vs = [v + 0.01 * (right - left - 0.1 * v) for v, (left, right) in zip(vs, pairwise(pulls))]
+        xs = [x + 0.01 * v for x, v in zip(xs, vs)]
+    return sum(x**2 for x in xs), k
+
+
+WORK = (
+    small_expression, long_chain, rosenbrock, tanh_recurrence, attention, sums_of_products, springs
+)  # fmt: skip
+
+
 def gradient(work, V):
     result, leaf = work(V)
     result.backward()
@@ -87,7 +111,7 @@ def gradient(work, V):
 
 def expressions():
     rows, ratios = [], []
-    for work in small_expression, long_chain, rosenbrock, tanh_recurrence, attention:
+    for work in WORK:
         kinds = {"ours": Value, "lean": Lean, "micrograd": Micrograd}
         assert all(math.isclose(gradient(work, V), gradient(work, Value)) for V in kinds.values())
         runners = {name: lambda V=V: gradient(work, V) for name, V in kinds.items()}
