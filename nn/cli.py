@@ -8,13 +8,17 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from autograd import __version__
 from nn import commands
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe cannot otherwise carry ∂
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     parser = argparse.ArgumentParser(
         "chalkgrad", description="Backpropagation, shown step by step."
     )
+    parser.add_argument("--version", action="version", version=f"chalkgrad {__version__}")
     subparsers = parser.add_subparsers(metavar="COMMAND")
     for found in pkgutil.iter_modules(commands.__path__):
         command = import_module(f"{commands.__name__}.{found.name}")
@@ -26,8 +30,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if "run" not in options:
         parser.print_help()
         return 0
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # on Windows, a pipe cannot otherwise carry ∂
     try:
         status = options.run(options) or 0
         sys.stdout.flush()

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+import autograd
 from nn import classics
 from nn.cli import main
 
@@ -10,6 +11,12 @@ from nn.cli import main
 def test_without_a_command_it_lists_them(capsys):
     assert main([]) == 0
     assert {"replay", "grade", "worksheet"} <= set(capsys.readouterr().out.split())
+
+
+def test_version_is_the_packages(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"chalkgrad {autograd.__version__}\n"
 
 
 def test_list_names_every_replay(capsys):
