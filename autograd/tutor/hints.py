@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from autograd.tutor.slopes import FROM_OUTPUT
+from autograd.operation import TABLE
 from autograd.tutor.spreads import last_place
 
 
@@ -48,7 +48,7 @@ def _slips(
         yield others + path.upstream, f"The local slope of {path.user} seems to be left out."
         yield others + path.slope, f"The gradient of {path.user} seems to be left out."
         if path.op in ("sigmoid", "tanh"):
-            slipped = others + path.upstream * FROM_OUTPUT[path.op](value)
+            slipped = others + path.upstream * TABLE[path.op].textbook[0](value, value)
             yield slipped, f"The slope of {path.op} seems to be taken from its input."
     yield 2 * expected, "It is twice too large."
     yield expected / 2, "A factor of 2 seems to be missing."

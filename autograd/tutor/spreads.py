@@ -5,7 +5,7 @@ So a spread is a few intervals.
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import pairwise, product
@@ -37,8 +37,10 @@ def union(intervals: Iterable[tuple[float, float]], most: int = MOST_INTERVALS) 
 
 def apply(function: Callable[..., float], *spreads: Spread) -> Spread:
     """The function's results. Intervals are narrow, so their ends, and 0, stand for them."""
+    if len(spreads) > 4:
+        return _between_extremes(function, spreads) if all(spreads) else ()
     if len(spreads) > 2:
-        spreads = tuple(union(spread, 3 if len(spreads) == 3 else 1) for spread in spreads)
+        spreads = tuple(union(spread, 3) for spread in spreads)
     samples = [[{low, high, min(max(0.0, low), high)} for low, high in s] for s in spreads]
     results = []
     for box in product(*samples):
@@ -52,6 +54,17 @@ def apply(function: Callable[..., float], *spreads: Spread) -> Spread:
         if found:
             results.append((min(found), max(found)))
     return union(results)
+
+
+def _between_extremes(function: Callable[..., float], spreads: Sequence[Spread]) -> Spread:
+    """Many operands have too many corners to try. But the result moves one way with each."""
+    lows, highs = [spread[0][0] for spread in spreads], [spread[-1][1] for spread in spreads]
+    start, least, most = function(*lows), lows.copy(), highs.copy()
+    for index, high in enumerate(highs):
+        if high > lows[index] and function(*lows[:index], high, *lows[index + 1 :]) < start:
+            least[index], most[index] = high, lows[index]
+    ends = function(*least), function(*most)
+    return ((min(ends), max(ends)),)
 
 
 def widen(spread: Spread, margin: float) -> Spread:

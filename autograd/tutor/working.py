@@ -5,15 +5,14 @@ import operator
 from collections.abc import Iterable, Sequence
 from functools import reduce
 
-from autograd import ops
 from autograd.engine import Value
 from autograd.graph import Record
 from autograd.tutor import spreads
-from autograd.tutor.slopes import FROM_OUTPUT
 from autograd.tutor.spreads import Spread, apply, exactly, union
 
 # By hand these take several steps, and the exponential in the middle is rounded too.
-_SEVERAL_STEPS = ("sigmoid", "tanh", "softplus", "gelu", "logsumexp")
+_SEVERAL_STEPS = {"sigmoid", "tanh", "softplus", "gelu", "logsumexp"}
+_SEVERAL_STEPS |= {"cross_entropy", "binary_cross_entropy"}
 
 Use = tuple[Value, Record, int]  # a node, its record, and which of its operands is meant
 
@@ -37,10 +36,7 @@ class Working:
             return _sum([*map(self.carried, terms), operands[-1]])
         if name == "total":
             return _sum(operands)
-        if name == "logsumexp":
-            result = reduce(lambda a, b: apply(lambda *xs: ops.logsumexp(xs), a, b), operands)
-        else:
-            result = apply(record.op, *operands)
+        result = apply(record.op, *operands)
         if self.digits is not None and name in _SEVERAL_STEPS:
             return spreads.widen(result, 0.5 * 10.0**-self.digits)
         return result
@@ -65,14 +61,12 @@ class Working:
         if op.name == "logsumexp":
             return apply(lambda x, out: math.exp(x - out), self._operand(record, index), out)
         operands = self._operands(record)
-        from_input = apply(lambda *xs: op.partials[index](*xs, op(*xs)), *operands)
-        # A slope such as o(1 - o) is worked from the output on the sheet, right or wrong.
-        if op.name in FROM_OUTPUT:
-            from_output = apply(FROM_OUTPUT[op.name], out)
-        elif op.name == "divide" and index == 1:
-            from_output = apply(lambda y, out: -out / y, operands[1], out)
-        else:
+        wanted = [node if place == index else None for place in range(len(operands))]
+        from_input = apply(lambda *xs: op.slopes(xs, op(*xs), wanted)[index], *operands)
+        if op.gradient:
             return from_input
+        # A slope such as o(1 - o) is worked from the output on the sheet, right or wrong.
+        from_output = apply(op.textbook[index], *operands, out)
         return from_output if self.digits is None else union(from_input + from_output)
 
     def _operands(self, record: Record) -> list[Spread]:

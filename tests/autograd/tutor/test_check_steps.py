@@ -5,7 +5,7 @@ import pytest
 
 from autograd import UndefinedDerivative, Value, dot, logsumexp, primitive, total
 from autograd.tutor import check_steps
-from nn import MLP
+from nn import MLP, cross_entropy
 
 X, TARGET = (0.9, 0.1, 0.8), (0.01, 0.99)
 W = [(0.9, 0.3, 0.4), (0.2, 0.8, 0.2), (0.1, 0.5, 0.6)]
@@ -232,3 +232,15 @@ def test_a_zero_that_a_relu_decides_on_earns_its_mark():
     assert verdicts_of(root, {"a": -2, "h": 0}, {"a": 0}) == ["slip", "follows", "follows"]
     assert verdicts_of(root, {"a": 0, "h": 0}, {"a": 0}) == ["slip", "trivial", "trivial"]
     assert verdicts_of(root, None, {"h": 0, "a": 0}) == ["slip", "trivial"]
+
+
+@pytest.mark.parametrize("classes", [2, 3, 30])
+def test_cross_entropy_is_marked_as_p_minus_y(classes):
+    logits = [Value(math.sin(k), label=f"z{k}") for k in range(classes)]
+    loss = cross_entropy(logits, 1)
+    loss.label = "E"
+    whole = sum(math.exp(z.data) for z in logits)
+    p = [math.exp(z.data) / whole for z in logits]
+    grads = {f"z{k}": round(p[k] - (k == 1), 3) for k in range(classes)}
+    assert check_steps(loss, {"E": round(-math.log(p[1]), 3)}, grads)
+    assert check_steps(loss, grads=grads | {"z1": round(p[1], 3)}).slips == ["z1"]
