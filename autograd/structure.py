@@ -26,16 +26,14 @@ def contents(tree: Any) -> Contents:
     if isinstance(tree, dict):
         return tree.items()
     if _is_array(tree):
-        return zip(product(*map(range, tree.shape)), tree.ravel().tolist())
-    return attributes(tree).items() if _is_record(tree) else None
+        return zip(product(*map(range, tree.shape)), map(tree.item, range(tree.size)))  # lazily
+    return _fields(tree).items() if _is_record(tree) else None
 
 
 def attributes(thing: Any) -> dict[str, Any]:
-    """Those of any object, in slots too. One that merely caches what others imply is left out."""
+    """Those of any object, in slots too."""
     state: Any = object.__getstate__(thing) or {}
-    found = (state[0] or {}) | state[1] if type(state) is tuple else state
-    kind = type(thing)
-    return {k: x for k, x in found.items() if type(getattr(kind, k, None)) is not cached_property}
+    return (state[0] or {}) | state[1] if type(state) is tuple else state  # type: ignore[no-any-return]
 
 
 def maker(tree: Any) -> Rebuild:
@@ -53,7 +51,7 @@ def maker(tree: Any) -> Rebuild:
 
     def record(items: Sequence[Any]) -> Any:
         new = tree.__new__(type(tree))  # a constructor might refuse a gradient, or convert it
-        for name, item in zip(attributes(tree), items):
+        for name, item in zip(_fields(tree), items):
             object.__setattr__(new, name, item)
         return new
 
@@ -107,6 +105,12 @@ def _is_record(tree: Any) -> bool:
     namespace = getattr(sys.modules.get("argparse"), "Namespace", ())
     is_dataclass = hasattr(type(tree), "__dataclass_fields__")  # dataclasses is slow to import
     return is_dataclass or isinstance(tree, (SimpleNamespace, namespace))
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    """A cached property is left out: it would not follow the fields that it was computed from."""
+    found, kind = attributes(record).items(), type(record)
+    return {k: x for k, x in found if type(getattr(kind, k, None)) is not cached_property}
 
 
 def _keeps_its_places(tree: Any) -> bool:

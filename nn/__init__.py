@@ -7,9 +7,9 @@ from autograd.lazy import lazy_names
 
 _LAZY = {
     "module": "Module",
-    "layers": "Neuron Layer MLP",
+    "layers": "Neuron Layer MLP Embedding Dropout",
     "losses": "sse mse hinge cross_entropy binary_cross_entropy softmax",
-    "optimizers": "SGD Adam",
+    "optimizers": "SGD Adam clip_grad_norm",
     "training": "fit predict",
     "storage": "save load",
     "pictures": "draw trace gradient_flow",
@@ -20,6 +20,8 @@ _LAZY = {
 
 if TYPE_CHECKING:
     from nn.layers import MLP as MLP
+    from nn.layers import Dropout as Dropout
+    from nn.layers import Embedding as Embedding
     from nn.layers import Layer as Layer
     from nn.layers import Neuron as Neuron
     from nn.losses import binary_cross_entropy as binary_cross_entropy
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from nn.module import Module as Module
     from nn.optimizers import SGD as SGD
     from nn.optimizers import Adam as Adam
+    from nn.optimizers import clip_grad_norm as clip_grad_norm
     from nn.pictures import draw as draw
     from nn.pictures import gradient_flow as gradient_flow
     from nn.pictures import trace as trace

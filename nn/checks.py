@@ -4,20 +4,34 @@ import warnings
 from typing import Any
 
 from autograd import Value, sigmoid
+from autograd.engine import topological_order
 from nn.data import Table, as_list
+from nn.inventory import cannot_learn
 from nn.layers import MLP, Layer, Neuron, is_built_in, layers_of, neurons_of
 from nn.losses import LABEL_LOSSES, Loss, binary_cross_entropy, cross_entropy
+from nn.module import inventory
 from nn.optimizers import Optimizer
 
 
-def check_weights(model: Any) -> None:
-    for neuron in neurons_of(model) if is_built_in(model) else ():
-        for weight in *neuron.w, neuron.b:
-            if isinstance(weight, Value) and not weight.is_leaf:
-                raise ValueError(
-                    f"A weight of {neuron} is the result of an operation, so it cannot learn. "
-                    "To change a weight, set its data: w.data -= 0.5, not w -= 0.5."
-                )
+def stored_results(model: Any) -> set[Value]:
+    """The results in `model` that would be weights gone wrong, if the loss used them again."""
+    if is_built_in(model):  # which uses all of its weights
+        for neuron in neurons_of(model):
+            for weight in *neuron.w, neuron.b:
+                if isinstance(weight, Value) and not weight.is_leaf:
+                    raise cannot_learn(inventory(model).results[weight])
+        return set()
+    return set(inventory(model).results)
+
+
+def check_stored_results(model: Any, optimizer: Any, used: set[Value]) -> None:
+    """The loss `used` these results from before the training. Running state has been replaced."""
+    found = inventory(model)
+    constant = {*found.leaves} - {*getattr(optimizer, "params", found.leaves)}
+    for result, place in found.results.items():
+        leaves = topological_order(result)[1] if result in used else ()
+        if any(leaf.requires_grad and leaf not in constant for leaf in leaves):
+            raise cannot_learn(place)
 
 
 def check_optimizer(optimizer: Any, model: Any) -> None:

@@ -1,15 +1,19 @@
 """Reading and checking the cases that `fit` and `predict` are given."""
 
 import sys
-from collections.abc import Iterator, Mapping, Set
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import chain
-from math import isfinite
+from math import isfinite, prod
 from numbers import Integral
 from typing import Any
 
 from autograd import Value
 from autograd.errors import require
 from autograd.operation import is_number, plain
+from autograd.structure import flatten
+
+MOST_CELLS = 10**8  # of a sparse matrix: 800 MB once it is dense
 
 
 def as_list(x: Any) -> list[Any]:
@@ -18,9 +22,13 @@ def as_list(x: Any) -> list[Any]:
         return x
     if is_number(x):
         return [x]
+    if hasattr(x, "toarray") and (x.ndim == 1 or x.shape[0] == 1):  # a row of a sparse matrix
+        x = x.toarray().ravel()
     if hasattr(x, "tolist"):
         return x.tolist()  # type: ignore[no-any-return]
-    if type(x) is not tuple and (hasattr(x, "columns") or not is_sequence(x)):
+    if type(x) is not tuple and (
+        hasattr(x, "columns") or hasattr(x, "toarray") or not is_sequence(x)
+    ):
         raise TypeError(  # a dict or a DataFrame would pass its keys off as numbers
             f"This takes the numbers of one case, in a list or an array, not {type(x).__name__}. "
             "Of a DataFrame pass one row, frame.iloc[0]; for many cases, use nn.predict."
@@ -41,9 +49,11 @@ def is_finite(number: Any) -> bool:
 
 
 class Table:
-    """Rows of finite numbers, all of one shape, from lists, an array or a pandas object.
+    """Rows of finite numbers, from lists, an array, a sparse matrix or a pandas object.
 
-    Anything else is a ValueError that gives the place. ``shape`` starts with the number of rows.
+    Anything else is a ValueError that gives the place. ``shape`` is the number of rows and then
+    the shape of the first, which all must have unless they may be `ragged`; ``ragged`` then tells
+    whether they are. A DataFrame's ``columns`` are put in the order of `columns`, if given.
     An array stays an array, so that a compiled `fit` never loops over it in Python.
 
     >>> Table([[1, 2], [3, 4], [5, 6]], "X").shape
@@ -52,12 +62,23 @@ class Table:
 
     shape: tuple[int, ...]
 
-    def __init__(self, source: Any, name: str) -> None:
-        self.name, self._columns = name, getattr(source, "columns", None)
+    def __init__(
+        self, source: Any, name: str, ragged: bool = False, columns: list[str] | None = None
+    ) -> None:
+        self.name, self.ragged, self.columns = name, False, None
+        self._may_be_ragged = ragged
         self._array: Any = None
         self._rows: list[Any] = []
-        if hasattr(source, "to_numpy"):
+        if hasattr(source, "columns") and hasattr(source, "to_numpy"):
+            names = [*map(str, source.columns)]
+            order = column_order(names, columns, name)
+            self.columns, source = [names[index] for index in order], source.to_numpy()
+            if self.columns != names:
+                source = source[:, order]
+        elif hasattr(source, "to_numpy"):
             source = source.to_numpy()
+        elif hasattr(source, "toarray"):
+            source = _dense(source, name)
         if _is_clean_array(source):
             self._array, self.shape = source, source.shape
             return
@@ -71,7 +92,8 @@ class Table:
             raise ValueError(f"{name} has no rows. Give at least one case.")
         if isinstance(self._rows[0], Iterator):  # such as map(float, cells): it reads only once
             self._rows = [as_list(row) if is_sequence(row) else row for row in self._rows]
-        self.shape = (len(self._rows), *_shape(self._rows[0]))
+        shapes = map(_shape, self._rows if ragged else self._rows[:1])
+        self.shape = (len(self._rows), *next((shape for shape in shapes if 0 not in shape), (0,)))
         if 0 in self.shape:
             raise ValueError(f"{self.place(0)} is empty. A case needs at least one number.")
         if not _are_clean_lists(self._rows, self.shape):
@@ -102,15 +124,15 @@ class Table:
 
     def find(self, number: Any) -> str:
         """The place where `number` first occurs."""
-        numbers = _flatten(self.rows(), len(self.shape))
-        row, column = divmod(numbers.index(number), len(numbers) // len(self))
+        rows = enumerate(flatten(row)[0] for row in self.rows())
+        row, column = next((row, xs.index(number)) for row, xs in rows if number in xs)
         return self.place(row, column) if len(self.shape) == 2 else self.place(row)
 
     def place(self, row: int, *within: int) -> str:
         """A place in words: ``X, row 3, column 1``."""
         words = [self.name, f"row {row}", *(f"column {index}" for index in within)]
-        if self._columns is not None and within:
-            words[2] += f" ({self._columns[within[0]]!r})"
+        if self.columns and within:
+            words[2] += f" ({self.columns[within[0]]!r})"
         return f"{', '.join(words)} (counting from 0)"
 
     def _clean(self, item: Any, path: tuple[int, ...]) -> Any:
@@ -118,7 +140,9 @@ class Table:
         if len(path) < len(self.shape):
             needed = self.shape[len(path)]
             items = as_list(item) if is_sequence(item) else None
-            if items is None or len(items) != needed:
+            if items is not None and self._may_be_ragged:
+                self.ragged |= len(items) != needed
+            elif items is None or len(items) != needed:
                 found = f"is {item!r:.40}" if items is None else f"has {len(items)} numbers"
                 raise ValueError(
                     f"{self.place(*path)} {found}, but the first has {needed} numbers. "
@@ -138,18 +162,61 @@ class Table:
         raise ValueError(f"{self.place(*path)} is {item!r:.40}: {fault}.")
 
 
-def cases(X: Any, y: Any) -> tuple[Table, Table]:
-    """The inputs and the targets, checked."""
-    inputs, targets = Table(X, "X"), Table(y, "y")
+def cases(
+    X: Any, y: Any, model: Any = None, ragged: bool = False, like: Table | None = None
+) -> tuple[Table, Table]:
+    """The inputs and the targets, checked. The columns of X come in the order that `model` learned.
+
+    With `like`, these are validation cases, and the columns of y come in the order of that table.
+    """
+    of = "" if like is None else "validation "
+    inputs = Table(X, f"{of}X", ragged, columns_of(model))
+    targets = Table(y, f"{of}y", ragged, None if like is None else like.columns)
     if len(inputs) != len(targets):
-        raise ValueError(f"X has {len(inputs)} rows, but y has {len(targets)}. They must match.")
+        raise ValueError(
+            f"{of}X has {len(inputs)} rows, but y has {len(targets)}. They must match."
+        )
+    labelled = hasattr(X, "iloc") and hasattr(y, "iloc")
+    if labelled and not X.index.equals(y.index) and {*X.index} == {*y.index}:
+        raise ValueError(
+            f"{of}X and y have the same pandas index, but in different orders. To pair the rows by "
+            "label, pass y.loc[X.index]; to pair them by position, y.to_numpy()."
+        )
     return inputs, targets
+
+
+def columns_of(model: Any) -> list[str] | None:
+    return getattr(model, "_columns", None)
+
+
+def column_order(given: Iterable[Any], wanted: list[str] | None, name: str) -> list[int]:
+    """Where each of the `wanted` columns is. Those that are merely numbered go by position."""
+    names = [*map(str, given)]
+    if wanted is not None and wanted != names:
+        places, counts = {column: index for index, column in enumerate(names)}, Counter(names)
+        if all(counts[column] == 1 for column in wanted) and len({*wanted}) == len(wanted):
+            return [places[column] for column in wanted]
+        if not any(each == [*map(str, range(len(each)))] for each in (names, wanted)):
+            raise ValueError(
+                f"{name} has the columns {names!r:.200}, but the training had {wanted!r:.200}. "
+                "Give each of those once, or pass .to_numpy() to go by position."
+            )
+    return [*range(len(names))]
 
 
 def is_sequence(x: Any) -> bool:
     """Does it hold items in an order, as a list, an array or a generator does?"""
     unordered_or_text = isinstance(x, str | bytes | Mapping | Set)
     return hasattr(x, "__iter__") and not unordered_or_text and getattr(x, "ndim", 1) > 0
+
+
+def _dense(sparse: Any, name: str) -> Any:
+    if prod(sparse.shape) > MOST_CELLS:
+        raise ValueError(
+            f"{name} is a sparse matrix of shape {sparse.shape}, too large to make dense. Keep "
+            "fewer rows or columns, or give the positions of its entries to an nn.Embedding."
+        )
+    return sparse.toarray()
 
 
 def _shape(case: Any) -> tuple[int, ...]:

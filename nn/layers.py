@@ -1,18 +1,19 @@
-"""Neurons, layers of them, and the multilayer perceptron."""
+"""Neurons, layers of them, the multilayer perceptron, embeddings and dropout."""
 
 from __future__ import annotations
 
 import math
 import operator
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 import autograd
 from autograd import Value, dot
 from autograd.operation import add_up, is_number, plain
-from nn.data import as_list
+from autograd.structure import flatten
+from nn.data import as_list, column_order, is_sequence
 from nn.labels import label_layer, letters
 from nn.module import Module
 
@@ -207,6 +208,8 @@ class MLP(Module):
         return model
 
     def __call__(self, x: Any) -> Any:
+        if type(x) is not list and hasattr(x, "iloc") and x.ndim == 1:  # a row of a DataFrame
+            x = x.iloc[column_order(x.index, self._columns, "The row")]
         for layer in self.layers:
             x = layer(x)
         return x
@@ -231,6 +234,70 @@ class MLP(Module):
         """What stands in each neuron's weights and bias: a shared weight comes more than once."""
         neurons = [neuron for layer in self.layers for neuron in layer.neurons]
         return [w for neuron in neurons for w in (*neuron.w, neuron.b) if w is not None]
+
+
+class Embedding(Module):
+    """A table of `count` vectors, each of `width` weights. They start standard normal.
+
+    An index gives its vector, and a list of indices a list of vectors.
+
+    >>> letters = Embedding(27, 2, seed=0)
+    >>> len(letters(26)), len(letters([1, 2, 3]))
+    (2, 3)
+    """
+
+    def __init__(self, count: int, width: int, seed: int | random.Random | None = None) -> None:
+        count, width = whole_number(count, "count"), whole_number(width, "width")
+        rng = _generator(seed)
+        self.weight = [[Value(rng.gauss(0, 1)) for _ in range(width)] for _ in range(count)]
+
+    def __call__(self, index: Any) -> list[Any]:
+        if not is_number(index):
+            if not is_sequence(index):
+                raise TypeError(
+                    f"An Embedding takes indices, not {index!r:.40}. Number the tokens from 0."
+                )
+            return [*map(self, as_list(index))]
+        index = plain(index)
+        if not (0 <= index < len(self.weight) and index % 1 == 0):  # -1 would pass for the last
+            raise NoSuchRow(
+                f"There is no row {index} in {self}: its indices are the whole numbers from 0 to "
+                f"{len(self.weight) - 1}."
+            )
+        return list(self.weight[int(index)])
+
+    def __repr__(self) -> str:
+        return f"Embedding({len(self.weight)}, {len(self.weight[0])})"
+
+
+class NoSuchRow(IndexError, ValueError):
+    """An IndexError as in PyTorch, and a ValueError as all bad data is in `fit`."""
+
+
+class Dropout(Module):
+    """In training, sets each number to 0 with probability `p`, and divides the rest by 1 - p.
+
+    It takes a number or nested lists of them. Without a `seed`, it draws from the `random` module.
+
+    >>> dropout = Dropout(0.5, seed=0)
+    >>> dropout([1.0] * 4), dropout.eval()([1.0] * 4)
+    ([2.0, 2.0, 0.0, 0.0], [1.0, 1.0, 1.0, 1.0])
+    """
+
+    def __init__(self, p: float = 0.5, seed: int | random.Random | None = None) -> None:
+        if not is_number(p) or not 0 <= p <= 1:
+            raise ValueError(f"p is the probability of dropping a number: 0 to 1, not {p!r}.")
+        self.p, self.rng = p, None if seed is None else _generator(seed)
+
+    def __call__(self, x: Any) -> Any:
+        numbers, rebuild = flatten(list(x) if isinstance(x, Iterator) else x)
+        if self.training:
+            draw, scale = (self.rng or random).random, 1 / (1 - self.p) if self.p < 1 else 0.0
+            numbers = [number * ((draw() >= self.p) * scale) for number in numbers]
+        return rebuild(numbers)
+
+    def __repr__(self) -> str:
+        return f"Dropout({self.p})"
 
 
 _OWN_CALLS = {kind: kind.__call__ for kind in (Neuron, Layer, MLP)}

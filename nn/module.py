@@ -1,13 +1,17 @@
-"""The base class of models: it finds their parameters."""
+"""The base class of models: their parameters, their state and their mode."""
 
-from collections.abc import Mapping
-from math import isfinite
-from typing import Any
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from threading import RLock
+from typing import Any, Self
 
 from autograd import Value
-from autograd.operation import is_number
-from autograd.structure import Contents, contents
-from nn.data import as_floats, as_list, is_finite, is_sequence
+from autograd.structure import Contents, attributes
+from nn.data import as_floats
+from nn.inventory import Inventory, held_by, used_by
+from nn.state import State, match_weights, plain_numbers, set_numbers
 
 
 class Module:
@@ -22,26 +26,48 @@ class Module:
     {'slope': 1.0, 'height': 0.0}
     """
 
+    training = True
+    _columns: list[str] | None = None  # those of the DataFrame that `fit` was given
+
     def parameters(self) -> list[Value]:
-        """Each parameter once, in the order of the attributes."""
-        return list(self._places())
+        """Each parameter once, frozen or not, in the order of the attributes."""
+        found = inventory(self)
+        found.refuse_what_cannot_learn()
+        return list(found.leaves)
 
     def named_parameters(self) -> list[tuple[str, Value]]:
         """Each parameter with the path to it, such as ``layers.0.neurons.2.w.1``."""
-        places = self._places()
+        places = inventory(self).leaves
         return [
             ("{}{}".format(*places.get(parameter, ("", index))), parameter)
             for index, parameter in enumerate(dict.fromkeys(self.parameters()))
         ]
+
+    def named_modules(self) -> list[tuple[str, "Module"]]:
+        """This Module, under the name "", and each one inside it with the path to it."""
+        return modules_of(self)
 
     def zero_grad(self) -> None:
         """Set every parameter's gradient to 0, as each training step must."""
         for parameter in self.parameters():
             parameter.grad = 0.0
 
+    def train(self, mode: bool = True) -> Self:
+        """Set ``training``, here and in every Module inside. `Dropout` acts only while it is on."""
+        if type(mode) is not bool:
+            raise TypeError("train() only sets the mode, to True or False. To learn, use nn.fit.")
+        for module in _with_a_mode(self):
+            vars(module)["training"] = mode
+        return self
+
+    def eval(self) -> Self:
+        """Turn ``training`` off, as `predict` does while it runs."""
+        return Module.train(self, False)  # a subclass may have a train() of another kind
+
     def state_dict(self) -> dict[str, Any]:
         """A copy of the weights as plain numbers, by name."""
-        return {name: as_floats(entry) for name, entry in self._state().items()}
+        weights = {name: as_floats(entry) for name, entry in self._state().items()}
+        return State(weights, self._columns) if self._columns else weights
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Set the weights from a `state_dict`, whose entries may be arrays or tensors too.
@@ -50,71 +76,83 @@ class Module:
         """
         if not isinstance(state, Mapping):
             raise TypeError(f"This takes the dict from state_dict(), not {type(state).__name__}.")
-        own = self._state()
-        missing, extra = [n for n in own if n not in state], [n for n in state if n not in own]
-        if missing or extra:
-            raise ValueError(
-                f"These are the weights of another kind of model. Missing: {missing!r:.200}. "
-                f"Unexpected: {extra!r:.200}."
-            )
-        numbers: dict[Value, float] = {}
-        for name, entry in own.items():
-            _match(entry, state[name], name, numbers)
-        for parameter, number in numbers.items():
+        weights = match_weights(self._state(), state)
+        if isinstance(state, State):
+            set_numbers(modules_of(self), state.numbers)
+            if state.columns:
+                vars(self)["_columns"] = list(state.columns)
+        for parameter, number in weights.items():
             parameter.data = number
 
     def _state(self) -> dict[str, Any]:
         """The parameters, arranged as in `state_dict`: each entry is a Value or nested lists."""
-        return dict(self.named_parameters())
-
-    def _places(self) -> dict[Value, tuple[str, Any]]:
-        places: dict[Value, tuple[str, Any]] = {}
-        _search(vars(self).items(), "", places, {id(self)})
-        return places
-
-
-def _search(pairs: Any, path: str, places: dict[Value, tuple[str, Any]], seen: set[int]) -> None:
-    for key, item in pairs:
-        if isinstance(item, Value):
-            if item.is_leaf and item not in places:  # a stored result is not a parameter
-                places[item] = path, key
-        elif id(item) not in seen and (inside := _contents(item)):
-            seen.add(id(item))
-            _search(inside, f"{path}{key}.", places, seen)
+        state = dict(named := self.named_parameters())
+        if len(state) < len(named):
+            name = Counter(name for name, _ in named).most_common(1)[0][0]
+            raise ValueError(
+                f"Two weights are both called {name!r}, so one would be lost. Give their dict "
+                'keys that differ as text, unlike 1 and "1".'
+            )
+        return state
 
 
-def _contents(item: Any) -> Contents:
-    if isinstance(item, Module):
-        own_list = type(item).parameters is not Module.parameters
-        return item.named_parameters() if own_list else vars(item).items()
-    if isinstance(item, (str, float, int)) or getattr(item, "dtype", "O") != "O":
-        return None
-    if (pairs := contents(item)) and hasattr(item, "flat"):
-        return [(".".join(map(str, index)), x) for index, x in pairs]
-    return pairs
+def inventory(model: Any) -> Inventory:
+    """The Values of `model`. A Module inside it may list its own parameters, as in micrograd."""
+
+    def look_into(item: Any) -> Contents:
+        if not isinstance(item, Module):
+            return held_by(item)
+        if item is model or type(item).parameters is Module.parameters:
+            return attributes(item).items()
+        return item.named_parameters()
+
+    return Inventory(model, look_into)
 
 
-def _is_leaf(x: Any) -> bool:
-    return isinstance(x, Value) and x.is_leaf
+def whole_state(model: Module) -> State:
+    """The `state_dict`, and with it the plain numbers that the model keeps."""
+    return State(model.state_dict(), model._columns, plain_numbers(modules_of(model)))
 
 
-def _match(entry: Any, given: Any, name: str, numbers: dict[Value, float]) -> None:
-    """Pair each parameter in `entry` with its number in `given`."""
-    if type(entry) is list:
-        items = as_list(given) if is_sequence(given) else None
-        if items is None or len(items) != len(entry):
-            found = f"{given!r:.40}" if items is None else len(items)
-            raise ValueError(f"The shape of {name} is wrong: it needs {len(entry)}, not {found}.")
-        for index, (part, item) in enumerate(zip(entry, items)):
-            if type(item) is float and isfinite(item) and _is_leaf(part) and part not in numbers:
-                numbers[part] = item  # the usual case, the short way
-            else:
-                _match(part, item, f"{name}[{index}]", numbers)
-        return
-    number = given.tolist() if hasattr(given, "tolist") else given
-    if isinstance(number, Value | bool) or not is_number(number) or not is_finite(number):
-        raise ValueError(f"{name} must be a finite number, not {given!r:.40}.")
-    if not _is_leaf(entry):
-        raise ValueError(f"{name} is not a parameter of this model, so it cannot be set.")
-    if numbers.setdefault(entry, float(number)) != float(number):
-        raise ValueError(f"{name} is a shared weight, but is given two different numbers.")
+@contextmanager
+def in_mode(model: Any, training: bool) -> Iterator[None]:
+    """Put every Module that `model` uses in that mode, and afterwards back in its own."""
+    with nullcontext() if training else _evaluating:
+        before = [(vars(module), vars(module).get("training")) for module in _with_a_mode(model)]
+        try:
+            for own, _ in before:
+                own["training"] = training
+            yield
+        finally:
+            for own, mode in before:
+                own["training"] = mode
+                if mode is None:
+                    del own["training"]
+
+
+def modules_of(model: Any) -> list[tuple[str, Module]]:
+    """The model may also be a function, such as ``lambda x: softmax(net(x))``."""
+    is_module = isinstance(model, Module)
+
+    def look_into(item: Any) -> Contents:
+        if isinstance(item, Module):
+            return attributes(item).items()
+        return (None if is_module else used_by(item)) or held_by(item)
+
+    holders = Inventory(model, look_into).holders.values()
+    return [(path, holder) for path, holder in holders if isinstance(holder, Module)]
+
+
+def _with_a_mode(model: Any) -> list[Module]:
+    """A class of the user's may mean something else by ``training``, such as its data."""
+    return [module for _, module in modules_of(model) if type(module.training) is bool]
+
+
+def _renew_the_lock() -> None:
+    global _evaluating
+    _evaluating = RLock()
+
+
+_evaluating = RLock()  # or one thread would turn dropout back on during another's prediction
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_the_lock)

@@ -5,17 +5,19 @@ Each has one `rule`, a pure function that never branches on a number, so the sam
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from math import inf, isfinite
+from itertools import compress
+from math import hypot, inf, isfinite
+from operator import mul
 from typing import Any, ClassVar
 
-from autograd import Value, sqrt
-from autograd.operation import is_number
+from autograd import Value, minimum, sqrt
+from autograd.operation import add_up, is_number
 
 Update = Callable[..., tuple[Any, ...]]  # (weight, grad, *state) -> (weight, *state)
 
 
 class Optimizer:
-    """What `SGD` and `Adam` share. A parameter that is not in ``params`` is frozen.
+    """What `SGD` and `Adam` share. They move the ``params`` that are not frozen.
 
     ``state`` holds a list for each quantity that the rule remembers, with a number for each
     parameter, and ``steps`` counts the steps taken. Any setting may be changed between steps.
@@ -37,7 +39,10 @@ class Optimizer:
                     "number, not a plain number or the result of an operation."
                 )
         if not params:
-            raise ValueError("There are no parameters to train. Pass model.parameters().")
+            raise ValueError(
+                "There are no parameters to train. Pass model.parameters(): those are the Values "
+                "in its attributes that were made from a number, not by an operation."
+            )
         self.params = list(dict.fromkeys(params))  # a shared weight takes one step, not two
         self.state = [[0.0] * len(self.params) for _ in range(remembered)]
         self.steps = 0
@@ -52,7 +57,11 @@ class Optimizer:
         update = self.rule(self.steps + 1, **self.settings())
         weights = [parameter.data for parameter in self.params]
         grads = [parameter.grad for parameter in self.params]
-        columns = [*map(list, zip(*map(update, weights, grads, *self.state)))]
+        rows: Iterable[tuple[Any, ...]] = map(update, weights, grads, *self.state)
+        if not all(moves := _which_move(self.params)):
+            olds = zip(moves, weights, grads, *self.state)
+            rows = (update(w, grad, *s) if move else (w, *s) for move, w, grad, *s in olds)
+        columns = [*map(list, zip(*rows))]
         if not all(all(map(isfinite, column)) for column in columns):
             raise OverflowError("This step would overflow a weight. Lower the learning rate.")
         self.commit(columns[0], columns[1:], self.steps + 1)
@@ -153,6 +162,36 @@ class Adam(Optimizer):
             return weight - step_size * mean / (sqrt(square) * size_correction + eps), mean, square
 
         return update
+
+
+def clip_grad_norm(params: Iterable[Value], max_norm: float) -> float:
+    """Scale the gradients down together, if their norm is over `max_norm`. Returns that norm.
+
+    >>> a, b = Value(0.0), Value(0.0)
+    >>> (3 * a + 4 * b).backward()
+    >>> clip_grad_norm([a, b], 1), round(a.grad, 3), round(b.grad, 3)
+    (5.0, 0.6, 0.8)
+    """
+    if not is_number(max_norm) or not max_norm > 0:
+        raise ValueError(f"The largest norm must be a number above 0, not {max_norm!r}.")
+    return clip_distinct(list(dict.fromkeys(params)), max_norm)
+
+
+def clip_distinct(params: list[Value], max_norm: float) -> float:
+    """`clip_grad_norm`, unchecked, for a list in which no parameter comes twice."""
+    moving = [*compress(params, _which_move(params))]
+    grads = [parameter.grad for parameter in moving]
+    norm: float = sqrt(add_up(map(mul, grads, grads), 0.0))
+    if norm == inf:  # the squares overflowed
+        norm = hypot(*grads)
+    scale = minimum(1.0, max_norm / (norm + 1e-6))  # as in PyTorch
+    for parameter, grad in zip(moving, grads):
+        parameter.grad = grad * scale
+    return norm
+
+
+def _which_move(params: list[Value]) -> list[bool]:
+    return [parameter.requires_grad and parameter.grad is not None for parameter in params]
 
 
 def _in_use(setting: Any) -> bool:

@@ -9,12 +9,14 @@ from typing import Any
 
 from nn.data import as_floats
 from nn.layers import ACTIVATIONS, MLP, Layer, is_built_in
+from nn.module import Module, whole_state
+from nn.state import State
 
 FORMAT, VERSION = "chalkgrad", 1
 
 
-def save(model: MLP | Mapping[str, Any], path: str | os.PathLike[str]) -> None:
-    """Write an MLP, or the `state_dict()` of any model, with every float exact.
+def save(model: Module | Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write a Module, or a `state_dict()`, with every float exact.
 
     If this is interrupted, an older file at `path` stays whole.
 
@@ -26,11 +28,24 @@ def save(model: MLP | Mapping[str, Any], path: str | os.PathLike[str]) -> None:
     """
     if isinstance(model, str | os.PathLike):
         raise TypeError("save() takes the model first and then the path.")
+    description = _describe(model) if type(model) is MLP else None
     if isinstance(model, Mapping):
-        description, state = None, {name: as_floats(entry) for name, entry in model.items()}
+        state = model
+    elif isinstance(model, Module):
+        state = whole_state(model) if description is None else model.state_dict()
     else:
-        description, state = _describe(model), model.state_dict()
-    document = {"format": FORMAT, "version": VERSION, "model": description, "state": state}
+        raise ValueError(
+            f"save() takes a Module or a state_dict, not {type(model).__name__}. Make the model's "
+            "class a subclass of nn.Module."
+        )
+    weights = {name: as_floats(entry) for name, entry in state.items()}
+    if len({*map(str, weights)}) < len(weights):
+        raise ValueError('Two weights have one name as text, like 1 and "1". Rename one.')
+    if isinstance(state, State) and state.numbers:
+        description = {"type": "Module", "numbers": state.numbers}
+    document = {"format": FORMAT, "version": VERSION, "model": description, "state": weights}
+    if isinstance(state, State) and state.columns:
+        document["columns"] = state.columns
     try:
         text = json.dumps(document, allow_nan=False)
     except ValueError:
@@ -39,7 +54,7 @@ def save(model: MLP | Mapping[str, Any], path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read what `save` wrote: an MLP, or a dict for `load_state_dict`. It runs no code.
+    """Read what `save` wrote: an MLP, or else a dict for `load_state_dict`. It runs no code.
 
     A file that is cut off, foreign or from a newer release is a ValueError.
     """
@@ -49,10 +64,8 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"Cannot load {path}. {error}") from None
 
 
-def _describe(model: Any) -> dict[str, Any]:
-    if type(model) is not MLP:
-        problem = f"this is a {type(model).__name__}, and a file can rebuild only an MLP"
-    elif not is_built_in(model):
+def _describe(model: MLP) -> dict[str, Any]:
+    if not is_built_in(model):
         problem = "it has an activation or a layer of your own, and a file holds no code"
     elif any(type(layer) is not Layer or len(_kinds(layer)) > 1 for layer in model.layers):
         problem = "a layer's neurons are not all of one kind"
@@ -105,7 +118,20 @@ def _read(content: bytes) -> Any:
         )
     if version != VERSION or "model" not in document or not isinstance(state, dict):
         raise ValueError('It is damaged: "version", "model" or "state" is missing or wrong.')
-    return state if description is None else _build(description, state)
+    columns = document.get("columns") or []
+    if type(columns) is not list or {*map(type, columns)} - {str}:
+        raise ValueError('It is damaged: "columns" needs a list of names.')
+    match description:
+        case None:
+            return State(state, columns) if columns else state
+        case {"type": "Module", "numbers": dict(numbers)}:
+            return State(state, columns, numbers)
+    model = _build(description, state)
+    if columns:
+        if len(columns) != len(model.layers[0].neurons[0].w):
+            raise ValueError('It is damaged: "columns" needs a name for each input.')
+        model._columns = columns
+    return model
 
 
 def _build(description: Any, state: dict[str, Any]) -> MLP:

@@ -1,13 +1,15 @@
 """One epoch of training, on the engine: forward, backward, update."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from autograd import Value, total
-from autograd.operation import is_number
+from autograd.operation import is_number, plain
 from nn.data import Table
-from nn.losses import Loss
+from nn.layers import NoSuchRow, is_built_in, on_floats
+from nn.losses import LOSSES, Loss
+from nn.optimizers import clip_distinct
 
 # A batch goes through backward() this many cases at a time. The gradients add up all the same,
 # and the graph stays small however large the batch is.
@@ -27,6 +29,7 @@ class Job:
     batch_size: int
     mean: bool
     has_callback: bool
+    clip_norm: float | None = None
 
 
 def train_epoch(job: Job, order: Sequence[int], on_piece: Callable[[Any, int], None]) -> float:
@@ -41,15 +44,29 @@ def train_epoch(job: Job, order: Sequence[int], on_piece: Callable[[Any, int], N
                 (loss / len(batch) if job.mean else loss).backward()
                 loss = loss.data
             epoch_loss += loss
-        job.optimizer.step()
+        take_step(job.optimizer, job.clip_norm)
     return epoch_loss / len(order) if job.mean else epoch_loss
+
+
+def take_step(optimizer: Any, clip_norm: float | None) -> None:
+    """All that follows once a batch's gradients are in."""
+    if clip_norm is not None:
+        clip_distinct(optimizer.params, clip_norm)
+    optimizer.step()
+
+
+def evaluate(job: Job) -> float:
+    """The loss over all the cases, with the weights as they are."""
+    if job.loss in LOSSES and is_built_in(job.model):
+        job = replace(job, model=on_floats(job.model))
+    loss: float = sum(plain(_loss_of_case(job, row)) for row in range(len(job.inputs)))
+    return loss / len(job.inputs) if job.mean else loss
 
 
 def suits_every_case(job: Job) -> bool:
     """Can the loss of each case be computed, with the weights as they are?"""
     try:
-        for row in range(len(job.inputs)):
-            _loss_of_case(job, row)
+        evaluate(job)
     except (ValueError, ArithmeticError):
         return False
     return True
@@ -62,9 +79,11 @@ def _loss_of_case(job: Job, row: int) -> Any:
             raise TypeError(f"A loss must return one number, not {type(loss).__name__}.")
         return loss
     except Exception as error:
-        place = f"That was in row {row} of X and y (counting from 0)."
-        if type(error) is ValueError:
-            raise ValueError(f"{error} {place}") from error
+        place = f"That was in {job.inputs.place(row)}."
+        if job.inputs.ragged:
+            place += " Its rows are not equally long: does the model allow for that?"
+        if type(error) in (ValueError, NoSuchRow):
+            raise type(error)(f"{error} {place}") from error
         error.add_note(place)
         raise
 

@@ -2,8 +2,9 @@
 
 import operator
 import random
-from collections.abc import Callable
-from contextlib import closing
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from math import isfinite
 from time import perf_counter
@@ -14,28 +15,41 @@ from autograd.engine import topological_order
 from autograd.operation import is_number
 from nn import checks
 from nn import compiled as compiler
-from nn.data import Table, as_floats, cases
+from nn.data import Table, as_floats, cases, columns_of
 from nn.layers import is_built_in, on_floats, whole_number
 from nn.losses import LOSSES, Loss
-from nn.optimizers import Optimizer
+from nn.module import in_mode
+from nn.optimizers import Optimizer, clip_grad_norm
 from nn.progress import Progress
 from nn.shuffling import Shuffler
 from nn.trainer import Job, suits_every_case, train_epoch
+from nn.validation import Validation
 
 SECONDS_PER_CALL = 0.1  # machine code returns this often, for the progress bar and Ctrl-C
-RUNAWAY = 1e12  # a loss that ends this many times larger than it began has diverged
+RUNAWAY = 1e6  # a loss that ends this many times larger than it began has diverged
+RISE = 10  # and one that ends this many times larger, and at its highest, earns a warning
 CASES_PER_SHUFFLE = 2**16  # the orders made at one time stay in the processor's cache
 
 
 @dataclass
 class History:
-    """``loss`` has a figure for each epoch; ``compiled`` tells whether it ran compiled."""
+    """The losses have a figure for each epoch; ``compiled`` tells whether it ran compiled."""
 
     loss: list[float] = field(default_factory=list)
     compiled: bool = False
+    validation_loss: Sequence[float] = ()
+
+    @property
+    def best_epoch(self) -> int | None:
+        """The first with the lowest validation loss, counting from 1."""
+        losses = self.validation_loss
+        return losses.index(min(losses)) + 1 if losses else None
 
     def __repr__(self) -> str:
-        course = f", loss {self.loss[0]:.4g} to {self.loss[-1]:.4g}" if self.loss else ""
+        curves = {"loss": self.loss, "validation loss": self.validation_loss}
+        course = "".join(
+            f", {name} {xs[0]:.4g} to {xs[-1]:.4g}" for name, xs in curves.items() if xs
+        )
         return f"History({len(self.loss)} epochs{course}, compiled={self.compiled})"
 
 
@@ -53,6 +67,10 @@ def fit(
     compiled: bool | None = None,
     progress: bool | None = None,
     callback: Callable[[int, float], Any] | None = None,
+    validation: tuple[Any, Any] | None = None,
+    keep_best: bool = False,
+    patience: int | None = None,
+    clip_norm: float | None = None,
 ) -> History:
     """Train `model` on the rows of `X`, towards the targets `y`.
 
@@ -64,6 +82,10 @@ def fit(
     settings, and it stops the training by returning True. `compiled` and `progress` are True,
     False, or None for "where it helps".
 
+    `validation` is an X and a y whose loss is found after each epoch, in evaluation mode. With
+    `keep_best` the model ends as it was where that was lowest, and `patience` stops the training
+    that many epochs later. `clip_norm` limits the norm of each step's gradient.
+
     Bad data is a ValueError that leaves the weights as they were, and divergence an
     ArithmeticError. After that, or Ctrl-C, the model holds the weights of a completed step.
 
@@ -74,7 +96,8 @@ def fit(
     >>> [round(output, 3) for output in predict(line, [[3], [4]])]
     [7.0, 9.0]
     """
-    inputs, targets = cases(X, y)
+    built_in = is_built_in(model)
+    inputs, targets = cases(X, y, model, ragged=not built_in)
     if reduction not in ("mean", "sum"):
         raise ValueError(f'reduction must be "mean" or "sum", not {reduction!r}.')
     if not callable(loss):
@@ -84,55 +107,103 @@ def fit(
     epochs = whole_number(epochs, "epochs", least=0)
     size = len(inputs) if batch_size is None else whole_number(batch_size, "batch_size")
     size, mean = min(size, len(inputs)), reduction == "mean"
-    job = Job(model, loss, optimizer, inputs, targets, epochs, size, mean, callback is not None)
-    checks.check_weights(model)
+    if clip_norm is not None:
+        clip_grad_norm([], clip_norm)  # refuses a bad limit
+        if not hasattr(optimizer, "params"):
+            raise TypeError("clip_norm needs an optimiser that lists its Values in .params.")
+    if validation is None and (keep_best or patience is not None):
+        raise ValueError(
+            "keep_best and patience go by the validation loss. Pass validation=(X, y)."
+        )
+    pauses = callback is not None or validation is not None
+    job = Job(model, loss, optimizer, inputs, targets, epochs, size, mean, pauses, clip_norm)
+    stored = checks.stored_results(model)
     checks.check_optimizer(optimizer, model)
     checks.check_inputs(model, inputs)
-    # Foreign code may count its calls or draw random numbers, so it gets no trial run unless it
-    # was declared pure. Its first epoch is the trial: see _Epochs.eagerly.
-    if loss in LOSSES and (compiled or is_built_in(model)):
-        checks.check_outputs(model, loss, inputs, targets)
-
-    trainer = None if compiled is False or not epochs else compiler.trainer(job, bool(compiled))
-    with closing(Progress(epochs, progress)) as bar:
-        training = _Epochs(job, seed, bar)
-        try:
-            while len(training.losses) < epochs:
-                if trainer is None or not training.natively(trainer):
-                    training.eagerly()
-                bar.reach(training.losses)
-                if callback and _is_true(callback(len(training.losses), training.losses[-1])):
-                    break
-        finally:
-            if training.touched_gradients:
-                getattr(model, "zero_grad", optimizer.zero_grad)()
-                optimizer.zero_grad()
+    losses: list[float] = []
+    mode = nullcontext() if built_in else in_mode(model, training=True)
+    with mode, _knowing_columns(model, inputs, losses):
+        # Foreign code may count its calls or draw random numbers, so it gets no trial run unless it
+        # was declared pure. Its first epoch is the trial: see _Epochs.eagerly.
+        if loss in LOSSES and (built_in or (compiled and not targets.ragged)):
+            checks.check_outputs(model, loss, inputs, targets)
+        held_out = None if validation is None else Validation(job, validation, keep_best, patience)
+        eager = compiled is False or not epochs or _needs_the_engine(job)
+        trainer = None if eager else compiler.trainer(job, bool(compiled))
+        with closing(Progress(epochs, progress)) as bar:
+            training = _Epochs(job, seed, bar, losses, stored)
+            try:
+                while len(losses) < epochs:
+                    if trainer is None or not training.natively(trainer):
+                        training.eagerly()
+                    is_enough = held_out is not None and held_out.take_stock()
+                    bar.reach(losses)
+                    if (callback and _is_true(callback(len(losses), losses[-1]))) or is_enough:
+                        break
+            finally:
+                if held_out:
+                    held_out.restore_the_best()
+                if training.touched_gradients:
+                    getattr(model, "zero_grad", optimizer.zero_grad)()
+                    optimizer.zero_grad()
     training.refuse_a_runaway()
-    return History(training.losses, trainer is not None)
+    return History(losses, trainer is not None, held_out.losses if held_out else [])
 
 
 def predict(model: Any, X: Any, *, compiled: bool | None = None) -> list[Any]:
     """The model's output for each row of `X`: a float, or a list of them.
 
+    It runs in evaluation mode. A DataFrame's columns go by the names that `fit` saw.
+
     >>> from nn import MLP
     >>> predict(MLP.from_weights([[[1, 2]]]), [[1, 0], [1, 1]])
     [1.0, 3.0]
     """
-    inputs = Table(X, "X")
+    built_in = is_built_in(model)
+    inputs = Table(X, "X", not built_in, columns_of(model))
     checks.check_inputs(model, inputs)
-    outputs = None if compiled is False else compiler.predictions(model, inputs, bool(compiled))
-    if outputs is None:
-        forward = on_floats(model) if is_built_in(model) else lambda x: as_floats(model(x))
-        outputs = [forward(inputs.row(row)) for row in range(len(inputs))]
+    with nullcontext() if built_in else in_mode(model, training=False):
+        eager = compiled is False or inputs.ragged
+        outputs = None if eager else compiler.predictions(model, inputs, bool(compiled))
+        if outputs is None:
+            forward = on_floats(model) if built_in else lambda x: as_floats(model(x))
+            outputs = [forward(inputs.row(row)) for row in range(len(inputs))]
     return outputs
+
+
+@contextmanager
+def _knowing_columns(model: Any, inputs: Table, losses: list[float]) -> Iterator[None]:
+    """The model remembers a DataFrame's columns, unless no epoch was completed."""
+    known = columns_of(model)
+    if inputs.columns is None or inputs.columns == known or not hasattr(model, "__dict__"):
+        yield
+        return
+    vars(model)["_columns"] = inputs.columns
+    try:
+        yield
+    finally:
+        if not losses:
+            vars(model)["_columns"] = known
+
+
+def _needs_the_engine(job: Job) -> bool:
+    frozen = not all(p.requires_grad for p in getattr(job.optimizer, "params", ()))
+    return frozen or job.inputs.ragged or job.targets.ragged or job.clip_norm is not None
 
 
 class _Epochs:
     """The epochs of one `fit`. Each method takes some, and adds their figures to ``losses``."""
 
-    def __init__(self, job: Job, seed: int | None, progress: Progress) -> None:
+    def __init__(
+        self,
+        job: Job,
+        seed: int | None,
+        progress: Progress,
+        losses: list[float],
+        stored: set[Value],
+    ) -> None:
         self.job, self.progress, self.rows = job, progress, len(job.inputs)
-        self.losses: list[float] = []
+        self.losses, self.stored = losses, stored
         self.touched_gradients = False
         self.unreached = isinstance(job.optimizer, Optimizer)  # has no loss met a parameter yet?
         self.epochs_per_call = 1
@@ -145,6 +216,8 @@ class _Epochs:
 
     def natively(self, trainer: Any) -> bool:
         """Run as many epochs as fit into one call. False if the next one needs the engine."""
+        if self.stored or (self.job.has_callback and _needs_the_engine(self.job)):
+            return False
         count = min(self.epochs_per_call, self.job.epochs - len(self.losses))
         orders = None
         if self.shuffler:
@@ -184,19 +257,33 @@ class _Epochs:
                 raise ArithmeticError(_divergence(optimizer, epoch, error)) from error
             raise
         self.losses.append(loss)
+        self.stored.clear()
 
     def refuse_a_runaway(self) -> None:
         """The epochs may run out before a loss that has run away overflows."""
-        if self.losses and self.losses[-1] > (limit := RUNAWAY * max(abs(self.losses[0]), 1.0)):
-            epoch = next(n for n, loss in enumerate(self.losses, 1) if loss > limit)
-            error = OverflowError(f"The loss grew from {self.losses[0]:g} to {self.losses[-1]:g}.")
+        if not self.losses:
+            return
+        start, growth = (
+            max(abs(self.losses[0]), 1.0),
+            f"from {self.losses[0]:g} to {self.losses[-1]:g}",
+        )
+        if self.losses[-1] > RUNAWAY * start:
+            epoch = next(n for n, loss in enumerate(self.losses, 1) if loss > RUNAWAY * start)
+            error = OverflowError(f"The loss grew {growth}.")
             raise ArithmeticError(_divergence(self.job.optimizer, epoch, error))
+        if max(self.losses) == self.losses[-1] > RISE * start:
+            message = f"Training has diverged: the loss grew {growth}. Lower the learning rate."
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
 
     def _on_piece(self, loss: Any, cases: int) -> None:
         self.progress.advance(cases / self.rows)
-        if self.unreached and isinstance(loss, Value):
-            leaves = topological_order(loss)[1]
-            self.unreached = set(leaves).isdisjoint(self.job.optimizer.params)
+        if (self.unreached or self.stored) and isinstance(loss, Value):
+            nodes, leaves = topological_order(loss)
+            if self.unreached:
+                self.unreached = set(leaves).isdisjoint(self.job.optimizer.params)
+            if used := self.stored.intersection(nodes):
+                checks.check_stored_results(self.job.model, self.job.optimizer, used)
+                self.stored -= used
 
 
 def _divergence(optimizer: Any, epoch: int, error: Exception) -> str:
@@ -208,7 +295,7 @@ def _divergence(optimizer: Any, epoch: int, error: Exception) -> str:
     else:
         cause = f"Most likely {rate} is too high: lower it, or scale the data to about ±1."
     return (
-        f"Training diverged in epoch {epoch}. {cause} The model keeps the weights of the last "
+        f"Training diverged in epoch {epoch}. {cause} The model keeps the weights of a "
         f"completed step.\nWhat failed: {error}"
     )
 

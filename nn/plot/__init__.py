@@ -12,7 +12,8 @@ __all__ = ["boundary", "gradients", "hinton", "loss"]
 def loss(histories: Any, ax: Any = None, *, log: bool | None = None) -> Any:
     """The loss by epoch: of a history from `fit`, a list of numbers, or a dict of those by name.
 
-    By default the scale is logarithmic if the losses are positive and span a factor of 30.
+    A validation loss has a curve of its own. By default the scale is logarithmic if the losses
+    are positive and span a factor of 30.
 
     >>> from matplotlib.figure import Figure
     >>> loss({"slow": [4, 3, 2], "fast": [4, 1, 0.01]}, Figure().subplots()).get_yscale()

@@ -5,7 +5,7 @@ from math import sqrt
 from typing import Any
 
 from autograd import sigmoid
-from autograd.viz.style import FADED, NEGATIVE, POSITIVE
+from autograd.viz.style import FADED, NEGATIVE, POSITIVE, Point
 from autograd.viz.text import figure, legible
 from nn.data import Table, as_list, cases
 from nn.plot.chart import Axis, Chart, Polygon, Series, rectangle, tint
@@ -19,10 +19,14 @@ MOST_CLASSES = 10
 def loss(histories: Any, log: bool | None = None) -> Chart:
     series = []
     for name, history in _named(histories):
-        losses = Table(getattr(history, "loss", history), name or "The history")
-        if len(losses.shape) > 1:
-            raise ValueError("Give one loss for each epoch, or several curves as {name: history}.")
-        series.append(Series(name, list(enumerate(losses.rows(), 1)), marked=len(losses) == 1))
+        curves = {name: getattr(history, "loss", history)}
+        if held_out := getattr(history, "validation_loss", None):
+            curves = {name or "training": history.loss, f"{name} validation".strip(): held_out}
+        for label, curve in curves.items():
+            losses = Table(curve, label or "The history")
+            if len(losses.shape) > 1:
+                raise ValueError("Give one loss for each epoch, or curves as {name: history}.")
+            series.append(Series(label, [*enumerate(losses.rows(), 1)], marked=len(losses) == 1))
     if log is None:
         heights = [y for curve in series for _, y in curve.points]
         log = 0 < 30 * min(heights) < max(heights)
@@ -73,7 +77,7 @@ def hinton(
 
 
 def boundary(model: Any, X: Any, y: Any, threshold: float | None = None) -> Chart:
-    inputs, targets = cases(X, y)
+    inputs, targets = cases(X, y, model)
     if inputs.shape[1:] != (2,):
         raise ValueError("A decision boundary lies in the plane: X needs exactly two columns.")
     points, labels = inputs.rows(), [_label(as_list(target)) for target in targets.rows()]
@@ -96,17 +100,24 @@ def boundary(model: Any, X: Any, y: Any, threshold: float | None = None) -> Char
         raise ValueError(f"One output parts two classes, but y holds {len(classes)} labels.")
 
     across, up = (_span(column) for column in zip(*points))
-    places = [[a, b] for b in _steps(*up) for a in _steps(*across)]
+    areas = decision_areas(model, across, up, threshold)
+    groups = {k: [tuple(p) for p, label in zip(points, labels) if label == k] for k in classes}
+    series = [Series(f"y = {figure(k)}", groups[k], joined=False, marked=True) for k in classes]
+    names = [*map(legible, inputs.columns or ("input 1", "input 2"))]
+    return Chart(title, Axis(names[0], across), Axis(names[1], up), series, areas)
+
+
+def decision_areas(
+    model: Any, across: Point, up: Point, threshold: float | None, cells: int = CELLS
+) -> dict[str, list[Polygon]]:
+    """Each class's part of the rectangle between those limits, by colour."""
+    places = [[a, b] for b in _steps(*up, cells) for a in _steps(*across, cells)]
     corners = [
         (*place, *(output if type(output) is list else (threshold, output)))
         for place, output in zip(places, predict(model, places))
     ]
-    grid = [corners[start : start + CELLS + 1] for start in range(0, len(corners), CELLS + 1)]
-    areas = {tint(index): polygons for index, polygons in enumerate(regions(grid))}
-    groups = {k: [tuple(p) for p, label in zip(points, labels) if label == k] for k in classes}
-    series = [Series(f"y = {figure(k)}", groups[k], joined=False, marked=True) for k in classes]
-    names = [*map(legible, getattr(X, "columns", ("input 1", "input 2")))]
-    return Chart(title, Axis(names[0], across), Axis(names[1], up), series, areas)
+    grid = [corners[start : start + cells + 1] for start in range(0, len(corners), cells + 1)]
+    return {tint(index): polygons for index, polygons in enumerate(regions(grid))}
 
 
 def _named(things: Any) -> list[tuple[str, Any]]:
@@ -146,5 +157,5 @@ def _span(numbers: Sequence[float]) -> tuple[float, float]:
     return min(numbers) - margin, max(numbers) + margin
 
 
-def _steps(low: float, high: float) -> list[float]:
-    return [low + (high - low) * step / CELLS for step in range(CELLS + 1)]
+def _steps(low: float, high: float, cells: int) -> list[float]:
+    return [low + (high - low) * step / cells for step in range(cells + 1)]

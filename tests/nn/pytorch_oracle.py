@@ -5,6 +5,7 @@ To write that file again, install the bench extra and run: python -m tests.nn.py
 
 import json
 import math
+import re
 from pathlib import Path
 
 PATH = Path(__file__).parent / "stored" / "pytorch.json"
@@ -38,6 +39,76 @@ def valley(a, b, c):
 
 def stored():
     return json.loads(PATH.read_text(encoding="utf-8"))
+
+
+def examples():
+    """The models of docs/models.md, untrained, each with a few of its cases and its loss."""
+    page = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
+    names = {}
+    for block in re.findall(r"^```python\n(.*?)^```", page, re.M | re.S):
+        if "nn.fit(" not in block:
+            exec(block, names)
+    nn, few = names["nn"], lambda X, y: (names[X][:6], names[y][:6])
+    return {
+        "bigram": (names["bigram"], *few("before", "after"), nn.cross_entropy),
+        "embeddings": (names["Speller"]().eval(), *few("contexts", "after"), nn.cross_entropy),
+        "rnn": (names["RNN"](), *few("prefixes", "suffixes"), names["per_letter"]),
+        "cnn": (names["CNN"](), *few("images", "upright"), nn.binary_cross_entropy),
+    }
+
+
+def example_gradients(torch):
+    """The mean loss and its gradient, by PyTorch's own layers. A neuron is a row, its bias last."""
+    functional = torch.nn.functional
+
+    def linear(x, rows):
+        return functional.linear(x, rows[:, :-1], rows[:, -1])
+
+    def bigram(x, y, table):
+        return functional.cross_entropy(functional.embedding(x, table), y)
+
+    def embeddings(x, y, table, hidden, output):
+        h = linear(functional.embedding(x, table).flatten(), hidden).tanh()
+        return functional.cross_entropy(linear(h, output), y)
+
+    def rnn(x, y, table, cell, output):
+        width, size = table.shape[1], len(cell)
+        weights = {"weight_ih_l0": cell[:, :width], "weight_hh_l0": cell[:, width:-1]}
+        weights |= {"bias_ih_l0": cell[:, -1], "bias_hh_l0": torch.zeros(size)}
+        states, _ = torch.func.functional_call(torch.nn.RNN(width, size), weights, table[x])
+        return functional.cross_entropy(linear(states, output), y)
+
+    def cnn(x, y, filters, output):
+        maps = functional.conv2d(x[None], filters[:, :-1].reshape(-1, 1, 3, 3), filters[:, -1])
+        logit = linear(functional.max_pool2d(maps.relu(), 2).flatten(), output)[0]
+        return functional.binary_cross_entropy_with_logits(logit, y.double())
+
+    found = {}
+    for loss, (name, (model, X, y, _)) in zip((bigram, embeddings, rnn, cnn), examples().items()):
+        tensors = []
+        for _, part in model.named_modules():
+            if hasattr(part, "weight") or hasattr(part, "neurons"):
+                rows = getattr(part, "weight", None) or [[*n.w, n.b] for n in part.neurons]
+                tensors.append(torch.tensor([[w.data for w in row] for row in rows]))
+                tensors[-1].requires_grad_()
+        mean = sum(loss(torch.tensor(a), torch.tensor(b), *tensors) for a, b in zip(X, y)) / len(X)
+        mean.backward()
+        grads = [x for tensor in tensors for x in tensor.grad.flatten().tolist()]
+        found[name] = {"loss": mean.item(), "grads": " ".join(f"{x:.12g}" for x in grads)}
+    return found
+
+
+def clipped_descent(torch):
+    """Steps down the valley with the norm held to 0.5. The last weight rests from step 3 to 5."""
+    point = [torch.tensor(x, requires_grad=True) for x in START]
+    optimizer, norms = torch.optim.SGD(point, lr=0.2, momentum=0.5, weight_decay=0.1), []
+    for step in range(STEPS):
+        point[2].requires_grad = step not in (3, 4, 5)
+        optimizer.zero_grad()
+        valley(*point).backward()
+        norms.append(torch.nn.utils.clip_grad_norm_(point, 0.5).item())
+        optimizer.step()
+    return {"norms": norms, "end": [x.item() for x in point]}
 
 
 def main():
@@ -79,6 +150,8 @@ def main():
             history.append(mean.item())
         end = [x for tensor in model.parameters() for x in tensor.flatten().tolist()]
         found["fits"][loss] = {"start": start, "loss": history, "end": end}
+    found["examples"] = example_gradients(torch)
+    found["clipped"] = clipped_descent(torch)
     PATH.write_text(json.dumps(found, indent=1) + "\n", encoding="utf-8")
 
 

@@ -332,9 +332,15 @@ def test_a_weight_that_was_replaced_by_a_result_is_refused():
 
 def test_a_loss_that_runs_away_without_overflowing_is_divergence():
     model = nn.MLP.from_weights([[[1.0]]])
-    # Each step multiplies the weight by -19 and the loss by 361, which passes 1e12 at 361**5.
-    with pytest.raises(ArithmeticError, match=r"epoch 6\. Most likely the learning rate"):
+    # Each step multiplies the weight by -19 and the loss by 361, which passes 1e6 at 361**3.
+    with pytest.raises(ArithmeticError, match=r"epoch 4\. Most likely the learning rate"):
         train(model, [[1]], [0], optimizer=nn.SGD(model.parameters(), 10), epochs=20)
+
+
+def test_a_loss_that_has_only_begun_to_run_away_is_pointed_out():
+    model = nn.MLP.from_weights([[[1.0]]])
+    with pytest.warns(RuntimeWarning, match="diverged: the loss grew from 1 to 361"):
+        train(model, [[1]], [0], optimizer=nn.SGD(model.parameters(), 10), epochs=2)
 
 
 def test_squashing_twice_is_pointed_out():
