@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from autograd import Value
 from autograd.structure import Contents, attributes
+from autograd.viz.parts import models
 from nn.data import as_floats
 from nn.inventory import Inventory, held_by, used_by
 from nn.state import State, match_weights, plain_numbers, set_numbers
@@ -28,6 +29,12 @@ class Module:
 
     training = True
     _columns: list[str] | None = None  # those of the DataFrame that `fit` was given
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        module = super().__new__(cls)
+        if not cls.__module__.startswith("nn."):  # so that draw(loss) can name this model's parts
+            models[id(module)] = module
+        return module
 
     def parameters(self) -> list[Value]:
         """Each parameter once, frozen or not, in the order of the attributes."""
