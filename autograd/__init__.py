@@ -14,6 +14,7 @@ from autograd.custom import primitive as primitive
 from autograd.engine import Value as Value
 from autograd.errors import DomainError as DomainError
 from autograd.errors import UndefinedDerivative as UndefinedDerivative
+from autograd.indexing import take as take
 from autograd.lazy import lazy_names
 from autograd.ops import *  # noqa: F403
 
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
     from autograd.viz import stepper as stepper
 else:
     __getattr__ = lazy_names(__name__, _LAZY)
-    __all__ = ["DomainError", "UndefinedDerivative", "Value", "primitive"]
+    __all__ = ["DomainError", "UndefinedDerivative", "Value", "primitive", "take"]
     __all__ += [*FUNCTIONS, *" ".join(_LAZY.values()).split()]
 
     def __dir__():

@@ -178,10 +178,11 @@ def _evaluate_two(op: Op) -> Function:
 
 
 def _evaluate_any(op: Op, operands: Sequence[Any], xs: Sequence[Any]) -> Sequence[Any]:
+    for x in xs:
+        if isinstance(x, Number):
+            return x._evaluate(op, operands, xs)
     out = op(*xs)  # if this fails, it says why
     op.report_corner(operands, xs)
-    if isinstance(out, Number):
-        return out, *out._slopes(op, xs, operands)
     try:
         return out, *op.slopes(xs, out, operands)
     except Exception:
@@ -214,9 +215,11 @@ class Number:
     def _dot(self, ws: Sequence[Any], xs: Sequence[Any], bias: Any) -> Any:
         return TABLE["dot"](*ws, *xs, bias)
 
-    def _slopes(self, op: Op, xs: Sequence[Any], operands: Sequence[Any]) -> Sequence[Any]:
-        """The slopes for a node to store, when this is what `op` gave for `xs`. NaN: ask later."""
-        return [nan] * len(xs)
+    def _evaluate(self, op: Op, operands: Sequence[Any], xs: Sequence[Any]) -> Sequence[Any]:
+        """A node's result and slopes, when this is one of its `xs`. NaN means: ask later."""
+        out = op(*xs)
+        op.report_corner(operands, xs)
+        return out, *[nan] * len(xs)
 
     def _real(self) -> Any:
         """What ``float()`` is to a plain number."""

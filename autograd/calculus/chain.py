@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Sequence
+from math import nan
 from typing import Any
 
 from autograd import graph
@@ -26,7 +27,7 @@ def slopes(node: Any, wanted: Container[Value], on_values: bool) -> Sequence[tup
         right_slope = left if on_values and left is not None else node._left_data
     elif left is None is right or op.piecewise:
         return _from_the_record(node, wanted, on_values)
-    elif not on_values and type(node.data) is float:
+    elif not on_values and (type(node.data) is float or node._left_slope is not nan):
         left_slope, right_slope = node._left_slope, right is not None and node._right_slope
     else:
         out = node if on_values else node.data

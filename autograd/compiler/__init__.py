@@ -13,11 +13,11 @@ from autograd.lazy import lazy_names
 from autograd.operation import Function
 
 _FOR_NN = {
-    "trace.tape": "EFFECTS BadExample CannotCompile Node Tape",
+    "trace.tape": "BadExample CannotCompile Line Tape",
     "trace.capture": "culprit trace_with_leaves",
     "trace.backward": "trace_backward",
     "codegen.rule": "WEIGHTS Rule",
-    "runtime.rows": "Plan RowProgram machine threads",
+    "runtime.rows": "Plan RowProgram machine",
     "runtime.descent": "Descent",
 }
 __getattr__ = lazy_names(__name__, _FOR_NN)
@@ -60,6 +60,5 @@ def _wrap(name: str, f: Function, compiler: Any) -> Any:
             f"Write {name}(f)(x), not {name}(f(x))."
         )
     function: Any = update_wrapper(compiler.function(), f, updated=())
-    words = require(f"{__name__}.plan.listing", "fast").listing
-    function.plan = lambda *args, **keywords: words(compiler.plan(*args, **keywords))
+    function.plan = compiler.plan
     return function

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from autograd.compiler.codegen import boundary, machine
+from autograd.compiler.codegen import boundary
 from autograd.compiler.fallback import Eager, is_watched
-from autograd.compiler.plan.planner import Plan
+from autograd.compiler.runtime.programs import Program, compile_tape
 from autograd.compiler.trace.capture import Trace, trace_call
 from autograd.compiler.trace.forms import NUMBER, Form, HasValues, split_arguments
-from autograd.compiler.trace.tape import MAX_OPERATIONS, BadExample, CannotCompile, TooLarge
+from autograd.compiler.trace.lines import MAX_OPERATIONS
+from autograd.compiler.trace.tape import BadExample, CannotCompile, TooLarge
 from autograd.engine import Value
 from autograd.operation import Function
 
@@ -40,7 +41,7 @@ class Jit:
 
         return compiled
 
-    def plan(self, *args: Any, **keywords: Any) -> Plan:
+    def plan(self, *args: Any, **keywords: Any) -> Program:
         """What the machine code does for these arguments. Print it."""
         return _plan(trace_call(self.f, *split_arguments((args, keywords))))
 
@@ -92,15 +93,15 @@ class Jit:
         variant = boundary.built_in(_plan(trace), forms, trace.result)
         if trace.leaves:
             variant = _reading(list(trace.leaves), variant)
-        self.operations += len(trace.tape.nodes)
+        self.operations += len(trace.tape)
         self.paths.setdefault(form, {})[tuple(trace.tape.path)] = form, variant
         self.variants.insert(0, variant)
         return variant
 
 
-def _plan(trace: Trace) -> Plan:
+def _plan(trace: Trace) -> Program:
     inputs = [node for run in trace.inputs for node in run] + [*trace.leaves.values()]
-    return Plan(trace.tape, [inputs], [trace.outputs], machine.target.width)
+    return compile_tape(trace.tape, inputs, trace.outputs)
 
 
 def _reading(leaves: Sequence[Value], entry: Function) -> Variant:

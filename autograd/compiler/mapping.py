@@ -11,6 +11,8 @@ from autograd.compiler.batch import Batch, Example, Stack, stack
 from autograd.compiler.calls import MAX_VARIANTS
 from autograd.compiler.codegen import machine
 from autograd.compiler.fallback import Eager, is_watched
+from autograd.compiler.plan.listing import listing
+from autograd.compiler.plan.nodes import Graph
 from autograd.compiler.plan.planner import Plan
 from autograd.compiler.plan.rounding import add_margins, close_calls
 from autograd.compiler.runtime.rows import RowProgram
@@ -43,10 +45,10 @@ class Vmap:
     def function(self) -> Function:
         return lambda *args, **keywords: self.call(Batch(args, keywords, self.in_axes))
 
-    def plan(self, *args: Any, **keywords: Any) -> Plan:
+    def plan(self, *args: Any, **keywords: Any) -> str:
         """What the machine code does for these arguments. Print it."""
         example = Batch(args, keywords, self.in_axes).example()
-        return self._variant(example, exact=False).program.plan
+        return listing(self._variant(example, exact=False).program.plan)
 
     def call(self, batch: Batch) -> Any:
         rows = map(batch.row, range(batch.rows))
@@ -95,12 +97,12 @@ class Vmap:
 
 def _compile(trace: Trace, example: Example, exact: bool) -> Variant:
     tape, stacked = trace.tape, Stack(trace.result)
-    has_margins = not exact and add_margins(tape, close_calls(tape, tape.live(trace.outputs)))
+    has_margins = not exact and add_margins(tape, close_calls(Graph(tape, trace.outputs)))
     outputs = [trace.outputs[start:stop] for start, stop in stacked.spans]
     inputs = example.only("input", trace.inputs)
     plan = Plan(tape, inputs, outputs, machine.target.width, exact=not has_margins)
     shared = [node for run in example.only("shared", trace.inputs) for node in run]
-    places = plan.layout.indices([*shared, *trace.leaves.values()])
+    places = plan.places([*shared, *trace.leaves.values()])
     return Variant(RowProgram(plan), places, [*trace.leaves], stacked, has_margins)
 
 

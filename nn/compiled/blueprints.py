@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from autograd import Value
-from autograd.compiler import CannotCompile, Node, Tape, culprit, machine
+from autograd.compiler import CannotCompile, Line, Tape, culprit, machine
 from autograd.structure import flatten
 from nn.data import Table
 from nn.layers import MLP, Neuron, is_built_in, neurons_of
@@ -39,11 +39,11 @@ def shelf(*key: Hashable) -> dict[Any, Any]:
     return {}
 
 
-def symbolic_row(tape: Tape, table: Table) -> tuple[Any, list[Node]]:
-    """The first row with a symbol in place of each number, and their nodes."""
+def symbolic_row(tape: Tape, table: Table) -> tuple[Any, list[Line]]:
+    """The first row with a symbol in place of each number, and their lines."""
     numbers, rebuild = flatten(table.row(0))
     symbols = [tape.symbol("input", float(number)) for number in numbers]
-    return rebuild(symbols), [symbol.node for symbol in symbols]
+    return rebuild(symbols), [symbol.line for symbol in symbols]
 
 
 def refuse_unless_faulty(error: Exception, eagerly: Callable[[], Any]) -> None:

@@ -41,13 +41,13 @@ def _compile(model: Any, inputs: Table, known: list[Any]) -> tuple[list[Any], An
     def forward(tape: Tape) -> Any:
         x, xs = symbolic_row(tape, inputs)
         results = flatten(result := model(x))[0]
-        return results, (result, xs, tape.nodes_of(results))
+        return results, (result, xs, tape.lines_of(results))
 
     tape, (result, xs, outputs), weights = trace_with_leaves(forward, True, known)
     shape = np.shape(as_floats(result))
     plan = Plan(tape, [xs], [outputs], machine.target.width)
     return [*weights], (
         RowProgram(plan, keep=True),
-        plan.layout.indices([*weights.values()]),
+        plan.places([*weights.values()]),
         shape,
     )

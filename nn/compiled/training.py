@@ -8,17 +8,15 @@ from typing import Any, NamedTuple
 
 from autograd import Value, where
 from autograd.compiler import (
-    EFFECTS,
     WEIGHTS,
     BadExample,
     CannotCompile,
     Descent,
-    Node,
+    Line,
     Plan,
     Rule,
     Tape,
     machine,
-    threads,
     trace_backward,
     trace_with_leaves,
 )
@@ -57,7 +55,7 @@ class Traced(NamedTuple):
     """A job's plan. It holds none of the job's numbers, so it can serve others of its kind."""
 
     plan: Plan
-    score: Node
+    score: Line
     places: Any  # where the leaves are in the plan's layout
     branches: bool  # does the model or the loss branch on a weight?
     descents: dict[object, Descent]
@@ -103,6 +101,7 @@ class Trainer:
         losses: list[float] = descent.run(
             table, self.X, self.y, orders, epochs, optimizer.steps, numbers
         )
+        losses = [loss / (len(self.X) if self.job.mean else 1) for loss in losses]
         if losses:
             steps = optimizer.steps + len(losses) * -(-len(self.X) // self.job.batch_size)
             columns = table[: descent.rule.columns].take(trained, axis=1)
@@ -150,7 +149,7 @@ class Trainer:
             return update_columns
 
         plan, score, _, _, descents = self.traced
-        if (key := (threads.cores(), *map(bool, settings.values()))) not in descents:
+        if (key := tuple(map(bool, settings.values()))) not in descents:
             traced = Rule(rule, [*settings.values()], STATE + len(optimizer.state))
             descents[key] = Descent(plan, score, traced, self.job.batch_size, self.job.mean)
         return descents[key]
@@ -171,17 +170,17 @@ def _trace(job: Job, known: list[Value]) -> tuple[list[Value], Traced | None]:
     except BadExample:
         return [], None
     with tape.record():
-        share, score = tape.symbol("input", 1.0), tape.symbol("shared", 0.0).node
+        share, score = tape.symbol("input", 1.0), tape.symbol("shared", 0.0).line
         if isinstance(loss, Value):
             trace_backward(tape, loss, share, weights)
             loss = loss.data
-        tape.append("accumulate", (tape.node_of(share * loss),), 0.0, (score,))
+        tape.gradients.append((score, tape.line_of(share * loss)))
     trained = {weights[parameter] for parameter in job.optimizer.params}
-    if all(trained.isdisjoint(node.weights) for node in tape.nodes if node.op in EFFECTS):
+    if trained.isdisjoint(weight for weight, _ in tape.gradients):
         return [], None  # nothing can learn
-    inputs, width = [xs, ys, [share.node]], machine.target.width
+    inputs, width = [xs, ys, [share.line]], machine.target.width
     plan = Plan(tape, inputs, [], width, exact=False, one_row=job.batch_size == 1)
-    places = plan.layout.indices([*weights.values()])
+    places = plan.places([*weights.values()])
     return [*weights], Traced(plan, score, places, bool(tape.path), {})
 
 

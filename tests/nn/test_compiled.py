@@ -298,7 +298,7 @@ class Lookup(Module):
     [
         (lambda table, t: table[0] * random.random(), "random numbers"),
         (lambda table, t: table[0] * np.random.rand(), "random numbers"),
-        (lambda table, t: table[t], r"index.*where\(t == i"),
+        (lambda table, t: table[t], "indices must be integers"),
         (lambda table, t: table[0].data * t, "none of the optimiser's parameters"),
     ],
 )
@@ -329,7 +329,7 @@ def test_unasked_it_compiles_only_our_own_code_and_only_where_that_pays(monkeypa
     assert not compiles(MLP(2, [4, 1], activation=lambda x: x))
     assert not compiles(MLP(2, [4, 1]), loss=lambda output, target: nn.mse(output, target))
     assert not compiles(MLP(2, [4, 1]), optimize=lambda p: type("Own", (SGD,), {})(p, 0.1))
-    monkeypatch.setattr("autograd.compiler.trace.tape.MAX_OPERATIONS", 5)
+    monkeypatch.setattr("autograd.compiler.trace.lines.MAX_OPERATIONS", 5)
     assert not compiles(MLP(2, [5, 1]))
 
 
@@ -381,7 +381,7 @@ def test_ctrl_c_ends_both_threads_and_leaves_whole_steps(monkeypatch, two_thread
 def test_orders_outside_the_data_never_reach_machine_code():
     model, tables = MLP(1, [1]), [nn.data.Table([1, 2], name) for name in "Xy"]
     job = nn.trainer.Job(model, nn.mse, sgd(model.parameters()), *tables, 1, 1, True, False)
-    for orders in [[0, 2]], [[-1, 0]], [[0]]:
+    for orders in [[0, 2]], [[-1, 0]], [[]], [[0], [1]]:
         with pytest.raises(ValueError, match=r"orders|shape"):
             training.Trainer(job).run(1, np.array(orders))
 

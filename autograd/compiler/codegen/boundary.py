@@ -16,10 +16,9 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.codegen import machine
-from autograd.compiler.codegen.emit import emit
 from autograd.compiler.codegen.ir import Index, Module, Writer
 from autograd.compiler.codegen.machine import DATA, DIMENSIONS, DTYPE, FLAGS, SHAPE, TYPE
-from autograd.compiler.plan.planner import FAULTS, Plan
+from autograd.compiler.plan.planner import FAULTS
 from autograd.compiler.trace.forms import FIXED, Form
 
 # Places in Python's own objects, in words, as its C macros such as PyList_GET_ITEM have them.
@@ -50,10 +49,9 @@ _open_capsule = ctypes.PYFUNCTYPE(
 )(("PyCapsule_GetPointer", ctypes.pythonapi))
 
 
-def built_in(plan: Plan, arguments: Sequence[Form], result: Form) -> Callable[..., Any]:
+def built_in(plan: Any, arguments: Sequence[Form], result: Form) -> Callable[..., Any]:
     """A function that takes `arguments`, runs `plan` on their numbers, and returns a `result`."""
     module = Module(entry="entry")
-    emit(module, plan, tile=1)
     with module.function("entry", "ptr %self, ptr %arguments, i64 %count", 1, "ptr") as w:
         entry = _Entry(w)
         entry.write(plan, arguments, result)
@@ -65,7 +63,7 @@ def built_in(plan: Plan, arguments: Sequence[Form], result: Form) -> Callable[..
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(definition))
     definition.code = code.address("entry")
     weakref.finalize(code, _spare_definitions.append, definition).atexit = False
-    return _new_function(ctypes.addressof(definition), (code, entry.objects), None)  # type: ignore[no-any-return]
+    return _new_function(ctypes.addressof(definition), (code, entry.objects, plan), None)  # type: ignore[no-any-return]
 
 
 @cache
@@ -83,20 +81,20 @@ class _Entry:
         self.w = w
         self.objects: list[Any] = []
 
-    def write(self, plan: Plan, arguments: Sequence[Form], result: Form) -> None:
+    def write(self, plan: Any, arguments: Sequence[Form], result: Form) -> None:
         w = self.w
-        work = self.api("ptr", "PyMem_Malloc", f"i64 {8 * (plan.slots + plan.layout.width)}")
-        self.unless(f"icmp ne ptr {work}, null", "miss")
+        self.objects.append(array := plan.work())
+        work = f"inttoptr (i64 {machine.data(array)} to ptr)"
         self.expect("i64", "%count", len(arguments))
-        slot = plan.inputs[0][0]
+        slot = plan.inputs
         for index, form in enumerate(arguments):
             self.read(w.load("%arguments", index, "ptr"), form, w.at(work, slot))
             slot += form.size
         self.expect("ptr", self.api("ptr", "PyErr_Occurred"), "null")  # a huge int
         w.store("0.0", work, FAULTS)
-        w.call("steps", f"ptr {work}", "ptr null", "ptr null", "i64 1")
+        w.do(f"call void inttoptr (i64 {plan.cell[0]} to ptr)(ptr {work}, i64 {plan.cell[1]})")
         self.unless(f"fcmp ord double {w.load(work, FAULTS)}, 0.0", "miss")
-        built = self.build(result, w.at(work, plan.outputs[0][0]))
+        built = self.build(result, w.at(work, plan.outputs))
         self.leave(work, built)
         w.start("miss")
         self.api("void", "PyErr_Clear")
@@ -243,5 +241,4 @@ class _Entry:
         self.w.start(onward)
 
     def leave(self, work: str, result: str) -> None:
-        self.api("void", "PyMem_Free", f"ptr {work}")
         self.w.do(f"ret ptr {result}")

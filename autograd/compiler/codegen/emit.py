@@ -16,9 +16,9 @@ from autograd.compiler.codegen.ir import Module, Writer
 from autograd.compiler.codegen.kernels import Product
 from autograd.compiler.codegen.lowering import Lanes, call, choose, lower, register, truth
 from autograd.compiler.plan.layout import Matrix
+from autograd.compiler.plan.nodes import Node
 from autograd.compiler.plan.planner import FAULTS, Plan
 from autograd.compiler.plan.steps import Block, Dense, Map, Outer, PlanStep, is_cheap
-from autograd.compiler.trace.tape import Node
 
 POLISHED = 10_000  # operations; past these, compiling quickly counts for more than running quickly
 

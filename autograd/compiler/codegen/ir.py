@@ -15,10 +15,10 @@ _ATTRIBUTES = 'nounwind alignstack(64) "prefer-vector-width"="512" "min-legal-ve
 
 
 class Module:
-    """Functions and declarations, by name. Only the function `entry` is called from outside."""
+    """Functions and declarations, by name. Only the `entries` are called from outside."""
 
-    def __init__(self, entry: str) -> None:
-        self.entry = entry
+    def __init__(self, *entries: str, entry: str = "") -> None:
+        self.entries = (*entries, entry)
         self.parts: dict[str, str] = {}
         self._helpers: dict[object, str] = {}
 
@@ -32,7 +32,7 @@ class Module:
         if returns == "void":
             writer.do("ret void")
         body = "\n".join(writer.lines)
-        header = f"define {'internal ' * (name != self.entry)}{returns} @{name}({parameters})"
+        header = f"define {'internal ' * (name not in self.entries)}{returns} @{name}({parameters})"
         self.parts[name] = f"{header} {attributes} {{\n{body}\n}}"
 
     def helper(self, key: tuple[object, ...], write: Callable[[str], None]) -> str:
@@ -197,11 +197,14 @@ class Writer:
     # Vectors
 
     def constant(self, number: float) -> str:
-        text = f"0x{struct.pack('>d', number).hex()}"
-        return text if self.width == 1 else f"splat (double {text})"
+        return self._in_all_lanes("double", f"0x{struct.pack('>d', number).hex()}")
 
     def whole(self, number: int) -> str:
-        return str(number) if self.width == 1 else f"splat (i64 {number})"
+        return self._in_all_lanes("i64", str(number))
+
+    def _in_all_lanes(self, kind: str, text: str) -> str:
+        # Spelled out, since the LLVM of llvmlite 0.44 has no `splat`.
+        return text if self.width == 1 else f"<{', '.join([f'{kind} {text}'] * self.width)}>"
 
     def spread(self, scalar: str, kind: str = "double") -> str:
         """A vector with `scalar` in every lane."""

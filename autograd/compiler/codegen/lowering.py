@@ -23,11 +23,8 @@ _INTRINSICS = {"absolute": "fabs", "sqrt": "sqrt"}
 _TESTS = {"less": "olt", "less_equal": "ole", "greater": "ogt", "greater_equal": "oge"}
 _TESTS |= {"equal": "oeq", "not_equal": "une"}
 _LOGIC = {"both": "and", "either": "or"}
-
-# C's library has these, and Python's math module calls the same functions.
-_C_NAMES = """exp expm1 log log1p log2 log10 hypot sin cos tan asin acos atan atan2 sinh cosh tanh
-asinh acosh atanh erf erfc fmod"""
-_IN_C = {name: name for name in _C_NAMES.split()} | {"power": "pow"}
+_ROUNDINGS = {"floor", "ceil", "trunc", "rint"}
+_IN_C = {"power": "pow", "gamma": "tgamma", "fmod": "fmod", "erfc": "erfc"}
 _SLOW_IN_C = {"tanh"}  # the vector form is quicker even for one number
 
 
@@ -112,11 +109,11 @@ def lower(w: Writer, op: str, xs: Sequence[Any], exact: bool) -> Lanes:
         name = w.let(f"fneg {w.floats} {names[0]}")
     elif op in _INTRINSICS:
         name = w.intrinsic(_INTRINSICS[op], *names)
-    elif op in ("floor", "ceil"):
+    elif op in _ROUNDINGS:
         return Lanes(w, w.intrinsic(op, *names), exact) + 0.0  # Python's never give -0.0
     elif op in elementary.FUNCTIONS and not exact and (w.width > 1 or op in _SLOW_IN_C):
         name = _quickly(w, op, xs)
-    elif op in _IN_C:
+    elif _c_name(op):
         name = _lane_by_lane(w, op, names)
     else:
         return (_SPELLED_OUT.get(op) or TABLE[op].forward)(*xs)  # type: ignore[no-any-return]
@@ -132,10 +129,17 @@ def call(w: Writer, op: str, names: Sequence[str], exact: bool) -> str:
             result = lower(inner, op, [Lanes(inner, x) for x in xs], exact)
             inner.do(f"ret {w.floats} {result.name}")
 
-    if op in _IN_C and w.width == 1 and op not in _SLOW_IN_C:
+    if _c_name(op) and w.width == 1 and op not in _SLOW_IN_C:
         return _lane_by_lane(w, op, names)
     helper = w.module.helper((op, w.width, exact), define)
     return w.let(f"call {w.floats} @{helper}({w.typed(names)})")
+
+
+def _c_name(op: str) -> str:
+    """C's library has a function for each row that is one of `math`'s."""
+    if op not in _IN_C and getattr(forward := TABLE[op].forward, "__self__", None) is math:
+        return forward.__name__
+    return _IN_C.get(op, "")
 
 
 def _quickly(w: Writer, op: str, xs: Sequence[Lanes]) -> str:
@@ -153,7 +157,7 @@ def _lane_by_lane(w: Writer, op: str, names: Sequence[str], known: str = "") -> 
     """By C's library: in each lane, or only in those where the `known` result is NaN."""
 
     def in_c(w: Writer, scalars: Sequence[str]) -> str:
-        return w.let(w.declare("double", _IN_C[op], *[("double", x) for x in scalars]))
+        return w.let(w.declare("double", _c_name(op), *[("double", x) for x in scalars]))
 
     def define(name: str) -> None:
         parameters = "ptr %lanes, i64 %width"  # the results, and then each operand

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import ctypes
+import sys
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import llvmlite
 import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import NDArray
 
+if not hasattr(llvm, "create_pass_builder"):
+    raise ImportError(
+        f"This needs llvmlite 0.44 or later, not {llvmlite.__version__}. "
+        "Run: pip install --upgrade llvmlite"
+    )
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
 
@@ -63,8 +70,10 @@ class Code:
     """
 
     def __init__(self, text: str, target: Target, merge: bool = False) -> None:
-        context = llvm.create_context()
+        context = new_context()
         module = llvm.parse_assembly(text, context)
+        if sys.platform == "win32":
+            _bind(module, ctypes.CDLL("ucrtbase"))
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
             target.cpu, target.features, opt=1, jit=True
         )
@@ -90,6 +99,20 @@ class Code:
 kept = lru_cache(maxsize=8)(Code)
 
 
+def new_context() -> Any:
+    """llvmlite 0.44 reads `ptr` only if asked to. Its own switch would affect Numba too."""
+    if hasattr(llvmlite, "opaque_pointers_enabled"):
+        return llvm.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))
+    return llvm.create_context()
+
+
+def _bind(module: Any, library: ctypes.CDLL) -> None:
+    """Take exp and its kin from where Python does. Windows has an older copy that LLVM prefers."""
+    for function in module.functions:
+        if function.is_declaration and (found := getattr(library, function.name, None)):
+            llvm.add_symbol(function.name, ctypes.cast(found, ctypes.c_void_p).value)
+
+
 def _merge(module: Any, machine: Any) -> None:
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(2))
@@ -105,9 +128,14 @@ def _free(engine: Any, context: Any) -> None:
     context.close()
 
 
-def data(array: NDArray[Any]) -> int:
-    """The address of its numbers: ``array.ctypes.data``, which takes ten times as long."""
+def _peek(array: NDArray[Any]) -> int:
     return ctypes.c_int64.from_address(id(array) + 8 * DATA).value
+
+
+# The address of an array's numbers. To ask NumPy takes ten times as long as to look.
+data: Callable[[NDArray[Any]], int] = (
+    _peek if _peek(_probe := np.zeros(1)) == _probe.ctypes.data else lambda array: array.ctypes.data
+)
 
 
 def aligned(count: int, make: Callable[[int], Array] = np.zeros) -> Array:

@@ -7,8 +7,9 @@ from typing import Any
 
 from autograd.compiler.codegen.emit import Evaluator
 from autograd.compiler.codegen.ir import Writer
+from autograd.compiler.plan.nodes import EFFECTS, Graph, Node
 from autograd.compiler.plan.safety import to_check
-from autograd.compiler.trace.tape import EFFECTS, Node, Tape
+from autograd.compiler.trace.tape import Tape
 
 WEIGHTS = 0  # the first column; what the rule remembers comes after
 
@@ -25,15 +26,17 @@ class Rule:
         with tape.record():
             shared = [tape.symbol("shared", number) for number in (1.0, *settings)]
             grad, *old = [tape.symbol("input", 1.0) for _ in range(1 + columns)]
-            self._new = [tape.node_of(x) for x in rule(*shared)(grad, *old)]
-        self._grad, self._old = grad.node, [symbol.node for symbol in old]
-        self._nodes, self.numbers = tape.live(self._new), len(tape.nodes)
+            new = tape.lines_of(rule(*shared)(grad, *old))
+        graph = Graph(tape, [*tape.lines_of(shared), *new])
+        self._grad, self._old = graph[grad.line], graph.nodes_of(tape.lines_of(old))
+        self._new, self._nodes, self.numbers = graph.nodes_of(new), graph.nodes, len(graph.nodes)
+        self._varying = {node for node in graph.nodes if tape.varies(node.line)}
 
     def prepare(self, w: Writer) -> None:
         """Write the part that is the same for all the weights. It goes to ``%numbers``."""
         values = Evaluator(w, lambda node: w.load("%numbers", node.index), set(), "0.0")
         for node in self._nodes:
-            if node.operands and not node.varies and node.op not in EFFECTS:
+            if node.operands and node not in self._varying and node.op not in EFFECTS:
                 values.compute(node)
                 w.store(values.name(node), "%numbers", node.index)
 
@@ -44,14 +47,14 @@ class Rule:
         """
 
         def fetch(node: Node) -> str:
-            if not node.varies:
+            if node not in self._varying:
                 return w.spread(w.load("%numbers", node.index, "double"))
             return grad if node is self._grad else w.load(weights, self._old.index(node) * stride)
 
         checked = to_check(self._nodes).difference(self._old)
         values = Evaluator(w, fetch, set(), w.constant(0.0))
         for node in self._nodes:
-            if node.operands and (node.varies or node.op in EFFECTS):
+            if node.operands and (node in self._varying or node.op in EFFECTS):
                 values.compute(node)
             if node in checked:
                 values.check(node)

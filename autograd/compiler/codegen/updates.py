@@ -47,11 +47,11 @@ def _stretch(layer: Outer) -> tuple[int, int]:
 
 
 class Updates:
-    """The table's rows are `stride` apart: the rule's columns, and each thread's gradients."""
+    """The table's rows are `stride` apart: the rule's columns, and each part's gradients."""
 
-    def __init__(self, plan: Plan, rule: Rule, stride: int, threads: int) -> None:
+    def __init__(self, plan: Plan, rule: Rule, stride: int, parts: int) -> None:
         self.plan, self.rule, self.stride = plan, rule, stride
-        self.grads = range(rule.columns * stride, (rule.columns + threads) * stride, stride)
+        self.grads = range(rule.columns * stride, (rule.columns + parts) * stride, stride)
 
     def emit(self, module: Module, direct: Sequence[Outer], cases: int, tile: int) -> None:
         """Define ``@update``, for `count` weights; or for all, if there are `direct` layers."""
@@ -72,7 +72,7 @@ class Updates:
                 self._direct(w, layer, cases, tile)
 
     def _stored(self, w: Writer) -> None:
-        """The gradient is the sum of the threads' rows, which then start again from 0."""
+        """The gradient is the sum of the parts' rows, which then start again from 0."""
         with w.loop("%count", w.width, [w.constant(0.0)]) as loop:
             weights = w.at("%table", loop.index)
             grad = w.total([w.load(weights, row) for row in self.grads])

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from autograd.arithmetic import COMPARISONS
+from autograd.compiler.plan.nodes import Node
 from autograd.compiler.plan.planner import Plan
 from autograd.compiler.plan.steps import Block, Dense, Map, PlanStep
-from autograd.compiler.trace.tape import BOTH, EITHER, Node
+from autograd.compiler.trace.lines import CONDITIONS
 from autograd.operation import TABLE
 
-_OPS = TABLE | COMPARISONS | {"both": BOTH, "either": EITHER}
+_OPS = TABLE | CONDITIONS
 
 
 class Listing(str):

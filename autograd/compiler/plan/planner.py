@@ -9,23 +9,25 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from autograd.compiler.plan import rounding, safety
 from autograd.compiler.plan.layout import Layout, Matrix
+from autograd.compiler.plan.nodes import MOST_NODES, Graph, Node
 from autograd.compiler.plan.steps import Block, Dense, Map, Outer, PlanStep, is_cheap
-from autograd.compiler.trace.tape import MAX_OPERATIONS, Node, Tape, too_large
+from autograd.compiler.trace.lines import SOURCES, ZERO, Line, too_large
+from autograd.compiler.trace.tape import Tape
 
 BLOCK_SIZE = 500  # LLVM's time grows faster than the length of a function
 FEWEST_IN_MAP = 4  # fewer are called one by one, unless there are rows to loop over,
 MOST_SMALL_MAPS = 60  # and the loops are not so many that they would take long to compile
-SOURCES = ("constant", "shared", "input")
 FAULTS = 0  # this slot becomes NaN when a check or a guard fails
 
 
 class Plan:
     """How to compute `outputs` from `inputs`, with vectors of `width` numbers.
 
-    Each of those is a list of runs of nodes; ``inputs`` and ``outputs`` give the first slot and
+    Each of those is a list of runs of lines; ``inputs`` and ``outputs`` give the first slot and
     the length of each run. A slot holds a number for each row of a tile; or just one, for a tape
     without rows or with `one_row`. Unless `exact`, rounding may differ even at a close call.
     """
@@ -33,18 +35,18 @@ class Plan:
     def __init__(
         self,
         tape: Tape,
-        inputs: Sequence[Sequence[Node]],
-        outputs: Sequence[Sequence[Node]],
+        inputs: Sequence[Sequence[Line]],
+        outputs: Sequence[Sequence[Line]],
         width: int,
         exact: bool = True,
         one_row: bool = False,
     ) -> None:
-        self._zero = tape.node_of(0.0)
-        nodes = tape.live(node for run in outputs for node in run)
+        self.graph = graph = Graph(tape, [line for run in outputs for line in run])
+        nodes, self._zero = graph.nodes, graph[ZERO]
         self.rows = tape.rows and not one_row
         self.cost = 1 + sum(1 + len(node.weights) for node in nodes if node.operands)
-        self.checked = safety.to_check(nodes)
-        self.exact = rounding.ahead_of(rounding.close_calls(tape, nodes)) if exact else set()
+        self.checked = safety.to_check(nodes) - graph.unread
+        self.exact = rounding.ahead_of(rounding.close_calls(graph)) if exact else set()
         self.slots = FAULTS + 1
         self.homes: dict[Node, list[int]] = defaultdict(list)  # the slots that hold a node
         self._runs: dict[tuple[Node, ...], int] = {}
@@ -55,19 +57,23 @@ class Plan:
         self._deepen(nodes)
         if not self.rows:
             self._put_off_strays(nodes)
-        self.layout = Layout(tape.nodes, self._depths, width)
+        self.layout = Layout([*nodes, *graph.shared], self._depths, width, exact)
 
-        self.inputs = [(self._run(run), len(run)) for run in inputs]
+        self.inputs = [(self._run(graph.nodes_of(run)), len(run)) for run in inputs]
         loops = self._loops(nodes)
-        self.outputs = [(self._run(run), len(run)) for run in outputs]
+        self.outputs = [(self._run(graph.nodes_of(run)), len(run)) for run in outputs]
         self.steps = [*self._weave(nodes, loops)]
 
         # Each weight outside a layer adds its gradient up in a slot, over all the rows.
         written_out = [node for node in nodes if node.weights and node not in self._looped]
-        if sum(len(node.weights) for node in written_out) > MAX_OPERATIONS:
-            raise too_large()
+        if sum(len(node.weights) for node in written_out) > MOST_NODES:
+            raise too_large(MOST_NODES)
         summed = {w: None for node in written_out if node.op != "dot" for w in node.weights}
         self.sums = dict(zip(summed, range(self._reserve(len(summed)), self.slots)))
+
+    def places(self, lines: Sequence[Line]) -> Any:
+        """Where these shared numbers are in the layout."""
+        return self.layout.indices(self.graph.nodes_of(lines))
 
     def is_computed_in_block(self, node: Node) -> bool:
         return node.op not in SOURCES and node not in self._looped

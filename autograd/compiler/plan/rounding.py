@@ -13,7 +13,10 @@ from math import inf
 from typing import Any
 
 from autograd.arithmetic import COMPARISONS
-from autograd.compiler.trace.tape import CONDITIONS, Node, Symbol, Tape, words
+from autograd.compiler.plan.nodes import Graph, Node, words
+from autograd.compiler.trace.lines import CONDITIONS
+from autograd.compiler.trace.symbols import symbol
+from autograd.compiler.trace.tape import Tape
 from autograd.operation import TABLE
 
 Call = tuple[Node, Node | float | None]  # a number and a threshold; None for too many to list
@@ -30,21 +33,23 @@ _STAIRS = words("floor ceil remainder floor_divide")
 _KEEP_SIGNS = words(
     "multiply divide negative positive absolute relu sqrt tanh expm1 erf gelu hypot"
 )
-_POSITIVE = CONDITIONS | words("exp sigmoid softplus")  # or a close call of its own
+_POSITIVE = CONDITIONS.keys() | words("exp sigmoid softplus")  # or a close call of its own
 _RANGES = dict.fromkeys(words("exp absolute relu sqrt softplus hypot logistic_density"), (0.0, inf))
-_RANGES |= dict.fromkeys(CONDITIONS | words("sigmoid sech_squared normal_cdf"), (0.0, 1.0))
+_RANGES |= dict.fromkeys(CONDITIONS.keys() | words("sigmoid sech_squared normal_cdf"), (0.0, 1.0))
 _RANGES |= dict.fromkeys(words("tanh sin cos erf sign"), (-1.0, 1.0)) | {"cosh": (1.0, inf)}
-_SAME_AS_PYTHON = CONDITIONS | _STAIRS | words("add subtract multiply divide negative positive")
+_SAME_AS_PYTHON = (
+    CONDITIONS.keys() | _STAIRS | words("add subtract multiply divide negative positive")
+)
 _SAME_AS_PYTHON |= words("absolute sqrt relu leaky_relu maximum minimum clip where sign")
 
 
-def close_calls(tape: Tape, nodes: Sequence[Node]) -> list[Call]:
-    """Those of `nodes`. Many settle themselves: ``1 + exp(x)`` is never 0, and ``2 * tanh(x)``
+def close_calls(graph: Graph) -> list[Call]:
+    """Those of a graph. Many settle themselves: ``1 + exp(x)`` is never 0, and ``2 * tanh(x)``
     has the sign of x."""
     ranges: dict[Node, Range] = {}
-    for node in nodes:
+    for node in graph.nodes:
         ranges[node] = _range(node, [ranges[operand] for operand in node.operands[:2]])
-    waiting = [call for node in nodes if node not in tape.inner for call in _calls_of(node)]
+    waiting = [call for node in graph.nodes if node not in graph.inner for call in _calls_of(node)]
     seen: set[Call] = set()
     found = []
     while waiting:
@@ -84,7 +89,9 @@ def add_margins(tape: Tape, calls: Sequence[Call]) -> bool:
     with tape.record():
 
         def number(x: Any) -> Any:
-            return x if type(x) is float else x.number if x.op == "constant" else Symbol(tape, x)
+            if type(x) is float:
+                return x
+            return x.number if x.op == "constant" else symbol(tape, x.line, 1.0)
 
         for node in nodes:
             inexact = [x if x in errors else None for x in node.operands]

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import isfinite
 
-from autograd.compiler.trace.tape import CONDITIONS, EFFECTS, Node, words
+from autograd.compiler.plan.nodes import EFFECTS, Node, words
+from autograd.compiler.trace.lines import CONDITIONS
 
 # If an operand of one of these is inf or NaN, so is the result; or the gradient, which is checked.
-_CONTAGIOUS = words("add subtract multiply negative positive absolute sqrt dot outer accumulate")
+CONTAGIOUS = words("add subtract multiply negative positive absolute sqrt dot outer accumulate")
 # From finite operands, these give a finite result.
-_HARMLESS = CONDITIONS | words(
+_HARMLESS = CONDITIONS.keys() | words(
     """relu maximum minimum where sign floor ceil tanh sigmoid softplus gelu erf sin cos atan atan2
     sech_squared logistic_density normal_cdf normal_density"""
 )
@@ -24,7 +25,7 @@ def to_check(nodes: Sequence[Node]) -> set[Node]:
     """
     covered: set[Node] = set()
     for node in nodes:
-        if node.op in _CONTAGIOUS:
+        if node.op in CONTAGIOUS:
             covered.update(node.operands)
         elif node.op == "divide" or (node.op == "power" and node.exponent > 0):
             covered.add(node.operands[0])

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from autograd.compiler.plan.layout import Matrix
-from autograd.compiler.trace.tape import CONDITIONS, EFFECTS, Node, words
+from autograd.compiler.plan.nodes import EFFECTS, Node, words
+from autograd.compiler.trace.lines import CONDITIONS
 
 _CHEAP = words(
     """add subtract multiply divide absolute sqrt positive negative relu leaky_relu maximum minimum
@@ -14,6 +15,11 @@ _CHEAP = words(
 def is_cheap(node: Node) -> bool:
     """Does it take only a few instructions?"""
     return node.op in _CHEAP or is_small_power(node.exponent)
+
+
+def is_same_as_python(op: str) -> bool:
+    """Does its quickest form give the very bits that Python does?"""
+    return op in _CHEAP or op in ("dot", "remainder", "floor_divide")
 
 
 def is_small_power(exponent: float) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Sequence
 from functools import partial
 
@@ -15,9 +14,9 @@ from autograd.compiler.codegen.machine import Array
 from autograd.compiler.codegen.rule import Rule
 from autograd.compiler.plan.planner import Plan
 from autograd.compiler.runtime import threads
-from autograd.compiler.trace.tape import Node
+from autograd.compiler.trace.tape import Line
 
-# Two threads share a batch if it has this many operations, and this many cases.
+# A batch is cut in two, for two threads, if it has this many operations, and this many cases.
 WORK_FOR_TWO, CASES_FOR_TWO = 3e5, 32
 
 
@@ -27,20 +26,20 @@ class Descent:
     The plan adds up the gradients, and the loss as the gradient of `score`.
     """
 
-    def __init__(self, plan: Plan, score: Node, rule: Rule, batch_size: int, mean: bool) -> None:
-        self.plan, self.rule, self.batch_size, self.mean = plan, rule, batch_size, mean
+    def __init__(self, plan: Plan, score: Line, rule: Rule, batch_size: int, mean: bool) -> None:
+        self.plan, self.rule, self.batch_size = plan, rule, batch_size
         is_large = batch_size * plan.cost >= WORK_FOR_TWO and batch_size >= CASES_FOR_TWO
-        self.threads = min(2, threads.cores()) if is_large and hasattr(os, "sched_yield") else 1
-        self.tile = _tile(-(-batch_size // self.threads)) if plan.rows else 1
+        self.parts = 2 if is_large and threads.CAN_PAIR else 1  # whatever the number of cores
+        self.tile = _tile(-(-batch_size // self.parts)) if plan.rows else 1
         stride = plan.layout.size + plan.layout.width  # a kernel may reach a vector past the end
-        self._shape = rule.columns + self.threads, stride
+        self._shape = rule.columns + self.parts, stride
         self._summed = plan.layout.indices([*plan.sums])
-        loops = epochs.Epochs(plan, score, rule, batch_size, self.tile, stride, self.threads, mean)
+        loops = epochs.Epochs(plan, score, rule, batch_size, self.tile, stride, self.parts, mean)
         self._code = machine.kept(loops.write(), machine.target)
 
     def table(self) -> Array:
         """Zeros in the plan's layout: a row for each column of the rule, to be filled in before
-        `run`, and then a row for each thread's gradients."""
+        `run`, and then a row for each part's gradients."""
         return machine.aligned(math.prod(self._shape)).reshape(self._shape)
 
     def run(
@@ -53,42 +52,39 @@ class Descent:
         steps: int,
         settings: Sequence[float],
     ) -> list[float]:
-        """Go on from step number `steps` for `count` epochs, and return the loss of each.
+        """Go on from step number `steps` for `count` epochs, and return each one's summed loss.
 
-        It stops before an epoch in which a check or a guard fails: `table` is as it was then.
+        An epoch takes the cases in its row of `orders`, or else all in turn. This stops before one
+        in which a check or a guard fails: `table` is as it was then.
         """
-        table = machine.checked(table, self._shape)
-        rows, order_step = len(X), 0 if orders is None else len(X)
+        table, rows = machine.checked(table, self._shape), len(X)
         X, y = (machine.checked(x, (rows, size)) for x, (_, size) in zip((X, y), self.plan.inputs))
-        order = (
-            np.arange(rows) if orders is None else machine.checked(orders, (count, rows), np.int64)
-        )
-        if not (rows and count > 0 and order.view(np.uint64).max() < rows):
+        order = np.arange(rows)
+        if orders is not None:
+            order = machine.checked(orders, (count, np.shape(orders)[-1]), np.int64)
+        if not (order.size and count > 0 and order.view(np.uint64).max() < rows):
             raise ValueError("Training needs rows, epochs, and orders that are made of those rows.")
+        sizes = (orders is not None) * order.shape[-1], order.shape[-1], self.batch_size
 
-        def run_thread(thread: int) -> None:
-            work, numbers = (
-                machine.aligned(self.plan.slots * self.tile),
-                np.zeros(self.rule.numbers),
-            )
+        def run_thread(thread: int, of: int = 2) -> None:
+            work = machine.aligned(self.plan.slots * self.tile)
+            numbers = np.zeros(self.rule.numbers)
             numbers[: 1 + len(settings)] = steps, *settings
-            arrays = work, table, self._summed, numbers, X, y, order, losses[thread], signals
-            self._code.run("epochs", *arrays, thread, order_step, rows, self.batch_size, count)
+            arrays = work, table, self._summed, numbers, X, y, order, losses, signals
+            self._code.run("epochs", *arrays, thread, of, *sizes, count)
 
         before = table.copy()
         while count:
-            losses, signals = (
-                np.full((self.threads, count), np.nan),
-                np.zeros(epochs.SIGNALS, np.int64),
-            )
-            if self.threads == 1:
-                run_thread(0)
-            else:
+            losses = np.full((self.parts, count), np.nan)
+            signals = np.zeros(epochs.SIGNALS, np.int64)
+            if self.parts > 1 and threads.spare_cores():
                 threads.pair(run_thread, partial(signals.put, epochs.STOP, 1))
+            else:
+                run_thread(0, of=1)
             with np.errstate(over="ignore"):
                 totals = losses.sum(axis=0)
             if (good := np.isfinite(totals)).all():
-                return (totals / (rows if self.mean else 1)).tolist()  # type: ignore[no-any-return]
+                return totals.tolist()  # type: ignore[no-any-return]
             table[:], count = before, int(good.argmin())  # go again, up to the bad epoch
         return []
 

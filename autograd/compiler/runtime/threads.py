@@ -5,12 +5,16 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from queue import SimpleQueue
 from threading import Thread, current_thread
+
+CAN_PAIR = hasattr(os, "sched_yield")
+_busy_until = 0.0
 
 # Waking a thread that waits is far quicker than starting one, or than a future.
 _offers: SimpleQueue[Callable[[], None]] = SimpleQueue()
@@ -21,14 +25,26 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def spare_cores() -> int:
+    """None for a while after a thread was kept waiting: one alone is then quicker than two."""
+    return cores() - 1 if time.perf_counter() >= _busy_until else 0
+
+
+def were_kept_waiting(since: float) -> None:
+    """Do without more threads for long enough that the next try, if it fails too, costs little."""
+    global _busy_until
+    now = time.perf_counter()
+    _busy_until = now + 20 * (now - since)
+
+
 def offer(task: Callable[[], None], helpers: int) -> None:
     """Have up to `helpers` other threads call `task`. They may come too late, or not at all."""
-    if helpers <= 0:
+    if helpers <= 0 or not (spare := spare_cores()):
         return
     alive = [helper for helper in [*_helpers] if helper.is_alive()]  # none survives a fork
     elsewhere = _other_cores()
     with suppress(RuntimeError):  # the system may refuse a thread
-        for _ in range(min(helpers, cores() - 1)):
+        for _ in range(min(helpers, spare)):
             if alive:
                 helper = alive.pop()
             else:
@@ -54,6 +70,7 @@ def pair(task: Callable[[int], None], stop: Callable[[], None]) -> None:
                 _place(current_thread(), allowed)
         task(1)
 
+    began, used = time.perf_counter(), time.process_time()
     with ThreadPoolExecutor(1) as own:
         try:
             other = own.submit(second, _other_cores())
@@ -62,6 +79,8 @@ def pair(task: Callable[[int], None], stop: Callable[[], None]) -> None:
             other.result()
         finally:
             stop()
+    if time.process_time() - used < 1.5 * (time.perf_counter() - began) - 0.002:
+        were_kept_waiting(began)
 
 
 def _other_cores() -> set[int]:

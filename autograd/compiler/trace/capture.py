@@ -14,14 +14,8 @@ from typing import Any, NamedTuple
 
 import autograd
 from autograd.compiler.trace.forms import Form, each_number, numbers_in, split_result
-from autograd.compiler.trace.tape import (
-    MAX_OPERATIONS,
-    WEIGHTS_PER_OPERATION,
-    CannotCompile,
-    Node,
-    Tape,
-    too_large,
-)
+from autograd.compiler.trace.lines import MAX_OPERATIONS, too_large
+from autograd.compiler.trace.tape import CannotCompile, Line, Tape
 from autograd.context import Scope, graph_listener, tie_listener
 from autograd.engine import Value, topological_order
 from autograd.operation import Function
@@ -34,10 +28,10 @@ class Trace(NamedTuple):
     """A traced call. `inputs` has the nodes of each part of the arguments."""
 
     tape: Tape
-    inputs: list[list[Node]]
-    leaves: dict[Value, Node]
+    inputs: list[list[Line]]
+    leaves: dict[Value, Line]
     result: Form
-    outputs: list[Node]
+    outputs: list[Line]
 
 
 def trace_call(f: Function, form: Form, parts: Sequence[Any], kinds: Sequence[str] = ()) -> Trace:
@@ -51,13 +45,13 @@ def trace_call(f: Function, form: Form, parts: Sequence[Any], kinds: Sequence[st
             each_number(partial(tape.symbol, kind), part)
             for part, kind in zip(parts, kinds or repeat("input"))
         ]
-        inputs = [[symbol.node for symbol in numbers_in([part])] for part in symbols]
+        inputs = [[symbol.line for symbol in numbers_in([part])] for part in symbols]
         args, keywords = form.join(iter(symbols))
         result, found = split_result(f(*args, **keywords), tape.rows)
         numbers = numbers_in(found)
-        return numbers, (inputs, result, [*tape.nodes_of(numbers)])
+        return numbers, (inputs, result, [*tape.lines_of(numbers)])
 
-    if form.size > MAX_OPERATIONS * (WEIGHTS_PER_OPERATION if kinds else 1):
+    if form.size > MAX_OPERATIONS:
         raise too_large()
     tape, (inputs, result, outputs), leaves = trace_with_leaves(run, rows=bool(kinds))
     return Trace(tape, inputs, leaves, result, outputs)
@@ -65,7 +59,7 @@ def trace_call(f: Function, form: Form, parts: Sequence[Any], kinds: Sequence[st
 
 def trace_with_leaves(
     run: Callable[[Tape], Any], rows: bool, known: Iterable[Value] = ()
-) -> tuple[Tape, Any, dict[Value, Node]]:
+) -> tuple[Tape, Any, dict[Value, Line]]:
     """Trace `run`, which returns its results and anything else that the caller wants back.
 
     This gives the tape, that other thing, and a node for each older leaf that matters.
@@ -97,7 +91,7 @@ def trace_with_leaves(
 
 def _trace(
     run: Callable[[Tape], Any], rows: bool, leaves: Iterable[Value]
-) -> tuple[Tape, Any, dict[Value, Node], list[Any]]:
+) -> tuple[Tape, Any, dict[Value, Line], list[Any]]:
     tape = Tape(rows)
     # A comparison leaves no node, and a gradient may have no path to what it depends on.
     roots: list[Any] = []
@@ -120,10 +114,7 @@ def _random_state() -> object:
 
 
 def _outline(tape: Tape) -> list[Any]:
-    return [
-        (node.op, node.op == "constant" and node.number.hex(), [x.index for x in node.operands])
-        for node in tape.nodes
-    ]
+    return [tape.flat, [number.hex() for number in tape.numbers.values()]]
 
 
 def culprit(error: BaseException) -> str:

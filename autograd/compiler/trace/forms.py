@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.compiler.trace.tape import CannotCompile, is_condition
+from autograd.compiler.trace.symbols import is_condition
+from autograd.compiler.trace.tape import CannotCompile
 from autograd.operation import Number, is_number, plain
 
 FIXED = object  # the kind of a thing that is compiled in, such as a string or a function
@@ -62,7 +63,7 @@ def split_arguments(tree: Any) -> tuple[Form, list[Any]]:
             parts.append(np.array(x, float, order="C").view(float))
             return Form(np.ndarray, x.shape)
         if is_number(x):
-            parts.append(float(x))
+            parts.append(x if type(x) is int and abs(x) < 2**53 else float(x))
             return NUMBER
         raise CannotCompile(
             f"An argument is a {type(x).__name__}. Pass numbers and NumPy arrays, or lists, "

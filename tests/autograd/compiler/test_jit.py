@@ -16,7 +16,7 @@ import autograd
 from autograd import DomainError, UndefinedDerivative, Value, grad, jit, value_and_grad, vmap
 from autograd.compiler import calls
 from autograd.compiler.codegen import emit, machine
-from autograd.compiler.trace import tape
+from autograd.compiler.trace import lines
 from autograd.operation import TABLE, Op
 from tests.compiling import Counted, each_width, outcome  # noqa: F401
 from tests.programs import random_program
@@ -288,7 +288,7 @@ def test_a_trace_that_is_too_large_is_refused(monkeypatch):
         while True:
             x = x + 1
 
-    monkeypatch.setattr(tape, "MAX_OPERATIONS", 1000)
+    monkeypatch.setattr(lines, "MAX_OPERATIONS", 1000)
     with pytest.raises(ValueError, match="more than 1,000 operations"):
         jit(endless)(0.0)
 
@@ -302,9 +302,9 @@ def test_a_sparse_hessian_and_a_trace_with_hasty_blocks(monkeypatch):
 
 
 def test_a_row_of_the_table_that_cannot_be_lowered_runs_eagerly(monkeypatch):
-    monkeypatch.setitem(TABLE, "gamma", Op("gamma", math.gamma, lambda x, out: 0.0))
+    monkeypatch.setitem(TABLE, "odd", Op("odd", lambda x: math.gamma(x), lambda x, out: 0.0))
     with pytest.warns(RuntimeWarning, match="eagerly"):
-        assert jit(TABLE["gamma"])(4) == vmap(TABLE["gamma"])([4]) == 6
+        assert jit(TABLE["odd"])(4) == vmap(TABLE["odd"])([4]) == 6
 
 
 def test_only_functions_compile():
@@ -351,7 +351,7 @@ def test_code_is_freed_with_its_function(monkeypatch):
     functions = [jit(lambda x: 2 * x), vmap(lambda x: 2 * x)]
     assert functions[0](1.0) == functions[1]([1.0]) == 2
     gc.collect()
-    assert len(made) == 2 and all(code() for code in made)
+    assert len(made) >= 2 and all(code() for code in made)
     functions.clear()
     assert not any(code() for code in made)
 

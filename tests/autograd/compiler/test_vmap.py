@@ -145,7 +145,7 @@ def test_the_same_text_compiles_for_arm(monkeypatch):
     plan = vmap(lambda x, W: [autograd.gelu(autograd.dot(row, x)) for row in W], (0, None)).plan
     plan(np.ones((1, 8)), np.ones((8, 8)))
     arm = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
-    assert "fmla\tv" in arm.emit_assembly(llvm.parse_assembly(texts[0]))
+    assert "fmla\tv" in arm.emit_assembly(llvm.parse_assembly(texts[0], machine.new_context()))
 
 
 def test_without_the_extra_one_line_says_how_to_get_it():

@@ -1,0 +1,60 @@
+"""The interpreter's loop: it calls the instruction of each step, and then checks every result."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from autograd.compiler.codegen import machine
+from autograd.compiler.codegen.ir import Module
+from autograd.compiler.interpreter.instructions import addresses, read
+from autograd.compiler.interpreter.schedule import Schedule
+from autograd.compiler.plan.planner import FAULTS
+
+
+class Interpreter:
+    """``void address(ptr work, ptr context)`` runs `schedule`, for as long as this object lives."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self.schedule = schedule
+        self._codes = np.array(addresses(schedule.instructions), np.int64)
+        arrays: list[Any] = [schedule.steps, schedule.stream, self._codes]
+        checked = schedule.checked
+        self._fields = np.array(
+            [*map(machine.data, arrays), schedule.steps.size, checked.start, len(checked)], np.int64
+        )
+        self.address = _loop(machine.target).address("interpret")
+        self.context = machine.data(self._fields)
+
+    def __repr__(self) -> str:
+        """A line for each step. ``s[i]`` is a slot."""
+        schedule, lines = self.schedule, ["interpreted"]
+        for kind, _, slot, count, terms in schedule.steps.tolist():
+            op, width, exact, _ = schedule.instructions[kind]
+            what = f"dot of {terms}" if op in ("dot", "scale") else op + ", exactly" * exact
+            lines.append(f"    s[{slot}:{slot + count * width}] = {what}")
+        return "\n".join(lines)
+
+
+@cache
+def _loop(target: machine.Target) -> machine.Code:
+    module = Module("interpret")
+    with module.function("interpret", "ptr %work, ptr %context", target.width) as w:
+        steps, stream, codes = (w.load("%context", field, "ptr") for field in range(3))
+        size, first, checked = (w.load("%context", field, "i64") for field in range(3, 6))
+        with w.when(w.get(f"icmp sgt i64 {size}, 0")), w.loop(size, 5) as step:
+            kind, operands, slot, count, terms = (
+                read(w, steps, w.add(step.index, field)) for field in range(5)
+            )
+            operands = w.get(f"getelementptr i32, ptr {stream}, i64 {operands}")
+            pointers = f"ptr %work, ptr {operands}, ptr {w.at('%work', slot)}"
+            w.do(f"call void {w.load(codes, kind, 'ptr')}({pointers}, i64 {count}, i64 {terms})")
+        with w.when(w.get(f"icmp sgt i64 {checked}, 0")):
+            with w.loop(checked, w.width, [zero := w.constant(0.0)]) as loop:
+                numbers = w.load("%work", w.add(first, loop.index))
+                faults = w.let(f"fmul {w.floats} {numbers}, {zero}")  # 0, or NaN if not finite
+                loop.values = [w.total([*loop.values, faults])]
+            w.increase(w.at("%work", FAULTS), w.sum_of_lanes(loop.values[0]))
+    return machine.Code(str(module), target)

@@ -1,0 +1,136 @@
+"""The lines of a tape: one for each operation, with the guards on the branches that were taken.
+
+A trace may have millions of lines, so a line is no object. It is four whole numbers in an array of
+bytes: the code of its operation, and the lines of up to three operands.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import Any, NoReturn
+
+from autograd.arithmetic import COMPARISONS
+from autograd.operation import Op
+
+MAX_OPERATIONS = 8_000_000
+
+Line = int
+FORMAT = struct.Struct("4i")  # of 2**4 bytes
+ONE, ZERO, MINUS_ZERO = range(3)  # every tape starts with these; ONE stands in for no operand
+
+BOTH = Op("both", lambda x, y: x and y, symbol="&")
+EITHER = Op("either", lambda x, y: x or y, symbol="|")
+CONDITIONS = COMPARISONS | {"both": BOTH, "either": EITHER}  # their results are 0 or 1
+SOURCES = (
+    "constant",
+    "input",  # a number of one row, or an argument of a call
+    "shared",  # a number that is the same for all rows, such as a weight
+)
+GUARDS = ("require", "forbid")  # the code's result is good only if the operand is true, or false
+
+
+class _Codes(dict[str, int]):
+    def __missing__(self, name: str) -> int:
+        return self.setdefault(name, len(self))
+
+
+CODES = _Codes({name: code for code, name in enumerate(SOURCES)})
+_CONDITION_CODES = {CODES[name] for name in CONDITIONS}
+
+recording: ContextVar[Any] = ContextVar("recording", default=None)
+
+
+class CannotCompile(ValueError):
+    """The code does something that has no counterpart in machine code."""
+
+
+class TooLarge(CannotCompile):
+    """The trace grew past `MAX_OPERATIONS`."""
+
+
+class BadExample(ArithmeticError):
+    """The example failed, so it cannot decide a branch. An eager call will tell why."""
+
+
+def too_large(limit: int = 0) -> TooLarge:
+    return TooLarge(
+        f"This takes more than {limit or MAX_OPERATIONS:,} operations, which is too many to "
+        "compile. Compile one step of a loop and call that, or vmap one case in place of looping "
+        "over many."
+    )
+
+
+class Lines:
+    """With `rows`, its code will run on many rows at once. Unless it `forks`, they must then all
+    take the same path."""
+
+    def __init__(self, rows: bool, forks: bool = False) -> None:
+        self.rows, self.forks = rows, forks
+        self.flat = bytearray()
+        self.limit = MAX_OPERATIONS
+        self.numbers: dict[Line, float] = {}  # those of the constants
+        self.known: dict[Any, Line] = {}  # so that the same work is done only once
+        self.results: dict[Any, Any] = {}  # the same for symbols that are slow to make
+        self.path: list[int] = []  # which way each branch went
+        self.inner: set[Line] = set()  # the steps inside a smooth operation that was spelled out
+        self.optional: list[Line] = []  # the starts and ends of stretches that need not be run
+        self.gradients: list[tuple[Line, Line]] = []  # shared numbers, and what each row adds
+        self.whole_uses: set[Line] = set()  # the ints that floats could not stand in for
+        self.promises: list[Callable[[], None]] = []  # checks for the end of the recording
+        self.spoiled = False  # has the example failed?
+        self.refusal: Exception | None = None
+        self._varies: list[bool] = []
+        for number in 1.0, 0.0, -0.0:
+            self.constant(number)
+
+    def __len__(self) -> int:
+        return len(self.flat) >> 4
+
+    def refuse(self, error: Exception) -> NoReturn:
+        self.refusal = self.refusal or error
+        raise error
+
+    def overflow(self) -> NoReturn:
+        self.refuse(too_large())
+
+    def append(self, op: str, a: Line = ONE, b: Line = ONE, c: Line = ONE) -> Line:
+        if (line := len(self.flat) >> 4) > self.limit:
+            self.overflow()
+        self.flat += FORMAT.pack(CODES[op], a, b, c)
+        return line
+
+    def constant(self, number: float) -> Line:
+        key = number or str(number)  # 0.0 and -0.0 are equal, but not the same
+        if (line := self.known.get(key)) is None:
+            line = self.known[key] = self.append("constant")
+            self.numbers[line] = number
+        return line
+
+    def operation(self, op: str, operands: Sequence[Line]) -> Line:
+        if (line := self.known.get(key := (op, *operands))) is None:
+            line = self.known[key] = self.append(op, *operands)
+        elif self.inner:
+            self.inner.discard(line)
+        return line
+
+    def branch(self, condition: Line, taken: bool, advice: str) -> None:
+        """Leave a guard that later calls go the way that the example did."""
+        if self.rows and not self.forks and self.varies(condition):
+            self.refuse(CannotCompile(advice))
+        if self.spoiled:
+            self.refuse(BadExample())
+        self.path.append(taken)
+        self.operation("require" if taken else "forbid", (condition,))
+
+    def is_condition(self, line: Line) -> bool:
+        return FORMAT.unpack_from(self.flat, line << 4)[0] in _CONDITION_CODES
+
+    def varies(self, line: Line) -> bool:
+        """Does it depend on an input?"""
+        known = self._varies
+        for code, a, b, c in FORMAT.iter_unpack(self.flat[len(known) << 4 : line + 1 << 4]):
+            is_source = code < len(SOURCES)
+            known.append(code == CODES["input"] if is_source else known[a] or known[b] or known[c])
+        return known[line]
