@@ -25,7 +25,7 @@ def contents(tree: Any) -> Contents:
         return enumerate(tree)
     if isinstance(tree, dict):
         return tree.items()
-    if _is_array(tree):
+    if is_array(tree):
         return zip(product(*map(range, tree.shape)), map(tree.item, range(tree.size)))  # lazily
     return _fields(tree).items() if _is_record(tree) else None
 
@@ -46,7 +46,7 @@ def maker(tree: Any) -> Rebuild:
         return lambda items: dict(zip(tree, items))
     if isinstance(tree, deque):
         return lambda items: deque(items, tree.maxlen)
-    if _is_array(tree):
+    if is_array(tree):
         return lambda items: _array(items, tree.shape)
 
     def record(items: Sequence[Any]) -> Any:
@@ -67,7 +67,7 @@ def flatten(tree: Any) -> tuple[list[Any], Rebuild]:
     """
     if isinstance(tree, (float, Number)):
         return [tree], _only
-    if type(tree) is not list and _is_array(tree):
+    if type(tree) is not list and is_array(tree):
         return tree.ravel().tolist(), maker(tree)
     if (pairs := contents(tree)) is None:
         return [tree], _only
@@ -91,13 +91,13 @@ def paths(tree: Any, name: str) -> Iterator[str]:
     if (pairs := contents(tree)) is None:
         yield name
     for key, item in pairs or ():
-        if _is_array(tree):
+        if is_array(tree):
             yield f"{name}{list(key) or ''}"
         else:
             yield from paths(item, f"{name}.{key}" if _is_record(tree) else f"{name}[{key!r}]")
 
 
-def _is_array(tree: Any) -> bool:
+def is_array(tree: Any) -> bool:
     return isinstance(tree, getattr(sys.modules.get("numpy"), "ndarray", ()))
 
 
@@ -117,7 +117,7 @@ def _keeps_its_places(tree: Any) -> bool:
     """Numbers, arrays and lists of numbers can be stacked into an array. Other trees cannot."""
     if isinstance(tree, list):
         return not all(isinstance(item, (float, Number)) for item in tree)
-    return type(tree) is not float and not _is_array(tree) and contents(tree) is not None
+    return type(tree) is not float and not is_array(tree) and contents(tree) is not None
 
 
 def _array(leaves: Sequence[Any], shape: tuple[int, ...]) -> Any:

@@ -5,11 +5,11 @@ from typing import Any
 
 from autograd import Value, sigmoid
 from autograd.engine import topological_order
-from nn.data import Table, as_list
+from nn.data import Table, as_list, columns_of
 from nn.inventory import cannot_learn
 from nn.layers import MLP, Layer, Neuron, is_built_in, layers_of, neurons_of
 from nn.losses import LABEL_LOSSES, Loss, binary_cross_entropy, cross_entropy
-from nn.module import inventory
+from nn.module import inventory, modules_of
 from nn.optimizers import Optimizer
 
 
@@ -48,6 +48,13 @@ def check_optimizer(optimizer: Any, model: Any) -> None:
 
 
 def check_inputs(model: Any, inputs: Table) -> None:
+    if inputs.columns and not columns_of(model) and not is_built_in(model):
+        for known in (columns_of(module) or [] for _, module in modules_of(model)):
+            if known != inputs.columns and sorted(known) == sorted(inputs.columns):
+                raise ValueError(
+                    f"Part of this model was trained on the columns {known!r:.200}, in that order. "
+                    "Put them so, or pass .to_numpy() to go by position."
+                )
     while type(model) in (MLP, Layer):
         model = model.layers[0] if type(model) is MLP else model.neurons[0]
     shape = inputs.shape[1:] or (1,)

@@ -7,6 +7,7 @@ from itertools import chain
 from math import isfinite, prod
 from numbers import Integral
 from typing import Any
+from unicodedata import normalize
 
 from autograd import Value
 from autograd.errors import require
@@ -16,14 +17,16 @@ from autograd.structure import flatten
 MOST_CELLS = 10**8  # of a sparse matrix: 800 MB once it is dense
 
 
-def as_list(x: Any) -> list[Any]:
-    """The numbers of one case. A bare number is a list of one."""
+def as_list(x: Any, columns: list[str] | None = None) -> list[Any]:
+    """The numbers of one case. A bare number is a list of one; a frame's row goes by `columns`."""
     if type(x) is list:
         return x
     if is_number(x):
         return [x]
     if hasattr(x, "toarray") and (x.ndim == 1 or x.shape[0] == 1):  # a row of a sparse matrix
         x = x.toarray().ravel()
+    if columns and hasattr(x, "iloc") and x.ndim == 1:
+        x = x.iloc[column_order(x.index, columns, "The row")]
     if hasattr(x, "tolist"):
         return x.tolist()  # type: ignore[no-any-return]
     if type(x) is not tuple and (
@@ -70,7 +73,7 @@ class Table:
         self._array: Any = None
         self._rows: list[Any] = []
         if hasattr(source, "columns") and hasattr(source, "to_numpy"):
-            names = [*map(str, source.columns)]
+            names = _names(source.columns)
             order = column_order(names, columns, name)
             self.columns, source = [names[index] for index in order], source.to_numpy()
             if self.columns != names:
@@ -90,8 +93,9 @@ class Table:
         self._rows = as_list(source)
         if not self._rows:
             raise ValueError(f"{name} has no rows. Give at least one case.")
-        if isinstance(self._rows[0], Iterator):  # such as map(float, cells): it reads only once
-            self._rows = [as_list(row) if is_sequence(row) else row for row in self._rows]
+        # An iterator, such as map(float, cells), reads only once. A frame's row has names.
+        if isinstance(self._rows[0], Iterator) or hasattr(self._rows[0], "iloc"):
+            self._rows = [as_list(row, columns) if is_sequence(row) else row for row in self._rows]
         shapes = map(_shape, self._rows if ragged else self._rows[:1])
         self.shape = (len(self._rows), *next((shape for shape in shapes if 0 not in shape), (0,)))
         if 0 in self.shape:
@@ -186,13 +190,13 @@ def cases(
 
 
 def columns_of(model: Any) -> list[str] | None:
-    return getattr(model, "_columns", None)
+    return getattr(getattr(model, "__self__", model), "_fit_columns", None)
 
 
 def column_order(given: Iterable[Any], wanted: list[str] | None, name: str) -> list[int]:
     """Where each of the `wanted` columns is. Those that are merely numbered go by position."""
-    names = [*map(str, given)]
-    if wanted is not None and wanted != names:
+    names, wanted = _names(given), _names(wanted or ())
+    if wanted and wanted != names:
         places, counts = {column: index for index, column in enumerate(names)}, Counter(names)
         if all(counts[column] == 1 for column in wanted) and len({*wanted}) == len(wanted):
             return [places[column] for column in wanted]
@@ -208,6 +212,10 @@ def is_sequence(x: Any) -> bool:
     """Does it hold items in an order, as a list, an array or a generator does?"""
     unordered_or_text = isinstance(x, str | bytes | Mapping | Set)
     return hasattr(x, "__iter__") and not unordered_or_text and getattr(x, "ndim", 1) > 0
+
+
+def _names(columns: Iterable[Any]) -> list[str]:
+    return [normalize("NFC", str(column)) for column in columns]
 
 
 def _dense(sparse: Any, name: str) -> Any:

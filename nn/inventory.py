@@ -8,7 +8,7 @@ from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from autograd import Value, graph
-from autograd.structure import Contents, attributes, contents
+from autograd.structure import Contents, attributes, contents, is_array
 
 Place = tuple[str, Any]  # the path to a holder, with its final dot, and a key in that holder
 
@@ -82,7 +82,7 @@ def held_by(item: Any) -> Contents:
     if (pairs := contents(item)) is None:
         library = str(type(item).__module__).partition(".")[0]
         return None if library in _NO_MODELS or isinstance(item, type) else attributes(item).items()
-    if not hasattr(type(item), "flat"):
+    if not is_array(item):
         return pairs
     return [(".".join(map(str, at)), x) for at, x in pairs] if item.dtype == object else None
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 import operator
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
 import autograd
 from autograd import Value, dot
 from autograd.operation import add_up, is_number, plain
-from autograd.structure import flatten
-from nn.data import as_list, column_order, is_sequence
+from autograd.structure import contents, flatten
+from nn.data import as_list, is_sequence
 from nn.labels import label_layer, letters
 from nn.module import Module
 
@@ -72,7 +72,7 @@ class Neuron(Module):
 
     def __call__(self, x: Any) -> Any:
         if type(x) is not list:
-            x = as_list(x)
+            x = as_list(x, self._fit_columns)
         if len(x) != len(self.w):
             raise _wrong_width(len(self.w), len(x))
         out = dot(self.w, x, 0.0 if self.b is None else self.b)
@@ -110,7 +110,7 @@ class Layer(Module):
         label_layer(self, _letters)
 
     def __call__(self, x: Any) -> Any:
-        x = as_list(x)
+        x = as_list(x, self._fit_columns)
         outputs = [neuron.__call__(x) for neuron in self.neurons]  # quicker than neuron(x)
         return outputs[0] if len(outputs) == 1 else outputs
 
@@ -208,8 +208,8 @@ class MLP(Module):
         return model
 
     def __call__(self, x: Any) -> Any:
-        if type(x) is not list and hasattr(x, "iloc") and x.ndim == 1:  # a row of a DataFrame
-            x = x.iloc[column_order(x.index, self._columns, "The row")]
+        if type(x) is not list and self._fit_columns:
+            x = as_list(x, self._fit_columns)
         for layer in self.layers:
             x = layer(x)
         return x
@@ -290,7 +290,7 @@ class Dropout(Module):
         self.p, self.rng = p, None if seed is None else _generator(seed)
 
     def __call__(self, x: Any) -> Any:
-        numbers, rebuild = flatten(list(x) if isinstance(x, Iterator) else x)
+        numbers, rebuild = flatten(as_list(x) if contents(x) is None and is_sequence(x) else x)
         if self.training:
             draw, scale = (self.rng or random).random, 1 / (1 - self.p) if self.p < 1 else 0.0
             numbers = [number * ((draw() >= self.p) * scale) for number in numbers]

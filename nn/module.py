@@ -28,7 +28,7 @@ class Module:
     """
 
     training = True
-    _columns: list[str] | None = None  # those of the DataFrame that `fit` was given
+    _fit_columns: list[str] | None = None  # those of the DataFrame that `fit` was given
 
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
         module = super().__new__(cls)
@@ -74,7 +74,7 @@ class Module:
     def state_dict(self) -> dict[str, Any]:
         """A copy of the weights as plain numbers, by name."""
         weights = {name: as_floats(entry) for name, entry in self._state().items()}
-        return State(weights, self._columns) if self._columns else weights
+        return State(weights, self._fit_columns) if self._fit_columns else weights
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Set the weights from a `state_dict`, whose entries may be arrays or tensors too.
@@ -87,7 +87,7 @@ class Module:
         if isinstance(state, State):
             set_numbers(modules_of(self), state.numbers)
             if state.columns:
-                vars(self)["_columns"] = list(state.columns)
+                vars(self)["_fit_columns"] = list(state.columns)
         for parameter, number in weights.items():
             parameter.data = number
 
@@ -118,7 +118,7 @@ def inventory(model: Any) -> Inventory:
 
 def whole_state(model: Module) -> State:
     """The `state_dict`, and with it the plain numbers that the model keeps."""
-    return State(model.state_dict(), model._columns, plain_numbers(modules_of(model)))
+    return State(model.state_dict(), model._fit_columns, plain_numbers(modules_of(model)))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import Any
 
 from autograd import Value
 from autograd.operation import is_number
-from autograd.structure import attributes, contents, flatten, maker
+from autograd.structure import attributes, contents, flatten, is_array, maker
 from nn.data import as_list, is_finite, is_sequence
 
 Modules = Iterable[tuple[str, Any]]
@@ -46,8 +46,9 @@ def plain_numbers(modules: Modules) -> dict[str, Any]:
     found = {}
     for path, module in modules:
         for name, attribute in attributes(module).items():
-            with suppress(TypeError, RecursionError):
-                found[f"{path}.{name}" if path else name] = _as_data(attribute)
+            if name not in ("training", "nonlin"):  # the mode, and part of a neuron's kind
+                with suppress(TypeError, RecursionError):
+                    found[f"{path}.{name}" if path else name] = _as_data(attribute)
     return found
 
 
@@ -78,7 +79,7 @@ def _as_data(x: Any) -> Any:
     """`x` as numbers, lists and dicts by name. Anything else is a TypeError."""
     if hasattr(x, "dtype") and type(x).__module__ == "numpy":
         x = x.tolist()
-    if type(x) in (int, float) and is_finite(x):
+    if type(x) in (int, float, bool) and is_finite(x):
         return x
     if isinstance(x, (list, tuple, deque)):
         return [*map(_as_data, x)]
@@ -86,12 +87,12 @@ def _as_data(x: Any) -> Any:
         data = {key: _as_data(item) for key, item in pairs}
         if all(type(key) is str for key in data):
             return data
-    raise TypeError(f"a {type(x).__name__} there is not a finite number")
+    raise TypeError(f"it holds a {type(x).__name__} that is not a finite number")
 
 
 def _like(present: Any, data: Any) -> Any:
     """`data` in the kinds of container that `present` has: an array stays an array."""
-    if hasattr(present, "flat") and isinstance(data, list):
+    if is_array(present) and isinstance(data, list):
         return sys.modules["numpy"].array(data)
     if is_number(data) or (pairs := contents(present)) is None:
         return data

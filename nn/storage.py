@@ -50,7 +50,7 @@ def save(model: Module | Mapping[str, Any], path: str | os.PathLike[str]) -> Non
         text = json.dumps(document, allow_nan=False)
     except ValueError:
         raise ValueError(f"A weight is not finite, so nothing was saved to {path}.") from None
-    _write_atomically(Path(path).resolve(), text + "\n")
+    write_atomically(Path(path).resolve(), text + "\n")
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -85,7 +85,7 @@ def _kinds(layer: Layer) -> set[tuple[Any, ...]]:
     return {(neuron.function, neuron.b is None, len(neuron.w)) for neuron in layer.neurons}
 
 
-def _write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str) -> None:
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot save {path}: its folder does not exist.")
     if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
@@ -130,7 +130,7 @@ def _read(content: bytes) -> Any:
     if columns:
         if len(columns) != len(model.layers[0].neurons[0].w):
             raise ValueError('It is damaged: "columns" needs a name for each input.')
-        model._columns = columns
+        model._fit_columns = columns
     return model
 
 

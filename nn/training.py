@@ -174,16 +174,16 @@ def predict(model: Any, X: Any, *, compiled: bool | None = None) -> list[Any]:
 @contextmanager
 def _knowing_columns(model: Any, inputs: Table, losses: list[float]) -> Iterator[None]:
     """The model remembers a DataFrame's columns, unless no epoch was completed."""
-    known = columns_of(model)
+    model, known = getattr(model, "__self__", model), columns_of(model)
     if inputs.columns is None or inputs.columns == known or not hasattr(model, "__dict__"):
         yield
         return
-    vars(model)["_columns"] = inputs.columns
+    vars(model)["_fit_columns"] = inputs.columns
     try:
         yield
     finally:
         if not losses:
-            vars(model)["_columns"] = known
+            vars(model)["_fit_columns"] = known
 
 
 def _needs_the_engine(job: Job) -> bool:

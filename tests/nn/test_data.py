@@ -39,7 +39,18 @@ def test_columns_go_by_name_wherever_a_frame_goes():
     ours = train(model, swapped, validation=(swapped, Y))
     assert ours == train(other, validation=(X, Y))
     assert model(swapped.iloc[4]).data == other(X[4]).data
+    assert nn.predict(model, [swapped.iloc[4]]) == nn.predict(other, X[4:])
+    assert nn.predict(model.__call__, swapped) == nn.predict(other, X)
+    assert nn.predict(lambda x: model(x), FRAME) == nn.predict(other, X)
+    with pytest.raises(ValueError, match="Part of this model was trained on the columns"):
+        nn.predict(lambda x: model(x), swapped)
     assert charts.boundary(model, swapped, Y) == charts.boundary(model, FRAME, Y)
+
+
+def test_an_accent_may_be_typed_either_way():
+    model = network()
+    train(model, FRAME.set_axis(["\u00e9", "b"], axis=1))
+    assert nn.predict(model, FRAME.set_axis(["e\u0301", "b"], axis=1)) == nn.predict(model, X)
 
 
 def test_the_columns_of_validation_targets_go_by_name():

@@ -14,6 +14,7 @@ from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
@@ -257,6 +258,7 @@ def test_dropout_keeps_the_mean_and_the_shape_and_masks_the_gradient():
     assert [x.grad for x in xs] == [out.data for out in outputs]
     counts = Counter(out.data for out in outputs)
     assert counts.keys() == {0, 4 / 3} and abs(counts[0] - 1000) < 100
+    assert {*nn.Dropout(seed=0)(pd.Series([1] * 9))} == {0, 2}
     assert (nn.Dropout(0)(2.0), nn.Dropout(1)(2.0)) == (2, 0)
     with pytest.raises(ValueError, match="probability"):
         nn.Dropout(50)
