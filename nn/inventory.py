@@ -79,6 +79,8 @@ def cannot_learn(place: Place) -> ValueError:
 
 def held_by(item: Any) -> Contents:
     """The contents of a container, or the attributes of an object that may be part of a model."""
+    if type(item) is list:
+        return enumerate(item)  # the usual case, the short way
     if (pairs := contents(item)) is None:
         library = str(type(item).__module__).partition(".")[0]
         return None if library in _NO_MODELS or isinstance(item, type) else attributes(item).items()

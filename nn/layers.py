@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 import autograd
-from autograd import Value, dot
+from autograd import Value, dot, take, where
 from autograd.operation import add_up, is_number, plain
 from autograd.structure import contents, flatten
 from nn.data import as_list, is_sequence
@@ -258,13 +258,14 @@ class Embedding(Module):
                     f"An Embedding takes indices, not {index!r:.40}. Number the tokens from 0."
                 )
             return [*map(self, as_list(index))]
-        index = plain(index)
-        if not (0 <= index < len(self.weight) and index % 1 == 0):  # -1 would pass for the last
+        index, count = plain(index), len(self.weight)
+        try:  # -1 must not pass for the last row
+            return list(take(self.weight, where(index < 0, count, index)))
+        except (IndexError, TypeError):
             raise NoSuchRow(
                 f"There is no row {index} in {self}: its indices are the whole numbers from 0 to "
-                f"{len(self.weight) - 1}."
-            )
-        return list(self.weight[int(index)])
+                f"{count - 1}."
+            ) from None
 
     def __repr__(self) -> str:
         return f"Embedding({len(self.weight)}, {len(self.weight[0])})"

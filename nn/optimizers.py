@@ -5,7 +5,6 @@ Each has one `rule`, a pure function that never branches on a number, so the sam
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import compress
 from math import hypot, inf, isfinite
 from operator import mul
 from typing import Any, ClassVar
@@ -56,11 +55,11 @@ class Optimizer:
         """Move every parameter, or none: a result that is not finite is an OverflowError."""
         update = self.rule(self.steps + 1, **self.settings())
         weights = [parameter.data for parameter in self.params]
-        grads = [parameter.grad for parameter in self.params]
+        grads = _gradients(self.params)
         rows: Iterable[tuple[Any, ...]] = map(update, weights, grads, *self.state)
-        if not all(moves := _which_move(self.params)):
-            olds = zip(moves, weights, grads, *self.state)
-            rows = (update(w, grad, *s) if move else (w, *s) for move, w, grad, *s in olds)
+        if None in grads:
+            olds = zip(weights, grads, *self.state)
+            rows = ((w, *s) if grad is None else update(w, grad, *s) for w, grad, *s in olds)
         columns = [*map(list, zip(*rows))]
         if not all(all(map(isfinite, column)) for column in columns):
             raise OverflowError("This step would overflow a weight. Lower the learning rate.")
@@ -179,7 +178,7 @@ def clip_grad_norm(params: Iterable[Value], max_norm: float) -> float:
 
 def clip_distinct(params: list[Value], max_norm: float) -> float:
     """`clip_grad_norm`, unchecked, for a list in which no parameter comes twice."""
-    moving = [*compress(params, _which_move(params))]
+    moving = [p for p, grad in zip(params, _gradients(params)) if grad is not None]
     grads = [parameter.grad for parameter in moving]
     norm: float = sqrt(add_up(map(mul, grads, grads), 0.0))
     if norm == inf:  # the squares overflowed
@@ -190,8 +189,9 @@ def clip_distinct(params: list[Value], max_norm: float) -> float:
     return norm
 
 
-def _which_move(params: list[Value]) -> list[bool]:
-    return [parameter.requires_grad and parameter.grad is not None for parameter in params]
+def _gradients(params: list[Value]) -> list[Any]:
+    """None for each that is to stay where it is."""
+    return [parameter.grad if parameter.requires_grad else None for parameter in params]
 
 
 def _in_use(setting: Any) -> bool:

@@ -239,7 +239,7 @@ def test_an_index_out_of_range_is_an_error(index):
         nn.Embedding(3, 2)(index)
 
 
-@pytest.mark.parametrize("compiled", [False, None])
+@pytest.mark.parametrize("compiled", [False, None, True])
 @pytest.mark.parametrize("index", [3, -1, 0.5])
 def test_fit_and_predict_refuse_such_an_index(index, compiled):
     table = nn.Embedding(3, 2, seed=0)
