@@ -86,14 +86,19 @@ class Digraph(graphviz.Digraph):  # type: ignore[misc]
         """JupyterLab cuts a wide SVG off, but shrinks an image in HTML to fit."""
         bundle: dict[str, Any] = super()._repr_mimebundle_(*arguments, **options)
         if svg := bundle.get("image/svg+xml"):
-            source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-            bundle["text/html"] = f'<img src="{source}" style="max-width: 100%">'
+            bundle["text/html"] = as_image(svg)
         return bundle
 
     def inline_svg(self) -> str:
         """The picture as an element for an HTML page."""
         svg: str = self.pipe(format="svg", encoding="utf-8")
         return re.sub(r"<title>.*?</title>|<!--.*?-->", "", svg[svg.index("<svg") :], flags=re.S)
+
+
+def as_image(svg: str) -> str:
+    """An element for a notebook, which shows even where the notebook is not trusted."""
+    source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+    return f'<img src="{source}" style="max-width: 100%">'
 
 
 def _lay_out(source: str, engine: str, format: str) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,12 +15,15 @@ from autograd.errors import UndefinedDerivative
 from autograd.operation import TABLE
 from autograd.viz.latex_names import for_pdflatex
 from autograd.viz.notation import PRODUCT, Latex, Notation
+from autograd.viz.reasons import paths_add
 from autograd.viz.scene import Scene, Wanted
 from autograd.viz.terms import Term
-from autograd.viz.text import check_digits, legible
+from autograd.viz.text import check_digits, for_stdout, legible
 
 MOST_FACTORS = 12  # in the one line that sums a derivation up
 MOST_TYPESET_PATHS = 150  # a notebook shows a longer derivation as text, which is quicker
+MOST_SHARES = 12  # of an abridged derivation: smaller ones are added up in one line
+WIDTH = 80
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Gradient:
     name: str
     grad: float
     paths: tuple[Path, ...]
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,7 +88,8 @@ class Equation:
 def explain(root: Value, wrt: Wanted, digits: int = 3, every_node: bool = False) -> Explanation:
     """Derive the gradient of `root` with respect to `wrt`: a Value, its label, or a list of them.
 
-    Unlabelled steps between labelled results are taken as one, unless `every_node` is true.
+    Unlabelled steps between labelled results are taken as one, and a long derivation is cut short
+    where its paths fork, unless `every_node` is true.
 
     >>> x = Value(3.0, label="x")
     >>> print(explain(2 * x**2, x))
@@ -99,7 +105,8 @@ def explain(root: Value, wrt: Wanted, digits: int = 3, every_node: bool = False)
     scene = Scene(root, wrt, concise=not every_node)
     if scene.problem:
         raise UndefinedDerivative(f"{scene.problem} draw() shows the place.")
-    return Explanation(scene, check_digits(digits), several=not isinstance(wrt, Value | str))
+    several = not isinstance(wrt, Value | str)
+    return Explanation(scene, check_digits(digits), several, abridge=not every_node)
 
 
 class Explanation:
@@ -109,13 +116,19 @@ class Explanation:
     of each node on the way, from the root backward.
     """
 
-    def __init__(self, scene: Scene, digits: int, several: bool = False) -> None:
+    def __init__(
+        self, scene: Scene, digits: int, several: bool = False, abridge: bool = False
+    ) -> None:
         grads = [scene.grads.get(node, 0.0) for node in scene.wanted]
         self.value: Any = grads if several else grads[0]
-        self.steps = list(_steps(scene))
+        self._scene, self._shown = scene, scene.abridged() if abridge else scene
         self._digits, self._root = digits, scene.symbol(scene.root)
         self._wanted = [scene.names.get(v) or legible(v.label or "input") for v in scene.wanted]
         self._unused = [name for name, v in zip(self._wanted, scene.wanted) if v not in scene.names]
+
+    @cached_property
+    def steps(self) -> list[Gradient]:
+        return [*_steps(self._scene, Notation(self._digits))]
 
     def __repr__(self) -> str:
         return as_text(self.equations())
@@ -126,14 +139,16 @@ class Explanation:
         return for_pdflatex(f"\\begin{{align*}}\n{self._typeset}\n\\end{{align*}}")
 
     def _repr_latex_(self) -> str | None:
-        short = sum(len(step.paths) for step in self.steps) <= MOST_TYPESET_PATHS
+        short = (
+            sum(len(self._shown.edges(node)) for node in self._shown.nodes) <= MOST_TYPESET_PATHS
+        )
         return f"$$\\begin{{aligned}}\n{self._typeset}\n\\end{{aligned}}$$" if short else None
 
     @cached_property
     def _typeset(self) -> str:
         paragraphs = [
             " \\\\\n".join(
-                f"{left} &{right}" + (rf" \quad \text{{({note})}}" if note else "")
+                f"{left} &{right}{_typeset_note(note)}"
                 for equation in paragraph
                 for left, right, note in equation.rows(190, r"\quad ")
             )
@@ -143,49 +158,90 @@ class Explanation:
 
     def equations(self, notation: type[Notation] = Notation) -> list[list[Equation]]:
         """The derivation as a paragraph of equations for each step."""
-        symbols, numbers = notation(self._digits), notation(self._digits, numbers=True)
+        write, scene = notation(self._digits), self._shown
+        steps = (
+            self.steps if notation is Notation and not scene.left_out else [*_steps(scene, write)]
+        )
+        reached = {scene.names[node] for node in scene.leaps}
         defined: set[str] = set()
-        paragraphs = [[*self._derive(step, symbols, numbers, defined)] for step in self.steps]
+        paragraphs = [
+            [*self._gather(step, write)]
+            if any(path.through in reached for path in step.paths)
+            else [*self._derive(step, write, defined)]
+            for step in steps
+            if step.name not in reached
+        ]
         for name in self._wanted:
-            left = symbols.derivative(self._root, Term(None, name=name))
+            left = write.derivative(self._root, Term(None, name=name))
             if name in self._unused:
                 paragraphs.append([Equation(left, [["0"]], "the result was not computed from it")])
             elif name == self._root.name:
                 paragraphs.append([Equation(left, [["1"]])])
-        if len(self.steps) > 2 and (summary := self.summary(notation)):
+        if len(steps) > 2 and not scene.left_out and (summary := self.summary(notation)):
             paragraphs.append([summary])
         return paragraphs
 
-    def _derive(
-        self, step: Gradient, symbols: Notation, numbers: Notation, defined: set[str]
-    ) -> Iterator[Equation]:
+    def _derive(self, step: Gradient, write: Notation, defined: set[str]) -> Iterator[Equation]:
         node = Term(None, name=step.name)
         chain: list[str] = []
-        products: list[str] = []
+        products: list[Any] = []
         for path in step.paths:
             if path.through not in defined:
                 defined.add(path.through)
-                yield Equation(symbols(path.user), [[symbols(path.formula)]])
+                yield Equation(write(path.user), [[write(path.formula)]])
             for name, formula in path.givens:
-                sides = dict.fromkeys([symbols(formula), numbers(formula), numbers(name)])
-                yield Equation(symbols(name), [[side] for side in sides], value=name.value)
-            local = symbols.derivative(path.user, node)
+                sides = write.sides(formula, name.value)
+                yield Equation(write(name), [[side] for side in sides], value=name.value)
+            local = write.derivative(path.user, node)
             direct = path.through == self._root.name
             if direct and len(step.paths) > 1:  # the root's own slope is a part of the gradient
-                local = symbols.direct(local)
-            sides = dict.fromkeys([symbols(path.rule), numbers(path.rule), numbers(path.slope)])
-            yield Equation(local, [[side] for side in sides], path.note, path.slope)
-            if direct and len(step.paths) == 1:
+                local = write.direct(local)
+            alone = direct and len(step.paths) == 1
+            note = "; ".join(filter(None, [path.note, step.note * alone]))
+            sides = write.sides(path.rule, path.slope)
+            yield Equation(local, [[side] for side in sides], note, path.slope)
+            if alone:
                 return
-            upstream = symbols.derivative(self._root, path.user)
-            chain.append(local if direct else f"{upstream} {symbols.dot.strip()} {local}")
-            plain = direct or not math.isfinite(path.upstream * path.slope)
-            product = path.share if plain else Term(TABLE["multiply"], (path.upstream, path.slope))
-            products.append(numbers(product, PRODUCT if products else 0))
-        shares = [numbers(p.share, PRODUCT if n else 0) for n, p in enumerate(step.paths)]
-        sums = [chain, products, shares][: 3 if len(shares) > 1 else 2]
-        left = symbols.derivative(self._root, node)
-        yield Equation(left, [*sums, [numbers(step.grad)]], value=step.grad)
+            upstream = write.derivative(self._root, path.user)
+            chain.append(local if direct else f"{upstream} {write.dot.strip()} {local}")
+            products.append(path.share if direct else _product(path))
+        shares = [path.share for path in step.paths]
+        sums, claims = [chain], [(_sum(products), step.grad, write.digits)]
+        if len(shares) > 1 and (exact := write.enough((_sum(shares), step.grad, write.digits))):
+            sums.append(_addends(shares, exact))
+            claims += [(product, share, exact.digits) for product, share in zip(products, shares)]
+        if exact := write.enough(*claims):
+            sums.insert(1, _addends(products, exact))
+        left = write.derivative(self._root, node)
+        yield Equation(left, [*sums, [write.number(step.grad)]], step.note, step.grad)
+
+    def _gather(self, step: Gradient, write: Notation) -> Iterator[Equation]:
+        """A line for each share, where the gradients that arrive are not derived."""
+        node, paths = Term(None, name=step.name), step.paths
+        ranks = sorted(range(len(paths)), key=lambda place: -abs(paths[place].share))
+        shown = [paths[place] for place in sorted(ranks[:MOST_SHARES])]
+        rest = [paths[place].share for place in ranks[MOST_SHARES:]]
+        shares = [path.share for path in shown] + [math.fsum(rest)] * bool(rest)
+        exact = write.enough((_sum(shares), step.grad, write.digits))
+        for path in shown:
+            factors = write.derivative(self._root, path.user), write.derivative(path.user, node)
+            product, digits = _product(path), (exact or write).digits
+            numbers = write.enough((product, path.share, digits)) or write
+            sides = [
+                [side]
+                for side in dict.fromkeys([numbers(product), write.number(path.share, digits)])
+            ]
+            yield Equation(f" {write.dot.strip()} ".join(factors), sides, path.note, path.share)
+        if rest:
+            others = write.words(f"{len(rest):,} smaller")
+            yield Equation(others, [[(exact or write).number(shares[-1])]], value=shares[-1])
+        cut = (
+            f"the first factors come back through {self._shown.left_out:,} nodes that are left "
+            f"out: {write.mention('every_node')}=True shows them"
+        )
+        sums = [_addends(shares, exact)] if exact and len(shares) > 1 else []
+        left, note = write.derivative(self._root, node), "; ".join(filter(None, [step.note, cut]))
+        yield Equation(left, [*sums, [write.number(step.grad)]], note, step.grad)
 
     def summary(self, notation: type[Notation] = Notation) -> Equation | None:
         """The whole derivative as one product of slopes, if that is short."""
@@ -199,59 +255,82 @@ class Explanation:
                 math.isfinite(p.slope) for p in step.paths
             ):
                 return None
-            products = [
-                Term(TABLE["multiply"], (terms[p.through], p.slope))
-                if p.through in terms
-                else p.slope
-                for p in step.paths
-            ]
-            terms[step.name] = Term(TABLE["total"], products)
-        numbers = notation(self._digits, numbers=True)
-        left = notation(self._digits).derivative(self._root, Term(None, name=step.name))
-        sides = dict.fromkeys([numbers(terms[step.name]), numbers(step.grad)])
+            slopes = [(terms.get(p.through), Term(None, value=p.slope)) for p in step.paths]
+            terms[step.name] = _sum([s if above is None else above * s for above, s in slopes])
+        write, whole = notation(self._digits), terms[step.name]
+        exact = write.enough((whole, step.grad, write.digits))
+        sides = dict.fromkeys([*([exact(whole)] if exact else []), write.number(step.grad)])
+        left = write.derivative(self._root, Term(None, name=step.name))
         return Equation(left, [[side] for side in sides], value=step.grad)
 
 
 def as_text(paragraphs: Sequence[Sequence[Equation]]) -> str:
     """Equations in fixed width, with their first equals signs in line."""
-    margin = min(max(len(e.left) for paragraph in paragraphs for e in paragraph), 24)
-    return "\n\n".join(
+    margin = min(max(len(e.left) for paragraph in paragraphs for e in paragraph), 28)
+
+    def noted(line: str, note: str) -> str:
+        if len(line) + len(note) + 5 <= WIDTH or not note:
+            return line + f"   ({note})" * bool(note)
+        below = textwrap.fill(f"({note})", WIDTH - margin - 3)
+        return f"{line}\n{textwrap.indent(below, ' ' * (margin + 3))}"
+
+    text = "\n\n".join(
         "\n".join(
-            f"{left:>{margin}} {right}{f'   ({note})' if note else ''}"
+            noted(f"{left:>{margin}} {right}", note)
             for equation in paragraph
-            for left, right, note in equation.rows(77 - margin)
+            for left, right, note in equation.rows(WIDTH - 3 - margin)
         )
         for paragraph in paragraphs
     )
+    return for_stdout(text)
 
 
-def _steps(scene: Scene) -> Iterator[Gradient]:
+def _typeset_note(note: str) -> str:
+    """A short note stands beside its equation, and a long one below it, a clause to a line."""
+    clauses = f"({note})".replace("−", "-").replace("∞", "inf").replace("; ", ";\n").split("\n")
+    lead = " \\\\\n&" * (len(note) > 30)
+    return "".join(rf"{lead} \quad \text{{{clause}}}" for clause in clauses) if note else ""
+
+
+def _sum(terms: Sequence[Any]) -> Term:
+    return Term(TABLE["total"], terms)
+
+
+def _product(path: Path) -> Any:
+    finite = math.isfinite(path.upstream * path.slope)
+    return Term(TABLE["multiply"], (path.upstream, path.slope)) if finite else path.share
+
+
+def _addends(terms: Sequence[Any], write: Notation) -> list[str]:
+    return [write(term, PRODUCT if place else 0) for place, term in enumerate(terms)]
+
+
+def _steps(scene: Scene, write: Notation) -> Iterator[Gradient]:
+    uses: dict[Value, list[str]] = defaultdict(list)
     paths: dict[Value, list[Path]] = defaultdict(list)
     # Layer by layer reads better than the engine's order, which follows one path to its end.
     for node in sorted(scene.nodes, key=scene.distances().__getitem__):
         if node is not scene.root:
-            yield Gradient(scene.names[node], scene.grads.get(node, 0.0), tuple(paths.pop(node)))
-        if not (edges := scene.edges(node)):
+            name = scene.names[node]
+            note = paths_add(write.mention(name), uses[node]) if len(uses[node]) > 1 else ""
+            yield Gradient(name, scene.grads.get(node, 0.0), tuple(paths.pop(node)), note)
+        if not (slopes := scene.slopes(node, write)):
             continue
+        user, formula, book = scene.symbol(node), scene.formula(node), scene.textbook(node)
+        upstream, mention = scene.grads.get(node, 0.0), write.mention(user.name)
         by_operand = defaultdict(list)  # x * x has two edges to x, but one slope
-        for edge, rule in zip(edges, scene.rules(node)):
-            by_operand[edge.operand].append((edge, rule))
-        user, formula = scene.symbol(node), scene.formula(node)
-        upstream, corner, book = (
-            scene.grads.get(node, 0.0),
-            scene.corner(node),
-            scene.textbook(node),
-        )
+        for found in slopes:
+            by_operand[found.edge.operand].append(found)
+            uses[found.edge.operand].append(mention)
         places = {v: place for place, v in enumerate(scene.records[node].operands)} if book else {}
-        for operand, pairs in by_operand.items():
-            slope = sum(edge.slope for edge, _ in pairs)
-            share = sum(scene.share(node, edge) or 0.0 for edge, _ in pairs)
-            note = f"a {corner}: this slope is a convention" if corner else ""
-            if all(edge.dead for edge, _ in pairs):
-                note = note or "flat here: nothing passes"
-            rule = Term(TABLE["total"], [rule for _, rule in pairs])
+        for operand, group in by_operand.items():
+            edges, rules, reasons = zip(*group)
+            slope = sum(edge.slope for edge in edges)
+            share = sum(scene.share(node, edge) or 0.0 for edge in edges)
+            note = "; ".join(filter(None, dict.fromkeys(reasons)))
+            rule = _sum(rules) if rules[1:] else rules[0]
             givens = []
-            if book:
+            if book and operand in places and operand not in scene.leaps:
                 place = places[operand]
                 givens = [
                     (book.p[place], book.probability(place)),

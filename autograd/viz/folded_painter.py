@@ -11,7 +11,7 @@ from autograd.viz.digraph import Digraph
 from autograd.viz.folding import fold, stem
 from autograd.viz.painter import Painter
 from autograd.viz.style import ink
-from autograd.viz.text import count, root_mean_square
+from autograd.viz.text import count, legible, root_mean_square
 
 
 class FoldedPainter(Painter):
@@ -27,9 +27,13 @@ class FoldedPainter(Painter):
         self.show.discard("slopes")
         picture = self.canvas(folded.size.columns - 2)  # columns without slopes are narrower
         picture.graph_attr["ranksep"] = "0.45"
-        for number, nodes in enumerate(folded.groups):
+        for number, (nodes, parts) in enumerate(zip(folded.groups, folded.parts)):
             alone = len(nodes) == 1
-            box = self.box(nodes[0], scene.grads.get(nodes[0])) if alone else self._group(nodes)
+            box = (
+                self.box(nodes[0], scene.grads.get(nodes[0]))
+                if alone
+                else self._group(nodes, parts)
+            )
             picture.node(f"n{number}", **box)
         sizes = {pair: _typical(shares) for pair, shares in folded.shares.items()}
         scale = style.largest(sizes.values())
@@ -46,26 +50,35 @@ class FoldedPainter(Painter):
         picture.attr(label=style.stack([ink(""), *notes, *lines]))
         return picture
 
-    def _group(self, nodes: Sequence[Value]) -> dict[str, str]:
+    def _group(self, nodes: Sequence[Value], parts: Sequence[str]) -> dict[str, str]:
+        """The figures in the box of one part of a model are those of its weights."""
         scene, number = self.scene, self.notation.number
-        kinds = Counter(self.operation(node) for node in nodes if node in scene.records)
-        stems = list(dict.fromkeys(map(stem, nodes)))
-        title = ", ".join(filter(None, stems)) if len(stems) <= 3 else ""
-        size = count(len(nodes), "node" if kinds else "input")
-        lines = [ink(f"{title}: {size}" if title else size, bold=True)]
-        if kinds and "formulas" in self.show:
+        results = [node for node in nodes if node in scene.records]
+        weights = [node for node in nodes if node in scene.paths] if parts else []
+        size = count(len(nodes), "node" if results else "input")
+        if weights:
+            lines = [ink(legible(parts[0]), bold=True), ink(count(len(weights), "weight"))]
+        elif parts:
+            names = ["…", *parts[-2:]] if len(parts) > 3 else parts
+            lines = [ink(f"after {legible(', '.join(names))}", bold=True), ink(size)]
+        else:
+            stems = list(dict.fromkeys(map(stem, nodes)))
+            title = ", ".join(filter(None, stems)) if len(stems) <= 3 else ""
+            lines = [ink(f"{title}: {size}" if title else size, bold=True)]
+        if results and "formulas" in self.show:
+            kinds = Counter(map(self.operation, results))
             names = [name for name, _ in kinds.most_common(3)] + ["…"] * (len(kinds) > 3)
             lines.append(ink(", ".join(names), style.QUIET))
         if "values" in self.show:
-            values = [scene.values[node] for node in nodes]
+            values = [scene.values[node] for node in weights or nodes]
             lines.append(ink(" to ".join(dict.fromkeys(number(f(values)) for f in (min, max)))))
-        if corners := sum(bool(scene.corner(node)) for node in nodes):
+        if corners := sum(bool(scene.corner(node)) for node in results):
             lines.append(ink(f"▲ {corners:,} at a kink or jump", style.MIXED, bold=True))
         if "grads" in self.show:
-            grads = [scene.grads.get(node) for node in nodes]
+            grads = [scene.grads.get(node) for node in weights or nodes]
             lines.append(ink(f"|∂| ≈ {number(_typical(grads) or 0.0)}", _common_colour(grads)))
-            if dead := grads.count(None):
-                lines.append(ink(f"{dead:,} dead", style.DEAD))
+            if idle := grads.count(None):  # not "dead": it may only have lost to a larger one
+                lines.append(ink(f"{idle:,} without influence", style.DEAD))
         return {"label": style.stack(lines), "peripheries": "2"}
 
 

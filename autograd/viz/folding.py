@@ -1,27 +1,33 @@
 """Folding a large graph: nodes that play the same part become one box."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from autograd.engine import Value
 from autograd.operation import TABLE
+from autograd.viz.parts import parts
 from autograd.viz.scene import Scene
 from autograd.viz.size import Size, measure
 from autograd.viz.text import SUBSCRIPTS, legible
 
 BANDS = 8  # the boxes that a long chain is cut into
 MOST_SINGLED_OUT = 4
+PRODUCTS = TABLE["multiply"], TABLE["dot"]
 
 
 @dataclass
 class Folded:
-    """`groups` of nodes, and for each pair (operand's group, user's group) the shares that flow."""
+    """`groups` of nodes, and for each pair (operand's group, user's group) the shares that flow.
+
+    In a user's own model, `parts` has for each group the names of the parts that it comes from.
+    """
 
     groups: list[list[Value]]
     shares: dict[tuple[int, int], list[float | None]]
     size: Size
+    parts: Sequence[tuple[str, ...]]
 
 
 def stem(node: Value) -> str:
@@ -35,7 +41,7 @@ def fold(scene: Scene, max_nodes: int) -> Folded:
     alone = {scene.root, scene.fault}
     if len(scene.wanted) <= min(MOST_SINGLED_OUT, max_nodes - 4):
         alone.update(scene.wanted)
-    for kinds in _groupings(scene, operands, alone, max_nodes):
+    for kinds in chain(_by_parts(scene), _groupings(scene, operands, alone, max_nodes)):
         kinds |= {node: node for node in alone if node in kinds}
         numbers: dict[Hashable, int] = {}
         place = {node: numbers.setdefault(kinds[node], len(numbers)) for node in scene.nodes}
@@ -44,13 +50,38 @@ def fold(scene: Scene, max_nodes: int) -> Folded:
             size = measure(len(numbers), [pair for pair in pairs if pair[0] != pair[1]])
             if size.fits(max_nodes) and size.can_be_laid_out():
                 break
-    folded = Folded([[] for _ in numbers], defaultdict(list), size)
+    named = [kind if isinstance(kind, _Parts) else () for kind in numbers]
+    folded = Folded([[] for _ in numbers], defaultdict(list), size, named)
     for node, group in place.items():
         folded.groups[group].append(node)
         for edge in scene.edges(node):
             if place[edge.operand] != group:
                 folded.shares[place[edge.operand], group].append(scene.share(node, edge))
     return folded
+
+
+class _Parts(tuple[str, ...]):
+    """The names of some parts of a model."""
+
+
+def _by_parts(scene: Scene) -> Iterator[dict[Value, Hashable]]:
+    """A node goes with the part whose weight it multiplies, or else with its operands' parts."""
+    named = parts((path, parameter) for parameter, path in scene.paths.items())
+    if len(named) < 2:
+        return
+    none = frozenset[str]()
+    sources: dict[Value | None, frozenset[str]] = {}
+    for name, parameters in named.items():
+        sources |= dict.fromkeys(parameters, frozenset([name]))
+    for node, (op, operands, _, _) in scene.records.items():
+        weight = next((v for v in operands if v in scene.paths), None) if op in PRODUCTS else None
+        found = {sources.get(v, none) for v in operands} if weight is None else {sources[weight]}
+        sources[node] = found.pop() if len(found) == 1 else none.union(*found)
+    titles = {
+        own: _Parts(name for name in named if name in own) for own in {none, *sources.values()}
+    }
+    yield {node: titles[sources.get(node, none)] for node in scene.nodes}
+    yield {node: _Parts(titles[sources.get(node, none)][-1:]) for node in scene.nodes}
 
 
 def _groupings(

@@ -1,15 +1,19 @@
 """A forward and a backward pass as a list of single moves, in the engine's order."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from autograd.engine import Value
 from autograd.viz.notation import ATOM, PRODUCT, Notation
+from autograd.viz.reasons import BLOCKED, paths_add
 from autograd.viz.scene import Scene
+from autograd.viz.terms import Term
 
 
 class Move(NamedTuple):
-    """One step at `node`, with its `title` and its `lines` of arithmetic.
+    """One step at `node`, with its `title` and its `lines`: the arithmetic, and why.
 
     A "backward" move follows edge number `edge`, and leaves `target` with the gradient `grad`,
     which is None while no live path has reached it.
@@ -26,59 +30,82 @@ class Move(NamedTuple):
 
 def moves(scene: Scene, digits: int) -> Iterator[Move]:
     """Edges are numbered by their user's place in the scene, and then by their own."""
-    symbols, numbers = Notation(digits), Notation(digits, numbers=True)
-    names, root = scene.names, scene.root
-    results = [node for node in scene.nodes if scene.edges(node)]
-    yield Move("start", "The inputs are known", ["Each other value is computed from earlier ones."])
-    first_edge, count = {}, 0
-    for node in results:
-        first_edge[node], count = count, count + len(scene.edges(node))
-        formula = scene.formula(node)
-        lines = [_equal(names[node], symbols(formula))]
-        lines.append(_equal(names[node], numbers(formula), numbers(scene.values[node])))
-        if book := scene.textbook(node):
-            p, formula = book.p[book.true_class], book.probability(book.true_class)
-            lines[0] += f",  where {_equal(p.name, symbols(formula), numbers(p))}"
-        yield Move("forward", f"Compute {names[node]}", lines, node)
-
-    def gradient(node: Value) -> str:
-        return symbols.derivative(scene.symbol(root), scene.symbol(node))
-
-    lines = [f"{gradient(root)} = 1", "Every other gradient starts at 0."]
-    yield Move("backward", f"Start at {names[root]}", lines, root, None, root, 1.0)
-    grads = {root: 1.0}
-    for node in reversed(results):
-        for place, (edge, rule) in enumerate(zip(scene.edges(node), scene.rules(node))):
-            target, share = edge.operand, scene.share(node, edge)
-            slope = _equal("local slope", symbols(rule), numbers(rule), numbers(edge.slope))
-            if corner := scene.corner(node):
-                slope += f" (by convention, at a {corner})"
-            earlier = numbers(grads.get(target, 0.0))
-            if share is None:
-                update = f"{gradient(target)} stays {earlier}: this path has no influence"
-            else:
-                grads[target] = grads.get(target, 0.0) + share
-                product = f"{numbers(grads[node], PRODUCT)} × {numbers(edge.slope, PRODUCT)}"
-                update = (
-                    f"{gradient(target)} += {gradient(node)} × slope:   "
-                    f"{earlier} + {product} = {numbers(grads[target])}"
-                )
-            title = f"From {names[node]} back to {names[target]}"
-            number = first_edge[node] + place
-            yield Move("backward", title, [slope, update], node, number, target, grads.get(target))
+    write, results = Notation(digits), [node for node in scene.nodes if scene.edges(node)]
+    lines = ["Each other value is computed from earlier ones."]
+    if scene.left_out:
+        lines.append(
+            f"{scene.left_out:,} nodes on the way to {scene.names[scene.root]} are left out."
+        )
+    yield Move("start", "The inputs are known", lines)
+    yield from (_forward(scene, node, write) for node in results)
+    yield from _backward(scene, results, write)
     if scene.problem:
         yield Move("done", "backward() raises here", scene.problem.split(". ", 1), scene.fault)
         return
-    inputs = scene.wanted or [node for node in scene.nodes if not scene.edges(node)]
-    found = [f"{gradient(node)} = {numbers(grads.get(node, 0.0))}" for node in inputs[:4]]
-    lines = [",   ".join(found + ["…"] * (len(inputs) > 4))]
-    name = symbols(scene.symbol(root), ATOM)
-    yield Move(
-        "done",
-        "Every path is counted",
-        [*lines, f"Each ∂ is how fast {name} changes with that node."],
+    shown = {*scene.nodes}
+    inputs = [v for v in scene.wanted if v in shown] or scene.in_order(shown - {*results})
+    found = [f"{_gradient(scene, v, write)} = {write(scene.grads.get(v, 0.0))}" for v in inputs]
+    meaning = f"Each ∂ is how fast {write(scene.symbol(scene.root), ATOM)} changes with that node."
+    yield Move("done", "Every path is counted", [",   ".join(found), meaning])
+
+
+def _forward(scene: Scene, node: Value, write: Notation) -> Move:
+    name = scene.names[node]
+    symbols, *numbers = write.sides(scene.formula(node), scene.values[node])
+    lines = [f"{name} = {symbols}", " = ".join([name, *numbers])]
+    if book := scene.textbook(node):
+        p, formula = book.p[book.true_class], book.probability(book.true_class)
+        lines[0] += f",   where {p.name} = {write(formula)} = {write(p.value)}"
+    return Move("forward", f"Compute {name}", lines, node)
+
+
+def _backward(scene: Scene, results: list[Value], write: Notation) -> Iterator[Move]:
+    names, root = scene.names, scene.root
+    lines = [f"{_gradient(scene, root, write)} = 1", "Every other gradient starts at 0."]
+    yield Move("backward", f"Start at {names[root]}", lines, root, None, root, 1.0)
+    uses = defaultdict(list)
+    for node in results:
+        for edge in scene.edges(node):
+            uses[edge.operand].append(names[node])
+    grads, causes, first = {root: 1.0}, {}, sum(map(len, uses.values()))
+    for node in reversed(results):
+        slopes = scene.slopes(node, write)
+        first -= len(slopes)
+        for number, (edge, rule, why) in enumerate(slopes, first):
+            target, share = edge.operand, scene.share(node, edge)
+            earlier, upstream = grads.get(target, 0.0), grads.get(node, 0.0)
+            if share is not None:
+                grads[target] = earlier + share
+            elif node in grads:
+                causes[target] = why.removesuffix(BLOCKED)
+            else:
+                causes[target] = cause = causes.get(node, "")
+                why = f"No gradient reached {names[node]}, so none goes on" + f": {cause}" * bool(
+                    cause
+                )
+            mine, theirs = _gradient(scene, target, write), _gradient(scene, node, write)
+            working = _update(earlier, upstream, edge.slope, grads.get(target, 0.0), write)
+            adding = paths_add(names[target], uses[target]) if len(uses[target]) > 1 else ""
+            lines = [
+                " = ".join(["local slope", *write.sides(rule, edge.slope)]),
+                f"{mine} += {theirs} × slope:   {working}",
+                " ".join(f"{sentence}." for sentence in (why, adding) if sentence),
+            ]
+            title = f"From {names[node]} back to {names[target]}"
+            yield Move(
+                "backward", title, [*filter(None, lines)], node, number, target, grads.get(target)
+            )
+
+
+def _update(earlier: float, upstream: float, slope: float, result: float, write: Notation) -> str:
+    if math.isnan(upstream * slope) and not math.isnan(result):  # 0 × ∞ on a dead path
+        return f"nothing is added to {write(earlier)}"
+    term = Term(None, value=upstream) * Term(None, value=slope) + Term(None, value=earlier)
+    exact = write.enough((term, result, write.digits)) or write
+    return (
+        f"{exact(earlier)} + {exact(upstream, PRODUCT)} × {exact(slope, PRODUCT)} = {write(result)}"
     )
 
 
-def _equal(left: str, *sides: str) -> str:
-    return " = ".join([left, *dict.fromkeys(sides)])
+def _gradient(scene: Scene, node: Value, write: Notation) -> str:
+    return write.derivative(scene.symbol(scene.root), scene.symbol(node))

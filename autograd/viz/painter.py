@@ -1,26 +1,28 @@
 """The boxes and arrows of a graph, node by node."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 
 from autograd.engine import Value
 from autograd.graph import Edge
 from autograd.viz import style
 from autograd.viz.digraph import Digraph
 from autograd.viz.explanation import Explanation
+from autograd.viz.folding import stem
 from autograd.viz.notation import ATOM, PRODUCT, Notation
 from autograd.viz.scene import Scene
 from autograd.viz.size import Size, measure
 from autograd.viz.style import ink
 from autograd.viz.terms import CrossEntropy
-from autograd.viz.text import check_digits, legible
+from autograd.viz.text import check_digits, digits_apart, legible
 
 PARTS = ("values", "formulas", "grads", "slopes")
 MOST_COLUMNS = 11  # a longer graph runs down the page, where it can be scrolled
 MOST_OPERANDS = 4
-MOST_ARRANGED = 80  # edges. Holding more in order would slow the layout
+MOST_ARRANGED = 120  # edges. Holding more in order would slow the layout
 WORDS = {"dot": "weighted sum", "total": "sum", "add": "sum", "multiply": "product"}
 
 
@@ -62,6 +64,7 @@ class Painter:
             picture.node(name, **self.box(node, scene.grads.get(node)))
         for node, edge, arrow in self.arrows():
             picture.edge(numbers[edge.operand], numbers[node], **arrow)
+        self.arrange(picture, numbers)
         lines = self.legend()
         summary = None
         if len(scene.wanted) == 1 and "grads" in self.show and not scene.problem:
@@ -71,6 +74,28 @@ class Painter:
             lines.insert(0, ink(" = ".join(sides), bold=True))
         picture.attr(label=style.stack([ink(""), *lines]))
         return picture
+
+    def arrange(self, picture: Digraph, ids: dict[Value, str]) -> None:
+        """Stand each family, such as h₁, h₂ and h₃, in a column and in order."""
+        families = defaultdict(list)
+        for node, distance in self.scene.distances().items():
+            if node.label and stem(node) != node.label and self.size.edges <= MOST_ARRANGED:
+                families[stem(node), distance].append(node)
+        for family in families.values():
+            if len(family) > 1:
+                column = Digraph(graph_attr={"rank": "same"}, edge_attr={"style": "invis"})
+                column.edges(pairwise(ids[node] for node in self.scene.in_order(family)))
+                picture.subgraph(column)
+
+    @cached_property
+    def _more_digits(self) -> dict[Value | None, int]:
+        """For operands that would look the same, as 100.4 and 100.2 do."""
+        found: dict[Value | None, int] = {}
+        for node in self.scene.nodes:
+            if (record := self.scene.records.get(node)) and record.op.arity > 1:
+                digits = digits_apart(record.numbers, self.notation.digits)
+                found |= {v: digits for v in record.operands if digits > found.get(v, 0)}
+        return found
 
     def canvas(self, columns: int) -> Digraph:
         direction = "LR" if columns <= MOST_COLUMNS else "TB"
@@ -91,7 +116,8 @@ class Painter:
         black, grey = (style.DEAD, style.DEAD) if dead else (style.INK, style.QUIET)
         lines = [ink(scene.names[node], black, bold=True)]
         if "values" in self.show:
-            lines[0] += ink(f" = {number(scene.values[node]) if computed else '?'}", black)
+            value = number(scene.values[node], self._more_digits.get(node, 0))
+            lines[0] += ink(f" = {value if computed else '?'}", black)
         if "formulas" in self.show and node in scene.records:
             lines += [ink(line, grey) for line in self._formula(node)]
         if corner := scene.corner(node):
@@ -101,8 +127,6 @@ class Painter:
         box = {"label": style.stack(lines)}
         if self.crowded and node not in scene.records:
             box = {"label": style.stack([ink("  ").join(lines)])}
-        if self._gathers(node):
-            box["ordering"] = "in"  # units 1, 2, 3, from the top
         if node is scene.fault:
             return box | {"color": style.FAULT, "fillcolor": style.ALARM, "penwidth": "3"}
         return box | ({"color": style.DEAD, "fillcolor": style.FADED} if dead else {})
@@ -170,5 +194,5 @@ class Painter:
         if "grads" in self.show:
             entries += style.sign_key("∂")
             if any(edge.dead for node in scene.nodes for edge in scene.edges(node)):
-                entries.append(ink("dashed: no influence", style.DEAD))
+                entries.append(ink("grey, dashed: no influence", style.DEAD))
         return [*lines, style.spread(entries)] if entries else lines

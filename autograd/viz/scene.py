@@ -3,22 +3,37 @@
 from __future__ import annotations
 
 import math
+import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from copy import copy
 from functools import cached_property
 from itertools import chain, count
-from typing import Any
+from typing import Any, NamedTuple
 
 from autograd import graph
 from autograd.engine import Value, topological_order
-from autograd.graph import Edge, Record
+from autograd.graph import Edge
+from autograd.viz.notation import Notation
+from autograd.viz.parts import paths_to
+from autograd.viz.reasons import corner_of, reason
 from autograd.viz.terms import LOG_LOSSES, CrossEntropy, Term, slope_terms
 from autograd.viz.text import legible, subscript
 
 Wanted = Value | str | Iterable[Value | str]
 
 DEEPEST_FORMULA = 4  # unlabelled operations nested in one formula
+MOST_PATHS, MOST_ABRIDGED = 50, 4  # with more paths to so few Values, a scene is abridged
+LONGEST_APPROACH = 8  # the nodes that an abridged scene keeps before the paths fork
+
+
+class Slope(NamedTuple):
+    """An `edge`, its `rule` as a Term if it has a formula and else as a float, and words on why."""
+
+    edge: Edge
+    rule: Any
+    reason: str
 
 
 class Scene:
@@ -49,6 +64,8 @@ class Scene:
         flow = graph.Flow(root, list(edges), self.wanted or self._leaves, lambda v, _: edges[v])
         self.grads, self.fault = flow.grads, flow.fault
         self.problem = "" if flow.fault is None else flow.problem()
+        self.leaps: dict[Value, Edge] = {}  # from the root, over the nodes that are `left_out`
+        self.left_out, self._near = 0, set[Value]()
         self._inlined = self._steps_to_inline() if concise else set()
         if self._inlined:
             self.nodes = [node for node in self.nodes if node not in self._inlined]
@@ -86,7 +103,8 @@ class Scene:
             if record.op in LOG_LOSSES:
                 needed.update([node, *record.operands])
         for node, record in self.records.items():
-            if node.label or uses[node] > 1 or node in needed or self.corner(node):
+            gates = record.op.piecewise or record.op.kink or self.corner(node)
+            if node.label or uses[node] > 1 or node in needed or gates:
                 continue
             below = [depths.get(v, DEEPEST_FORMULA) for v in record.operands if v in self.records]
             finite = all(math.isfinite(edge.slope) for edge in self._edges.get(node, ()))
@@ -98,10 +116,46 @@ class Scene:
                 inlined.update(v for v in record.operands if v is not None and depths.get(v))
         return inlined
 
+    def abridged(self) -> Scene:
+        """Itself, or if that is long: from `wrt` to where its paths fork, then a leap to the root.
+
+        For a weight of a recurrent network, that leaves one path for each step in time.
+        """
+        edges = [(node, edge.operand) for node in self.nodes for edge in self.edges(node)]
+        if len(edges) <= MOST_PATHS or not 0 < len(self.wanted) <= MOST_ABRIDGED or self.problem:
+            return self
+        users = defaultdict(set)
+        for node, operand in edges:
+            users[operand].add(node)
+        near = set(self.wanted)
+        for node in self.wanted:
+            for _ in range(LONGEST_APPROACH):
+                if len(users[node]) == 1:
+                    (node,) = users[node]
+                    near.add(node)
+        kept = near.union([self.root], *(users[node] for node in near))
+        short = copy(self)
+        short.nodes = [node for node in self.nodes if node in kept]
+        short._near, short.left_out = near, len(self.nodes) - len(short.nodes)
+        short.leaps = {
+            node: Edge(node, self.grads.get(node, 0.0), node not in self.grads)
+            for node in short.nodes[:-1]
+            if node not in near
+        }
+        return (
+            short if 2 * short.left_out > len(short.nodes) or short.left_out > MOST_PATHS else self
+        )
+
+    @cached_property
+    def paths(self) -> dict[Value, str]:
+        """Where each parameter of a user's own model lies in it."""
+        return paths_to(self._leaves)
+
     @cached_property
     def names(self) -> dict[Value, str]:
         """A different name for each Value, the same whatever `wrt` is."""
         names = {v: legible(v.label) if v.label else "" for v in chain(self._leaves, self.records)}
+        names |= {v: legible(path) for v, path in self.paths.items() if names.get(v) == ""}
         taken, repeats = Counter(names.values()), Counter[str]()
         if not names[self.root] and "f" not in taken:
             names[self.root] = "f"
@@ -116,6 +170,15 @@ class Scene:
                 repeats[name] += 1
                 names[node] = f"{name}#{repeats[name]}"
         return names
+
+    def in_order(self, nodes: Iterable[Value]) -> list[Value]:
+        """By name, as a reader would sort them: x₂ comes before x₁₀."""
+
+        def key(node: Value) -> list[Any]:
+            pieces = re.split("([0-9]+)", _as_typed(self.names[node]))
+            return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
+
+        return sorted(nodes, key=key)
 
     @cached_property
     def _by_name(self) -> dict[str, Value]:
@@ -132,13 +195,20 @@ class Scene:
 
     def edges(self, node: Value) -> list[Edge]:
         """The edges from `node` to its operands in the scene."""
+        edges = self._through_inlined(node)
+        if not self._near:
+            return edges
+        leaps = self.leaps.values() if node is self.root else ()
+        return [*(edge for edge in edges if edge.operand in self._near), *leaps]
+
+    def _through_inlined(self, node: Value) -> list[Edge]:
         edges = self._edges.get(node, [])
         if not self._inlined:
             return edges
         found = []
         for edge in edges:
             if edge.operand in self._inlined:
-                inner = self.edges(edge.operand)
+                inner = self._through_inlined(edge.operand)
                 found += [
                     Edge(v, edge.slope * slope, edge.dead or dead) for v, slope, dead in inner
                 ]
@@ -162,7 +232,7 @@ class Scene:
 
     def corner(self, node: Value) -> str:
         """Whether `node` sits exactly on a "kink" or a "jump", where its slope is a convention."""
-        return corner(self.records[node]) if node in self.records else ""
+        return corner_of(self.records[node]) if node in self.records else ""
 
     def textbook(self, node: Value) -> CrossEntropy | None:
         """The probabilities and targets, if `node` is a cross-entropy."""
@@ -189,29 +259,39 @@ class Scene:
         _, operands, numbers, _ = self.records[node]
         return [x if v is None else self.symbol(v) for v, x in zip(operands, numbers)]
 
-    def rules(self, node: Value) -> list[Any]:
-        """The slope of each of `edges(node)`, as a Term if it has a formula and else as a float."""
-        op, operands, _, _ = self.records[node]
-        book = self.textbook(node)
+    def slopes(self, node: Value, write: Notation) -> list[Slope]:
+        """A `Slope` for each of `edges(node)`."""
+        edges, rules = (
+            self._through_inlined(node),
+            self._rules(node, write) if node in self._edges else [],
+        )
+        slopes = [Slope(edge, *rule) for edge, rule in zip(edges, rules)]
+        if not self._near:
+            return slopes
+        why = (
+            f"this is the whole gradient that arrives through the {self.left_out:,} nodes left out"
+        )
+        leaps = [Slope(edge, edge.slope, why) for edge in self.leaps.values() if node is self.root]
+        return [slope for slope in slopes if slope.edge.operand in self._near] + leaps
+
+    def _rules(self, node: Value, write: Notation) -> list[tuple[Any, str]]:
+        record, book = self.records[node], self.textbook(node)
         terms = (
-            book.slopes if book else slope_terms(op, self._operand_terms(node), self.symbol(node))
+            book.slopes
+            if book
+            else slope_terms(record.op, self._operand_terms(node), self.symbol(node))
         )
         on_path = {edge.operand for edge in self._edges[node]}
-        kept = [term for term, operand in zip(terms, operands) if operand in on_path]
-        found = []
-        for edge, term in zip(self._edges[node], kept):
-            rule = float(edge.slope) if term is None or self.corner(node) else term
-            inlined = edge.operand in self._inlined
-            found += [rule * inner for inner in self.rules(edge.operand)] if inlined else [rule]
+        places = [place for place, operand in enumerate(record.operands) if operand in on_path]
+        found, corner = [], self.corner(node)
+        for (operand, slope, _), place in zip(self._edges[node], places):
+            rule = float(slope) if terms[place] is None or corner else terms[place]
+            why = reason(record, place, slope, write)
+            if operand in self._inlined:
+                found += [(rule * r, why or inner) for r, inner in self._rules(operand, write)]
+            else:
+                found.append((rule, why))
         return found
-
-
-def corner(record: Record) -> str:
-    """The "kink" or "jump" that an operation met, if any."""
-    op, _, numbers, _ = record
-    if op.jump and op.jump(*numbers):
-        return "jump"
-    return "kink" if op.kink and op.kink(*numbers) else ""
 
 
 def _items(wrt: Wanted) -> list[Value | str]:

@@ -3,14 +3,15 @@
 // Every number was worked out in Python. This script only chooses which of them to show.
 
 const PAUSE = 1100; // milliseconds between moves in play
-const SMALLEST = 0.8; // pixels to a point, below which the text is hard to read
-const LARGEST = 1.8; // and above which a small graph looks blown up
+const READABLE = 0.78; // pixels to a point, below which the text is hard to read
+const CLOSE = 0.95; // at which a graph that does not fit is followed
+const LARGEST = 1.8; // above which a small graph looks blown up
+const SLACK = 5; // pixels that a click may move before it is a drag
 
 const byId = (id) => document.getElementById(id);
-const { nodes, users, moves } = JSON.parse(byId("data").textContent);
 const stage = byId("stage");
-const svg = stage.querySelector("svg");
-const last = moves.length - 1;
+const framed = window.parent !== window;
+let svg, width, height, nodes, moves, last, boxes, wires; // of the graph on show: see `adopt`
 let step = 0;
 let timer = null;
 
@@ -20,7 +21,7 @@ const corners = (shape, attribute) =>
   shape.getAttribute(attribute).match(/-?[\d.]+,-?[\d.]+/g).map((p) => p.split(",").map(Number));
 const middle = (numbers) => (Math.min(...numbers) + Math.max(...numbers)) / 2;
 
-const boxes = Object.entries(nodes).map(([id, node]) => {
+function readBox([id, node]) {
   const group = byId(id);
   const texts = group.querySelectorAll("text");
   const [value, grad] = [texts[1], texts[texts.length - 1]];
@@ -31,23 +32,42 @@ const boxes = Object.entries(nodes).map(([id, node]) => {
   for (const text of [value, grad]) text.removeAttribute("textLength"); // their words change
   group.dataset.name = node.name;
   return { ...node, id, group, value, grad, result: value.textContent };
-});
+}
 
 // An edge has a head at each end, of which one is hidden. There the line runs on, under the box.
 const beyondTip = (head) => {
   const [left, tip, right] = corners(head, "points");
   return tip.map((t, axis) => t + 1.2 * (t - middle([left[axis], right[axis]])));
 };
-const wires = users.map((user, number) => {
+
+function readWire(user, number) {
   const group = byId(`e${number}`);
   const line = group.querySelector("path");
   const curve = line.getAttribute("d");
   const [tail, head] = [...group.querySelectorAll("polygon")].map(beyondTip);
   return { user, group, line, forward: `M${tail}L${curve.slice(1)}`, back: `${curve}L${head}` };
-});
+}
+
+function adopt(data) {
+  svg = stage.querySelector("svg");
+  ({ width, height } = svg.viewBox.baseVal);
+  ({ nodes, moves } = data);
+  last = byId("slider").max = moves.length - 1;
+  boxes = Object.entries(nodes).map(readBox);
+  wires = data.users.map(readWire);
+}
+
+// A narrow screen breaks a line at its wide gaps first.
+function paragraph(line) {
+  const element = document.createElement("p");
+  for (const piece of line.match(/.+?( {3}|$)/g) ?? []) {
+    element.appendChild(document.createElement("span")).textContent = piece;
+  }
+  return element;
+}
 
 function show(wanted) {
-  step = Math.max(0, Math.min(last, wanted));
+  step = Math.max(0, Math.min(last, Math.trunc(wanted) || 0));
   const move = moves[step];
   const past = moves.slice(0, step + 1);
   const computed = new Set(past.map((m) => m.node));
@@ -74,17 +94,25 @@ function show(wanted) {
   });
   byId("phase").textContent = byId("phase").className = move.phase;
   byId("title").textContent = move.title;
-  byId("lines").textContent = move.lines.join("\n");
+  byId("lines").replaceChildren(...move.lines.map(paragraph));
   byId("counter").textContent = `${step} / ${last}`;
   byId("slider").value = step;
+  // A pan, or a view too small to read, lasts for one step. A closer zoom stays.
+  Object.assign(view, { held: false, zoomed: view.zoomed && view.scale >= READABLE });
   reframe();
+  if (!framed && step !== stepInAddress()) location.replace(`#step=${step}`);
 }
+
+const stepInAddress = () => Number(location.hash.match(/step=(\d+)/)?.[1] ?? 0);
 
 // The view: the point of the picture that is in the middle of the stage, and pixels to a point
 
-const { width, height } = svg.viewBox.baseVal;
-const view = { x: width / 2, y: height / 2, scale: 1, chosen: false };
-const fitting = () => Math.min(LARGEST, stage.clientWidth / width, stage.clientHeight / height);
+const view = { x: 0, y: 0, scale: 1, held: false, zoomed: false };
+const whole = () => ({
+  x: width / 2,
+  y: height / 2,
+  scale: Math.min(LARGEST, stage.clientWidth / width, stage.clientHeight / height),
+});
 
 function look(change) {
   Object.assign(view, change);
@@ -92,36 +120,53 @@ function look(change) {
   if (w && h) svg.setAttribute("viewBox", `${view.x - w / 2} ${view.y - h / 2} ${w} ${h}`);
 }
 
-function fromMiddle(x, y) {
+function hold(change) {
+  look({ ...change, held: true });
+  report();
+}
+
+function fromMiddle({ clientX, clientY }) {
   const frame = stage.getBoundingClientRect();
-  return [x - frame.left - frame.width / 2, y - frame.top - frame.height / 2];
+  return [clientX - frame.left - frame.width / 2, clientY - frame.top - frame.height / 2];
 }
 
-function zoom(factor, [dx, dy] = [0, 0]) {
-  const scale = Math.max(fitting() / 2, Math.min(8, view.scale * factor));
-  const shift = 1 / view.scale - 1 / scale;
-  look({ x: view.x + dx * shift, y: view.y + dy * shift, scale, chosen: true });
+// What was under `from` comes to lie under `to`.
+function zoom(factor, from = [0, 0], to = from) {
+  const scale = Math.max(whole().scale / 2, Math.min(8, view.scale * factor));
+  const [x, y] = [view.x, view.y].map((at, axis) => at + from[axis] / view.scale - to[axis] / scale);
+  hold({ x, y, scale, zoomed: view.zoomed || factor !== 1 });
 }
 
-function keepInSight(ids) {
-  for (const id of ids) {
-    const box = byId(id).getBoundingClientRect();
-    const frame = stage.getBoundingClientRect();
-    const beyond = (low, high) => (low < 0 ? low - 30 : high > 0 ? high + 30 : 0) / view.scale;
-    look({
-      x: view.x + beyond(box.left - frame.left, box.right - frame.right),
-      y: view.y + beyond(box.top - frame.top, box.bottom - frame.bottom),
-    });
-  }
+function keepInSight(id) {
+  const box = byId(id).getBoundingClientRect();
+  const frame = stage.getBoundingClientRect();
+  const beyond = (low, high) => (low < 0 ? low - 16 : high > 0 ? high + 16 : 0) / view.scale;
+  look({
+    x: view.x + beyond(box.left - frame.left, box.right - frame.right),
+    y: view.y + beyond(box.top - frame.top, box.bottom - frame.bottom),
+  });
 }
 
-// A graph too large to read whole is shown whole at the ends, and followed closely in between.
+// A graph too large to read whole is followed closely. It starts and ends at its inputs.
 function reframe() {
   if (!stage.clientWidth || !stage.clientHeight) return;
-  const whole = { x: width / 2, y: height / 2, scale: fitting() };
-  if (view.chosen) look({});
-  else look(step % last === 0 || whole.scale >= SMALLEST ? whole : { scale: SMALLEST });
-  keepInSight([moves[step].node, moves[step].target].filter(Boolean));
+  if (view.held) {
+    look({});
+  } else if (!view.zoomed && whole().scale >= READABLE) {
+    look(whole());
+  } else {
+    const scale = view.zoomed ? view.scale : CLOSE;
+    const within = (at, size, room) => Math.min(Math.max(at, room / 2), size - Math.min(room, size) / 2);
+    const { node, target } = moves[step];
+    const [x, y] = node || view.zoomed ? [view.x, view.y] : [0, 0];
+    look({
+      x: within(x, width, stage.clientWidth / scale),
+      y: within(y, height, stage.clientHeight / scale),
+      scale,
+    });
+    [node ?? moves[last - 1].target, target].filter(Boolean).forEach(keepInSight);
+  }
+  report();
 }
 
 // The controls
@@ -152,7 +197,7 @@ const actions = {
   play,
   "zoom-in": () => zoom(1.25),
   "zoom-out": () => zoom(0.8),
-  fit: () => look({ x: width / 2, y: height / 2, scale: fitting(), chosen: true }),
+  fit: () => hold({ ...whole(), zoomed: false }),
 };
 const keys = {
   Home: "first", ArrowLeft: "back", ArrowRight: "next", End: "last", " ": "play",
@@ -160,12 +205,16 @@ const keys = {
   "+": "zoom-in", "=": "zoom-in", "-": "zoom-out", 0: "fit",
 };
 
-for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
-byId("slider").max = last;
+for (const [id, action] of Object.entries(actions)) {
+  byId(id).addEventListener("click", (event) => {
+    if (event.detail) stage.focus({ preventScroll: true }); // or space would press this button again
+    action();
+  });
+}
 byId("slider").addEventListener("input", (event) => go(Number(event.target.value)));
 
 document.addEventListener("keydown", (event) => {
-  const pressesButton = event.key === " " && event.target.matches("button:focus-visible");
+  const pressesButton = event.key === " " && event.target.matches("button");
   if (!(event.key in keys) || pressesButton || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   actions[keys[event.key]]();
@@ -173,20 +222,81 @@ document.addEventListener("keydown", (event) => {
 
 stage.addEventListener("wheel", (event) => {
   // In a notebook the wheel scrolls the page, until the reader has clicked on the graph.
-  if (window.parent !== window && !document.hasFocus()) return;
+  if (framed && !document.hasFocus()) return;
   event.preventDefault();
-  zoom(Math.exp(-event.deltaY / 400), fromMiddle(event.clientX, event.clientY));
+  zoom(Math.exp(-event.deltaY / 400), fromMiddle(event));
 }, { passive: false });
 
-let grip = null;
-stage.addEventListener("pointerdown", (event) => {
-  stage.setPointerCapture(event.pointerId);
-  grip = { x: view.x + event.clientX / view.scale, y: view.y + event.clientY / view.scale };
-});
-stage.addEventListener("lostpointercapture", () => (grip = null));
-stage.addEventListener("pointermove", ({ clientX, clientY }) => {
-  if (grip) look({ x: grip.x - clientX / view.scale, y: grip.y - clientY / view.scale, chosen: true });
-});
+// One pointer pans, two pinch, and one that stays where it is clicks.
+const pointers = new Map();
+let clicked = null;
 
+function grip() {
+  const [one, other = one] = pointers.values();
+  const gap = Math.hypot(one[0] - other[0], one[1] - other[1]);
+  return { centre: one.map((at, axis) => (at + other[axis]) / 2), gap };
+}
+
+stage.addEventListener("pointerdown", (event) => {
+  if (event.button) return;
+  stage.setPointerCapture(event.pointerId);
+  pointers.set(event.pointerId, fromMiddle(event));
+  clicked = pointers.size === 1 ? event.target : null;
+});
+stage.addEventListener("pointermove", (event) => {
+  if (!pointers.has(event.pointerId)) return;
+  const [before, place] = [grip(), fromMiddle(event)];
+  if (clicked && Math.hypot(...place.map((at, axis) => at - before.centre[axis])) < SLACK) return;
+  clicked = null;
+  pointers.set(event.pointerId, place);
+  const after = grip();
+  zoom(before.gap && after.gap ? after.gap / before.gap : 1, before.centre, after.centre);
+});
+stage.addEventListener("pointerup", () => {
+  const node = nodes[clicked?.closest(".node")?.id];
+  if (node) tell({ chalkgrad: "node", name: node.name, given: node.given });
+  clicked = null;
+});
+stage.addEventListener("lostpointercapture", (event) => pointers.delete(event.pointerId));
+
+// A page that frames this one hears of each change, and may restore a state, set the theme,
+// mark a node as chosen, or load another graph.
+
+function tell(message) {
+  if (framed) window.parent.postMessage(message, "*");
+}
+
+function report() {
+  tell({ chalkgrad: "state", step, last, view: { ...view } });
+}
+
+function restore(state) {
+  if ("dark" in state) document.documentElement.classList.toggle("dark", Boolean(state.dark));
+  if (state.view) look(state.view);
+  if ("step" in state) go(state.step < 0 ? last : state.step);
+  if (state.view?.held) hold(state.view);
+  for (const { group, name } of "chosen" in state ? boxes : []) {
+    group.classList.toggle("chosen", name === state.chosen);
+  }
+}
+
+function load({ root, picture, data }) {
+  const [ended, before] = [step === last, { ...view }];
+  byId("root").textContent = root;
+  stage.innerHTML = picture;
+  adopt(data);
+  show(ended ? last : step);
+  if (before.held) hold(before);
+}
+
+window.addEventListener("message", ({ source, origin, data }) => {
+  if (!framed || source !== window.parent || !data?.chalkgrad) return;
+  // Another site may not put its markup into a page that has an origin to lose.
+  if (data.chalkgrad === "load" && ["null", origin].includes(window.origin)) load(data);
+  restore(data);
+});
+window.addEventListener("hashchange", () => stepInAddress() === step || go(stepInAddress()));
+
+adopt(JSON.parse(byId("data").textContent));
 new ResizeObserver(reframe).observe(stage);
-show(0);
+restore({ step: stepInAddress(), ...window.chalkgrad });

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import json
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.resources import files
@@ -12,13 +13,16 @@ from typing import Any
 
 from autograd.engine import Value
 from autograd.viz import style
-from autograd.viz.digraph import Digraph
+from autograd.viz.digraph import Digraph, as_image
 from autograd.viz.drawing import cut_scene
+from autograd.viz.lettering import font_faces
 from autograd.viz.moves import Move, moves
 from autograd.viz.painter import Painter
-from autograd.viz.scene import Wanted
+from autograd.viz.scene import Scene, Wanted
 from autograd.viz.stills import Stills
 from autograd.viz.webpage import WebPage
+
+MOST_INPUTS = 8  # that are shown though wrt does not name them
 
 
 def stepper(
@@ -29,14 +33,27 @@ def stepper(
     It shows inline in a notebook. The other arguments are those of `draw`. Changes no grad.
 
     >>> x = Value(3.0, label="x")
-    >>> stepper(x * x).moves[-2].lines
-    ['local slope = x = 3', '∂f/∂x += ∂f/∂f × slope:   3 + 1 × 3 = 6']
+    >>> print(*stepper(x * x).moves[-2].lines, sep="\\n")
+    local slope = x = 3
+    ∂f/∂x += ∂f/∂f × slope:   3 + 1 × 3 = 6
+    x is used twice in f, so its paths add.
     """
-    scene = cut_scene(root, wrt, wrt is not None and not every_node)
-    painter = Painter(scene, digits)
+    concise = wrt is not None and not every_node
+    scene = cut_scene(root, wrt, concise)
+    if inputs := _inputs_beside(scene):
+        scene = cut_scene(root, [*scene.wanted, *inputs], concise)
+    painter = Painter(scene.abridged() if concise else scene, digits)
     painter.with_probabilities = False  # they would be on show before they are computed
     painter.size.check("Step through a smaller calculation")
     return Stepper(painter)
+
+
+def _inputs_beside(scene: Scene) -> list[Value]:
+    """If wrt is all the weights of a small network, its inputs: all else is on show."""
+    shown = {*scene.nodes}
+    others = [node for node in scene.names if node not in shown and node not in scene.records]
+    whole = len(scene.wanted) > max(1, len(others)) and len(others) <= MOST_INPUTS
+    return others if whole and all(node.label for node in others) else []
 
 
 class Stepper(WebPage):
@@ -45,7 +62,7 @@ class Stepper(WebPage):
     _other_formats = "For a picture of one move, save one of its frames()."
 
     def __init__(self, painter: Painter) -> None:
-        self._painter = painter
+        self._painter, self.scene = painter, painter.scene
         self.moves = list(moves(painter.scene, painter.notation.digits))
         self._stills = Stills(painter, self.moves)
 
@@ -56,27 +73,36 @@ class Stepper(WebPage):
     @cached_property
     def html(self) -> str:
         """The whole page."""
-        scene = self._painter.scene
+        root, picture, data = self.contents().values()
         return Template(_asset("stepper.html")).substitute(
-            root=html.escape(scene.names[scene.root]),
-            css=_asset("stepper.css"),
-            picture=self._stills.laid_out.inline_svg(),
-            data=json.dumps(self._data()).replace("<", "\\u003c"),  # no label can end the script
+            root=html.escape(root),
+            css=font_faces() + _asset("stepper.css"),
+            picture=picture,
+            data=json.dumps(data).replace("<", "\\u003c"),  # no label can end the script
             script=_asset("stepper.js"),
         )
 
+    def contents(self) -> dict[str, Any]:
+        """What differs from one page to the next. A framed page takes it as a "load" message."""
+        picture = re.sub("<style>.*?</style>", "", self._stills.laid_out.inline_svg())
+        return {"root": self.scene.names[self.scene.root], "picture": picture, "data": self._data()}
+
     def _repr_html_(self) -> str:
         # A frame keeps each page's ids, styles and keys apart from the notebook and other pages.
+        # A notebook that is not trusted drops the frame and the style, which uncovers the still.
+        still = as_image(self._stills[-1].pipe(format="svg", encoding="utf-8"))
         return (
             f'<iframe srcdoc="{html.escape(self.html)}" title="Backpropagation, step by step" '
-            'sandbox="allow-scripts" style="width: 100%; height: 600px; border: 0"></iframe>'
+            'sandbox="allow-scripts" style="width: 100%; height: 640px; border: 0"></iframe>'
+            '<style>.chalkgrad-still { display: none }</style><div class="chalkgrad-still">'
+            f"<p>To step through this, run the cell again or trust the notebook.</p>{still}</div>"
         )
 
     def __repr__(self) -> str:
         return f"<Stepper of {len(self.moves):,} moves: call .save('steps.html') and open the file>"
 
     def _data(self) -> dict[str, Any]:
-        scene, ids = self._painter.scene, self._stills.ids
+        scene, ids = self.scene, self._stills.ids
         return {
             "nodes": {
                 ids[node]: {

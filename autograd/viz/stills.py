@@ -1,6 +1,7 @@
 """The picture at each move of a pass. The graph is laid out once, so nothing jumps about."""
 
 import json
+import textwrap
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, overload
@@ -12,7 +13,8 @@ from autograd.viz.moves import Move
 from autograd.viz.painter import Painter
 from autograd.viz.style import Point, Text
 
-CAPTION_HEIGHT, HEAD = 80, 7  # points
+LINE, HEAD = 18, 7  # points
+MOST_CAPTION_LINES = 8
 
 
 class Stills(Sequence[Digraph]):
@@ -32,13 +34,15 @@ class Stills(Sequence[Digraph]):
         for number, (node, edge, arrow) in enumerate(self.arrows):
             look = arrow | {"dir": "both", "id": f"e{number}"}
             picture.edge(self.ids[edge.operand], self.ids[node], **look)
+        painter.arrange(picture, self.ids)
         self.laid_out = picture
 
     @cached_property
     def _layout(self) -> dict[str, Any]:
         layout = json.loads(self.laid_out.pipe(format="json0"))
         parts = [*layout["objects"], *layout.get("edges", ())]
-        return {"size": [*map(float, layout["bb"].split(",")[2:])]} | {p["id"]: p for p in parts}
+        size = [*map(float, layout["bb"].split(",")[2:])]
+        return {"size": size} | {part.get("id"): part for part in parts}
 
     def __len__(self) -> int:
         return len(self.moves)
@@ -82,22 +86,35 @@ class Stills(Sequence[Digraph]):
             else:
                 line = style.stroke(0.0, 1.0) | ({"color": style.INK} if feeding else {})
                 picture.edge(*ends, **line, **style.route(curve, HEAD))
-        self._add_caption(picture, move)
+        self._add_caption(picture, index)
         return picture
 
-    def _add_caption(self, picture: Digraph, move: Move) -> None:
-        width, height = self._layout["size"]
-        reach = max(width, self._widest_line) / 2 + 4
-        for name, corner in {"low": (-reach, -CAPTION_HEIGHT), "high": (reach, height + 4)}.items():
+    def _add_caption(self, picture: Digraph, index: int) -> None:
+        (width, height), lines = self._layout["size"], self._captions[index]
+        reach = max(width, *(line.width for caption in self._captions for line in caption)) / 2 + 4
+        depth = LINE * max(map(len, self._captions)) + 20
+        for name, corner in {"low": (-reach, -depth), "high": (reach, height + 4)}.items():
             place = style.point((width / 2 + corner[0], corner[1]))
             picture.node(name, "", pos=place, shape="point", style="invis")
-        lines = [Text("", name=move.title), *map(Text, move.lines)]
-        place = style.point((width / 2, -CAPTION_HEIGHT / 2 - 4))
+        place = style.point((width / 2, -16 - LINE * len(lines) / 2))
         picture.node("caption", style.sections([lines]), pos=place, shape="plain", style="")
 
     @cached_property
-    def _widest_line(self) -> float:
-        return 1.1 * max(Text(line).width for m in self.moves for line in (m.title, *m.lines))
+    def _captions(self) -> list[list[Text]]:
+        characters = max(80, int(self._layout["size"][0] / 7))
+
+        def wrapped(line: str) -> list[str]:
+            whole = line.replace(" = ", "\0=\0")  # no row ends in the middle of an equation
+            rows = textwrap.wrap(whole, characters, max_lines=MOST_CAPTION_LINES, placeholder=" …")
+            return [row.replace("\0", " ") for row in rows]
+
+        return [
+            [
+                Text("", name=move.title),
+                *(Text(row) for line in move.lines for row in wrapped(line)),
+            ]
+            for move in self.moves
+        ]
 
 
 def _whole_curve(spline: str) -> list[Point]:

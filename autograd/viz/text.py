@@ -1,7 +1,11 @@
 """Numbers, labels and tables as people read them."""
 
 import math
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
+
+from autograd.context import printable
 
 SUBSCRIPTS, SUPERSCRIPTS = "₀₁₂₃₄₅₆₇₈₉", "⁰¹²³⁴⁵⁶⁷⁸⁹"
 RAISED = SUPERSCRIPTS + "⁺⁻⁼⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᴬᴮᴰᴱᴳᴴᴵᴶᴷᴸᴹᴺᴼᴾᴿᵀᵁᵂ"
@@ -10,6 +14,7 @@ LONGEST_LABEL = 80
 
 _LOWER = str.maketrans("0123456789", SUBSCRIPTS)
 _RAISE = str.maketrans("0123456789−", SUPERSCRIPTS + "⁻")
+_PLAIN = str.maketrans({"∂": "d", "−": "-", "×": "*", "·": "*", "…": "...", "∞": "inf", "′": "'"})
 
 
 def figure(x: float, digits: int = 3) -> str:
@@ -22,6 +27,14 @@ def figure(x: float, digits: int = 3) -> str:
     if exponent:
         size = f"{abs(x):.0f}" if 0 < int(exponent) < 6 else f"{size}e{int(exponent)}"
     return ("−" if x < 0 else "") + size.replace("inf", "∞").replace("nan", "NaN")
+
+
+def digits_apart(numbers: Iterable[float], least: int) -> int:
+    """The fewest significant figures at which different numbers look different."""
+    unlike = {*numbers}
+    return next(
+        (d for d in range(least, 17) if len({figure(x, d) for x in unlike}) == len(unlike)), 17
+    )
 
 
 def root_mean_square(numbers: Sequence[float]) -> float:
@@ -52,12 +65,20 @@ def legible(label: object) -> str:
     return text.strip()
 
 
+def for_stdout(text: str) -> str:
+    """`text`, spelled as it is typed if `print` could not write it, as to a pipe on Windows."""
+    if printable(text) == text:
+        return text
+    raised = re.sub(f"[{RAISED}]+", r"^\g<0>", text)
+    return printable(unicodedata.normalize("NFKC", raised).translate(_PLAIN))
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def columns(rows: Iterable[Sequence[str]]) -> str:
     """Rows of equally many cells, as a plain table."""
-    rows = list(rows)
+    rows = [[*map(for_stdout, row)] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows)]
     return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -158,7 +158,7 @@ class Diagram:
         if not self.blank:
             key += style.sign_key("∂" if self.backward else "weight")
         if self.any_dead:
-            key.append(style.ink("dashed: no influence", style.DEAD))
+            key.append(style.ink("grey, dashed: no influence", style.DEAD))
         lines_below = [*style.alarm(problem), *([style.spread(key)] if key else [])]
         if self.classes:
             facts = ["p = sigmoid(output)", "y is the target"]

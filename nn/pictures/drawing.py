@@ -4,18 +4,19 @@ from typing import Any
 
 from autograd.engine import Value, topological_order
 from autograd.graph import Flow, edges, record
+from autograd.viz import drawing
 from autograd.viz.digraph import Digraph
-from autograd.viz.scene import corner
+from autograd.viz.reasons import corner_of
 from autograd.viz.text import check_digits
 from nn.data import as_floats, as_list
-from nn.layers import MLP, Layer, Neuron, whole_number
+from nn.layers import whole_number
 from nn.losses import Loss, cross_entropy, sse
-from nn.pictures.case import Network, Reading, named_inputs
+from nn.pictures.case import Network, Reading, is_layered, loss_of, named_inputs
 from nn.pictures.diagram import Classes, Diagram
 
 
 def draw(
-    model: MLP | Layer | Neuron,
+    model: Any,
     x: Any = None,
     target: Any = None,
     loss: Loss = sse,
@@ -27,14 +28,18 @@ def draw(
     """The network's diagram: its weights; with `x`, its signals; with `target`, its gradients.
 
     A layer of more than `max_units` shows its first and last units and sums up the rest. `blank`
-    leaves a gap for each number that has to be worked out. Changes no grad.
+    leaves a gap for each number that has to be worked out. Changes no grad. A model of your own
+    needs both `x` and `target`, and is drawn as the graph of its loss, folded by its named parts.
 
+    >>> from nn import MLP
     >>> picture = draw(MLP.from_weights([[[2.0]]]), x=[3.0], target=5.0)
     >>> "∂ 6" in picture.pipe(format="svg", encoding="utf-8")
     True
     """
     if x is None and target is not None:
         raise ValueError("A target needs the input that it belongs to. Pass x as well.")
+    if callable(model) and not is_layered(model) and target is not None and not blank:
+        return drawing.draw(loss_of(model(x), target, loss), digits=digits)
     network = Network(model)
     prediction = None if x is None else network(named_inputs(x))
     diagram = Diagram(check_digits(digits), x is not None, target is not None, blank)
@@ -64,7 +69,7 @@ def _corner(result: Value, starts: set[Value]) -> str:
     while waiting:
         node = waiting.pop()
         if node not in seen and (operands := [edge.operand for edge in edges(node)]):
-            if found := corner(record(node)):
+            if found := corner_of(record(node)):
                 return found
             waiting += operands
         seen.add(node)

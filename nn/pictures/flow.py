@@ -10,6 +10,7 @@ from autograd import graph
 from autograd.engine import Value, topological_order
 from autograd.operation import TABLE
 from autograd.ops import total
+from autograd.viz.folding import PRODUCTS
 from autograd.viz.parts import parts
 from autograd.viz.text import columns, figure, legible, root_mean_square
 from nn.data import as_list, cases, is_sequence
@@ -18,7 +19,7 @@ from nn.module import Module
 from nn.pictures.case import Network, gradients, is_layered, layer_name, loss_of
 
 MOST_AT_ONCE = 200_000  # cases times parameters in one graph
-SUMS, PRODUCTS = (TABLE["add"], TABLE["total"]), (TABLE["multiply"], TABLE["dot"])
+SUMS = TABLE["add"], TABLE["total"]
 
 
 class LayerFlow(NamedTuple):

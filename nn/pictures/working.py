@@ -18,7 +18,8 @@ def forward_pass(trace: Trace, digits: int, result_digits: int) -> list[list[Equ
     ]
 
     def equation(name: str) -> Equation:
-        value, formula = trace.values[name], numbers(scene.formula(nodes[name]))
-        return Equation(name, [[formula], [figure(value, result_digits)]], value=value)
+        value, formula = trace.values[name], scene.formula(nodes[name])
+        exact = numbers.enough((formula, value, result_digits)) or numbers
+        return Equation(name, [[exact(formula)], [figure(value, result_digits)]], value=value)
 
     return [[*map(equation, names)] for names in [*groups, ["E"]] if names]

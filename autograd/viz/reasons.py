@@ -1,0 +1,89 @@
+"""Why a slope is what it is, in words: where an operation gates or chooses, and where paths add."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from autograd.graph import Record
+from autograd.operation import TABLE
+from autograd.viz.notation import Notation
+from autograd.viz.text import digits_apart, figure, legible
+
+NEARLY_FLAT = 0.01
+BLOCKED = ", so nothing passes"
+
+
+def reason(record: Record, place: int, slope: float, write: Notation) -> str:
+    """For the operand at `place`, whose `slope` it is. Empty if the formula says it all."""
+    op, _, numbers, result = record
+    kind = op.name if TABLE.get(op.name) is op else ""
+    if kind in ("multiply", "dot"):
+        return "" if slope else "the other factor is 0" + BLOCKED
+    saturated = kind in ("tanh", "sigmoid") and slope < NEARLY_FLAT
+    if not (op.piecewise or op.kink or op.jump or saturated):
+        return ""
+    digits = digits_apart([*numbers, result], write.digits)
+    name, figures = write.mention(legible(op.name)), [figure(x, digits) for x in numbers]
+    x, own, side = figures[0], figures[place], "positive" if numbers[0] > 0 else "negative"
+    if corner := corner_of(record):
+        return f"{name}({', '.join(figures[:6])}) is at a {corner}: this slope is a convention"
+    match kind, place:
+        case ("maximum" | "minimum", _) if slope:
+            return f"{name} chose this operand, {own}, so it gets the whole gradient"
+        case "maximum" | "minimum", _:
+            return f"{name} chose {figure(result, digits)} over this operand, {own}{BLOCKED}"
+        case "where", 1 | 2:
+            why = f"because its condition is {'true' if numbers[0] else 'false'}"
+            return f"{name} chose {'this' if slope else 'the other'} branch {why}" + BLOCKED * (
+                not slope
+            )
+        case "clip", 0:
+            bounds = f"{figures[1]} and {figures[2]}"
+            if slope:
+                return f"{name} lets the gradient through because {x} lies between {bounds}"
+            return f"{name} is flat because {x} does not lie between {bounds}{BLOCKED}"
+        case ("clip", _) if slope:
+            return f"{name} holds {x} at this bound, so the bound gets the gradient"
+        case "clip", _:
+            return f"{x} does not reach this bound{BLOCKED}"
+        case ("relu" | "leaky_relu" | "absolute", 0) if numbers[0] > 0:
+            return f"{name} lets the gradient through because its input, {x}, is positive"
+        case "absolute", 0:
+            return f"{name} turns the gradient's sign because its input, {x}, is negative"
+        case "leaky_relu", _:
+            leaks = "does not leak" if numbers[0] > 0 else "leaks"
+            return f"{name} {leaks} because its input, {x}, is {side}"
+    if saturated:
+        return f"{name} is nearly flat because its input, {x}, is far from 0"
+    if not op.piecewise or slope:
+        return ""
+    if op.jump:
+        return f"{name} is flat between its jumps, and {own} is not at one{BLOCKED}"
+    return f"{name} is flat because its input is {own}{BLOCKED}"
+
+
+def paths_add(name: str, users: Sequence[str]) -> str:
+    """For a node that is used more than once. `users` has a name for each use."""
+    uses = Counter(users)
+    if len(uses) > 3:
+        where = _times(len(users))
+    elif len(uses) == len(users):
+        where = f"{_times(len(users))}, in {_listed([*uses])}"
+    else:
+        where = _listed([f"{_times(number)} in {user}" for user, number in uses.most_common()])
+    return f"{name} is used {where}, so its paths add"
+
+
+def corner_of(record: Record) -> str:
+    """The "kink" or "jump" that an operation met, if any."""
+    op, _, numbers, _ = record
+    if op.jump and op.jump(*numbers):
+        return "jump"
+    return "kink" if op.kink and op.kink(*numbers) else ""
+
+
+def _times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number) or f"{number:,} times"
+
+
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
