@@ -53,7 +53,7 @@ class Painter:
     def _gathers(self, node: Value) -> bool:
         """Does `node` take in a layer's units, in a picture sparse enough to arrange them?"""
         scene = self.scene
-        sparse = not self.crowded and self.size.edges <= MOST_ARRANGED
+        sparse = self.size.edges <= MOST_ARRANGED
         return sparse and len(scene.edges(node)) > 1 and not scene.records[node].op.arity
 
     def whole(self) -> Digraph:
@@ -99,7 +99,7 @@ class Painter:
 
     def canvas(self, columns: int) -> Digraph:
         direction = "LR" if columns <= MOST_COLUMNS else "TB"
-        gaps = {"ranksep": "0.45", "nodesep": "0.12"} if self.crowded else {"ranksep": "0.16"}
+        gaps = {"ranksep": "0.2", "nodesep": "0.1"} if self.crowded else {"ranksep": "0.16"}
         picture = style.canvas(rankdir=direction, **gaps)
         picture.edge_attr["dir"] = "back" if self.backward else "forward"
         return picture
@@ -177,9 +177,7 @@ class Painter:
                 [ink("").join(lines) or ink("")] if one_line else lines
             )
             if uses[edge.operand] > 1 and self._gathers(node):
-                arrow["minlen"] = (
-                    "3"  # room to cross on both sides of the labels, clear of the boxes
-                )
+                arrow["minlen"] = "3"  # room to cross on both sides of the labels
             arrows.append((node, edge, arrow))
         return arrows
 
