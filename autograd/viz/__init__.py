@@ -3,7 +3,7 @@
 scene                      a graph's names, values, edges and gradients: where all three start
 drawing, painter           draw: a box for each node
 folding, folded_painter    a box for each kind of node, when there are too many
-explanation                explain
+explanation, reasons       explain; why a slope is what it is, in words
 terms, notation            formulas read off the table, and written as text or LaTeX
 latex_names, parts         labels in LaTeX; the named parts of a user's own model
 stepping, moves, stills    stepper, with its page in stepper.html, .css and .js

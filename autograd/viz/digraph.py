@@ -102,7 +102,13 @@ def as_image(svg: str) -> str:
 
 
 def _lay_out(source: str, engine: str, format: str) -> bytes:
-    import pygraphviz
+    try:
+        import pygraphviz
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            "Drawing needs pygraphviz: pip install pygraphviz. It has no wheel for Windows on ARM "
+            "or free-threaded Python. There, give the picture's .source to any Graphviz."
+        ) from error
 
     picture, failure = b"", ""
     with _one_at_a_time, _complaints() as complaints:

@@ -59,7 +59,7 @@ class FoldedPainter(Painter):
         if weights:
             lines = [ink(legible(parts[0]), bold=True), ink(count(len(weights), "weight"))]
         elif parts:
-            names = ["…", *parts[-2:]] if len(parts) > 3 else parts
+            names = [parts[0], "…", parts[-1]] if len(parts) > 3 else parts
             lines = [ink(f"after {legible(', '.join(names))}", bold=True), ink(size)]
         else:
             stems = list(dict.fromkeys(map(stem, nodes)))

@@ -14,6 +14,7 @@ from autograd.viz.text import SUBSCRIPTS, legible
 
 BANDS = 8  # the boxes that a long chain is cut into
 MOST_SINGLED_OUT = 4
+BOXES_PER_PART = 3  # its own, and room for those in which parts meet
 PRODUCTS = TABLE["multiply"], TABLE["dot"]
 
 
@@ -41,7 +42,7 @@ def fold(scene: Scene, max_nodes: int) -> Folded:
     alone = {scene.root, scene.fault}
     if len(scene.wanted) <= min(MOST_SINGLED_OUT, max_nodes - 4):
         alone.update(scene.wanted)
-    for kinds in chain(_by_parts(scene), _groupings(scene, operands, alone, max_nodes)):
+    for kinds in chain(_by_parts(scene, max_nodes), _groupings(scene, operands, alone, max_nodes)):
         kinds |= {node: node for node in alone if node in kinds}
         numbers: dict[Hashable, int] = {}
         place = {node: numbers.setdefault(kinds[node], len(numbers)) for node in scene.nodes}
@@ -64,9 +65,14 @@ class _Parts(tuple[str, ...]):
     """The names of some parts of a model."""
 
 
-def _by_parts(scene: Scene) -> Iterator[dict[Value, Hashable]]:
+def _by_parts(scene: Scene, max_nodes: int) -> Iterator[dict[Value, Hashable]]:
     """A node goes with the part whose weight it multiplies, or else with its operands' parts."""
     named = parts((path, parameter) for parameter, path in scene.paths.items())
+    wholes: dict[str, list[Value]] = defaultdict(list)  # block.q and block.k make block
+    for name, parameters in named.items():
+        wholes[name.rpartition(".")[0] or name] += parameters
+    if BOXES_PER_PART * len(named) > max_nodes and len(wholes) > 1:
+        named = wholes
     if len(named) < 2:
         return
     none = frozenset[str]()

@@ -99,7 +99,7 @@ class Painter:
 
     def canvas(self, columns: int) -> Digraph:
         direction = "LR" if columns <= MOST_COLUMNS else "TB"
-        gaps = {"ranksep": "0.2", "nodesep": "0.1"} if self.crowded else {"ranksep": "0.16"}
+        gaps = {"ranksep": "0.2", "nodesep": "0.1" if self.crowded else "0.25"}
         picture = style.canvas(rankdir=direction, **gaps)
         picture.edge_attr["dir"] = "back" if self.backward else "forward"
         return picture

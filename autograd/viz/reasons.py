@@ -32,10 +32,9 @@ def reason(record: Record, place: int, slope: float, write: Notation) -> str:
         case "maximum" | "minimum", _:
             return f"{name} chose {figure(result, digits)} over this operand, {own}{BLOCKED}"
         case "where", 1 | 2:
-            why = f"because its condition is {'true' if numbers[0] else 'false'}"
-            return f"{name} chose {'this' if slope else 'the other'} branch {why}" + BLOCKED * (
-                not slope
-            )
+            branch, truth = "this" if slope else "the other", "true" if numbers[0] else "false"
+            chose = f"{name} chose {branch} branch because its condition is {truth}"
+            return chose if slope else chose + BLOCKED
         case "clip", 0:
             bounds = f"{figures[1]} and {figures[2]}"
             if slope:

@@ -73,6 +73,8 @@ class Scene:
     def _named(self, name: str) -> Value:
         if name in self._by_name:
             return self._by_name[name]
+        if parameters := [node for node, path in self.paths.items() if path == name]:
+            return parameters[0]
         typed = _as_typed(name)
         found = [known for known in self._by_name if _as_typed(known.split("#")[0]) == typed]
         if len(found) != 1:
@@ -268,9 +270,7 @@ class Scene:
         slopes = [Slope(edge, *rule) for edge, rule in zip(edges, rules)]
         if not self._near:
             return slopes
-        why = (
-            f"this is the whole gradient that arrives through the {self.left_out:,} nodes left out"
-        )
+        why = f"This one slope stands for all paths through the {self.left_out:,} nodes left out"
         leaps = [Slope(edge, edge.slope, why) for edge in self.leaps.values() if node is self.root]
         return [slope for slope in slopes if slope.edge.operand in self._near] + leaps
 

@@ -1,3 +1,4 @@
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -54,6 +55,12 @@ def test_a_picture_that_cannot_be_made_raises(tmp_path, capfd):
     with pytest.raises(ValueError, match="names no format"):
         arrow().write(tmp_path / "a")
     assert not list(tmp_path.iterdir()) and capfd.readouterr().err == ""
+
+
+def test_without_pygraphviz_the_error_says_what_to_do(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
+    with pytest.raises(ImportError, match="pip install pygraphviz"):
+        arrow().pipe()
 
 
 def test_a_huge_graph_is_refused():

@@ -1,12 +1,15 @@
 import math
+import os
 import re
 import shutil
 import subprocess
+import sys
+from decimal import Decimal
 
 import pytest
 
 import autograd
-from autograd import UndefinedDerivative, Value, explain
+from autograd import UndefinedDerivative, Value, explain, stepper
 from autograd.operation import TABLE, as_function
 from tests.looking import AWKWARD_LABELS
 from tests.programs import random_program
@@ -21,7 +24,10 @@ def worked_out(side):
     code = code.replace("−", "-").replace("×", "*").replace("^", "**")
     if re.search(r"∂|·|\b[xuvfh][₀-₉\d]*\b|[uv][₀-₉]", code):
         return None
-    return eval(re.sub(r"\|(.*?)\|", r"abs(\1)", code), dict(FUNCTIONS))
+    return eval(
+        re.sub(r"\|(.*?)\|", r"abs(\1)", code),
+        FUNCTIONS | {"logsumexp": as_function(TABLE["logsumexp"])},
+    )
 
 
 def check_the_arithmetic(explanation):
@@ -54,12 +60,93 @@ def test_the_formula_for_each_slope_gives_the_slope(name):
     check_the_arithmetic(explain(TABLE[name](*xs), xs, digits=17))
 
 
+def check_as_shown(sides):
+    """Each side in numbers comes to the last side, within half of its last digit."""
+    *others, result = sides
+    shown = Decimal(result.replace("−", "-"))
+    slack = 10.0 ** min(shown.adjusted() - 2, 0 if abs(shown) < 1e6 else 400) if shown else 1e-12
+    numbers = [number for side in others if (number := worked_out([side])) is not None]
+    assert numbers == pytest.approx([float(shown)] * len(numbers), abs=0.50001 * slack), sides
+    return len(numbers)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_arithmetic_is_true_as_it_is_shown(seed):
+    program, point = random_program(seed, 8)
+    xs = [Value(x, label=f"x{n}") for n, x in enumerate(point)]
+    root, checked = program(FUNCTIONS, *xs), 0
+    for equation in (e for paragraph in explain(root, xs).equations() for e in paragraph):
+        if equation.value is not None:
+            checked += check_as_shown([" + ".join(side) for side in equation.sides])
+    for move in stepper(root).moves:
+        if move.phase == "forward":
+            checked += check_as_shown(move.lines[1].split(" = ")[1:])
+        elif move.edge is not None:
+            checked += check_as_shown(move.lines[0].split(" = ")[1:])
+            checked += check_as_shown(move.lines[1].split(":   ")[1].split(" = "))
+    assert checked > 10
+
+
+def test_close_numbers_get_the_digits_that_tell_them_apart_and_keep_their_order():
+    x, y = Value(100.4, label="x"), Value(100.2, label="y")
+    assert stepper((x - y) ** 2).moves[1].lines == ["v₁ = x − y", "v₁ = 100.4 − 100.2 = 0.2"]
+    assert stepper(x - 100.2).moves[1].lines == ["f = x − 100.2", "f = 100.4 − 100.2 = 0.2"]
+    assert stepper(y * 3).moves[1].lines == ["f = 3·y", "f = 3 × 100.2 = 301"]
+    assert "100.4" in autograd.draw(x - y).source
+    assert "chose 100.4 over this operand, 100.2" in str(explain(autograd.maximum(x, y), y))
+
+
+@pytest.mark.parametrize(
+    ("formula", "words"),
+    {
+        "relu(-x)": "relu is flat because its input is −3",
+        "relu(x)": "through because its input, 3, is positive",
+        "leaky_relu(-x)": "leaks because its input, −3, is negative",
+        "absolute(-x)": "turns the gradient's sign because its input, −3, is negative",
+        "maximum(x, 2)": "chose this operand, 3,",
+        "minimum(x, 2)": "chose 2 over this operand, 3,",
+        "maximum(x, 3)": "maximum(3, 3) is at a kink",
+        "clip(x, 0, 1)": "flat because 3 does not lie between 0 and 1",
+        "clip(x, 0, 5)": "through because 3 lies between 0 and 5",
+        "clip(7, 0, x)": "holds 7 at this bound",
+        "clip(1, 0, x)": "1 does not reach this bound",
+        "where(x > 5, x, 1)": "chose the other branch because its condition is false",
+        "where(x < 5, x, 1)": "chose this branch because its condition is true",
+        "floor(x / 2)": "floor is flat between its jumps",
+        "sign(x)": "sign is flat between its jumps",
+        "x // 2": "flat between its jumps",
+        "x * Value(0)": "the other factor is 0",
+        "tanh(2 * x)": "nearly flat because its input, 6,",
+    }.items(),
+)
+def test_an_operation_that_gates_or_chooses_says_why(formula, words):
+    x = Value(3, label="input")
+    h = +x
+    h.label = "h"  # so that unlabelled steps are taken as one
+    root = 2 * eval(formula, FUNCTIONS | {"x": h}) + 1
+    assert words in " ".join(str(explain(root, x)).split())
+    assert any(words in move.lines[-1] for move in stepper(root, x).moves)
+
+
+def test_it_prints_to_a_pipe_that_takes_no_unicode():
+    program = (
+        "import autograd, nn\n"
+        "x = autograd.Value(-2, label='x₁')\n"
+        "print(autograd.explain(x**4 + autograd.Value(1, label='θ') * x, x))\n"
+        "print(nn.trace(nn.MLP(1, [2, 2, 1]), [1], 0))"
+    )
+    env = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=env).decode("ascii")
+    assert "dv1/dx1 = 4*x1^3 = 4 * (-2)^3 = -32" in printed and "h^21" in printed
+
+
 def test_paths_that_meet_are_added():
     x = Value(2, label="x")
-    assert [line.strip() for line in str(explain(x.log() * x, x)).splitlines()[-3:]] == [
+    assert [line.strip() for line in str(explain(x.log() * x, x)).splitlines()[-4:]] == [
         "∂f/∂x = ∂f/∂x directly + ∂f/∂v₁ · ∂v₁/∂x",
         "= 0.693 + 2 × 0.5",
         "= 0.693 + 1 = 1.69",
+        "(x is used twice, in f and v₁, so its paths add)",
     ]
 
 
@@ -140,7 +227,7 @@ def test_a_power_of_a_name_with_a_superscript_has_brackets():
     x = Value(0.5, label="a²₁")
     h = x.tanh()
     h.label = "h²₁"
-    assert "= 1 − (h²₁)² = 1 − 0.462² =" in str(explain(h, x))
+    assert "= 1 − (h²₁)² = 1 − 0.4621² =" in str(explain(h, x))
     assert "{(h^{2}_{1})}^{2}" in explain(h, x).latex
 
 
@@ -151,6 +238,12 @@ def test_latex_compiles_whatever_the_labels(tmp_path):
     program, point = random_program(0, 25)
     xs = [Value(x) for x in point]
     parts = [explain(sum(leaf**2 for leaf in leaves), leaves), explain(program(FUNCTIONS, *xs), xs)]
+    shared = [Value(-1e-9, label=label) for label in ("a_b", "50% #1")]
+    chain = autograd.maximum(*shared)
+    for _ in range(40):
+        chain = (chain * shared[0] + shared[1].relu()).sin()
+    chain.label = "{"
+    parts += [explain(chain, shared), explain(abs(shared[1]) * shared[1], shared[1])]
     body = "\n".join(part.latex for part in parts)
     document = (
         rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"

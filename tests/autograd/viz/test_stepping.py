@@ -1,3 +1,6 @@
+import re
+from itertools import pairwise
+
 import pytest
 
 import autograd
@@ -5,6 +8,7 @@ import nn
 from autograd import Value, stepper
 from autograd.engine import topological_order
 from autograd.viz import style
+from nn.classics import worked_example
 from tests.looking import (
     AWKWARD_LABELS,
     SVG,
@@ -22,6 +26,12 @@ def small():
     """f = a·b + a. Its moves: the start, 2 forward, the seed, 4 edges and the end."""
     a, b = Value(2, label="a"), Value(-3, label="b")
     return a * b + a
+
+
+def network(wrt_weights=True):
+    model = worked_example.network()
+    root = nn.trace(model, worked_example.INPUT, worked_example.TARGET).loss
+    return stepper(root, model.parameters() if wrt_weights else None)
 
 
 def label_all(root):
@@ -42,6 +52,25 @@ def test_the_moves_follow_the_engines_order_and_end_at_its_gradients(seed):
     final = {move.target: move.grad for move in moves if move.target is not None}
     assert final.keys() == {*label_all(root)}
     assert [*final.values()] == pytest.approx([node.grad for node in final])
+
+
+def test_a_dead_path_and_a_value_used_twice_are_explained():
+    x, w = Value(2, label="x"), Value(-3, label="w")
+    said = {move.title: " ".join(move.lines) for move in stepper((w * x).relu() + x * x).moves}
+    assert "relu is flat because its input is −6" in said["From v₂ back to v₁"]
+    assert re.search("0 × 2 = 0 .* relu is flat", said["From v₁ back to w"])
+    assert re.search("x is used twice .* its paths add", said["From v₃ back to x"])
+
+
+@pytest.mark.parametrize("wrt_weights", [True, False])
+def test_a_network_has_its_inputs_and_all_stands_in_order(wrt_weights):
+    steps = network(wrt_weights)
+    found = boxes(steps.frames()[0])
+    for letter, size in {"x": 3, "W": 9, "a": 3, "h": 3, "V": 6, "z": 2}.items():
+        family = [found[name].find(f"{SVG}text") for name in sorted(found) if name[0] == letter]
+        assert len(family) == size
+        assert all(float(a.get("y")) < float(b.get("y")) for a, b in pairwise(family))
+    assert steps.moves[-1].lines[0].count("∂E/∂") == 18
 
 
 def test_stills_share_one_layout_and_show_the_gradient_adding_up(capfd):
@@ -99,11 +128,12 @@ def visit(tab, tmp_path):
     path, noise = tmp_path / "steps.html", []
 
     def listen(event):
-        if getattr(event, "url", None) != path.as_uri():
+        if getattr(event, "url", "").split("#")[0] != path.as_uri():
             noise.append(event)
 
     def open_page(html):
         path.write_text(html, encoding="utf-8")
+        tab.goto("about:blank")
         tab.goto(path.as_uri())
         return tab
 
@@ -184,6 +214,93 @@ def test_pan_zoom_and_fit(visit):
     page.mouse.wheel(0, -200)
     page.wait_for_function("view.scale > 2")
     assert box()["width"] > 1.5 * before["width"]
+
+
+def text_size(page):
+    return page.evaluate("14 * document.querySelector('#stage text').getScreenCTM().a")
+
+
+def test_space_plays_after_a_click_and_presses_a_button_reached_by_tab(visit):
+    page = visit(stepper(small()).html)
+    page.click("#last")
+    page.click("#back")
+    page.click("#first")
+    for label in "Pause", "Play":
+        page.keyboard.press("Space")
+        assert page.inner_text("#play") == label
+    page.keyboard.press("Tab")
+    page.keyboard.press("Space")
+    assert (page.inner_text("#counter"), page.inner_text("#play")) == ("0 / 8", "Play")
+
+
+def test_a_reload_keeps_the_place(visit):
+    page = visit(stepper(small()).html)
+    page.locator("#slider").fill("5")
+    page.reload()
+    assert page.inner_text("#counter") == "5 / 8" and shown(page)["a"][0] == 1
+
+
+def test_a_click_that_slips_moves_nothing(visit):
+    page = visit(stepper(small()).html)
+    before = page.get_attribute("#stage svg", "viewBox")
+    page.mouse.move(500, 300)
+    page.mouse.down()
+    page.mouse.move(502, 301)
+    page.mouse.up()
+    assert page.get_attribute("#stage svg", "viewBox") == before
+
+
+def test_on_a_phone(tab):
+    screen = {"width": 390, "height": 750}
+    phone = tab.context.browser.new_page(viewport=screen, has_touch=True, is_mobile=True)
+    phone.set_content(network().html)
+    device = phone.context.new_cdp_session(phone)
+
+    def touch(*moments):
+        for kind, xs in zip(["Start", *["Move"] * (len(moments) - 1), "End"], [*moments, []]):
+            points = [{"x": x, "y": 350, "id": finger} for finger, x in enumerate(xs)]
+            device.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        phone.evaluate("new Promise(requestAnimationFrame)")
+
+    for box in (button.bounding_box() for button in phone.locator("button").all()):
+        assert min(box["width"], box["height"]) >= 44 and box["x"] + box["width"] <= 390
+    first = text_size(phone)
+    assert first >= 12
+    touch([150, 250], [130, 270], [100, 300])
+    assert text_size(phone) == pytest.approx(2 * first, rel=0.02)
+    phone.keyboard.press("ArrowRight")
+    assert text_size(phone) == pytest.approx(2 * first, rel=0.02)
+    phone.click("#fit")
+    assert text_size(phone) < 5
+    touch([100], [140], [200])
+    phone.click("#next")
+    lit = phone.locator(".node.lit").bounding_box()
+    assert text_size(phone) == first and 0 <= lit["x"] <= 390 - lit["width"]
+    phone.click("#last")
+    assert text_size(phone) == first
+    assert phone.evaluate("lines.scrollHeight <= lines.clientHeight")
+    phone.close()
+
+
+def test_a_notebook_shows_the_still_only_where_it_drops_the_frame(visit):
+    output = "<meta charset='utf-8'>" + stepper(small())._repr_html_()
+    assert not visit(output).locator("img").is_visible()
+    page = visit(re.sub("<iframe.*</iframe>|<style>.*?</style>", "", output, flags=re.S))
+    assert page.locator("img").bounding_box()["height"] > 100 and "trust" in page.inner_text("p")
+
+
+def test_a_page_that_frames_it_can_follow_and_change_it(visit):
+    listen = "<script>heard = []; onmessage = ({ data }) => heard.push(data)</script>"
+    page = visit("<meta charset='utf-8'>" + listen + stepper(small())._repr_html_())
+    frame = page.frames[1]
+    frame.locator("#slider").fill("5")
+    frame.click("[data-name='b']")
+    page.wait_for_function("heard.some((m) => m.step === 5) && heard.some((m) => m.name === 'b')")
+    x = Value(3, label="x")
+    message = stepper(x * x + x.sin()).contents() | {"chalkgrad": "load", "chosen": "x"}
+    page.evaluate("(message) => frames[0].postMessage(message, '*')", message)
+    frame.wait_for_selector(".chosen[data-name='x']")
+    assert frame.inner_text("#counter") == "5 / 10"
 
 
 def test_a_long_graph_follows_the_lit_node(visit):

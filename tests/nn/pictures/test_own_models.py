@@ -1,0 +1,160 @@
+"""Pictures, derivations and gradient_flow for models that users write themselves."""
+
+import gc
+import random
+from functools import reduce
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import autograd
+import nn
+from autograd import Value, dot, maximum
+from tests.looking import boxes, parsed, size_in_points, texts
+
+
+def matrix(rows, columns, rng):
+    return [[Value(rng.gauss(0, 0.5)) for _ in range(columns)] for _ in range(rows)]
+
+
+def linear(weights, x):
+    return [sum(w * v for w, v in zip(row, x)) for row in weights]
+
+
+class Recurrent(nn.Module):
+    def __init__(self, width=8):
+        self.table = matrix(5, 4, random.Random(0))
+        self.cell = nn.Layer(4 + width, width, activation="tanh", seed=1)
+        self.head = nn.Layer(width, 5, nonlin=False, seed=2)
+
+    def __call__(self, tokens):
+        state = [0.0] * len(self.cell.neurons)
+        for token in tokens:
+            state = self.cell([*self.table[int(token)], *state])
+        return self.head(state)
+
+
+class Transformer(nn.Module):
+    def __init__(self):
+        rng = random.Random(0)
+        self.tokens, self.places = matrix(5, 8, rng), matrix(4, 8, rng)
+        self.block = {name: matrix(8, 8, rng) for name in ("q", "k", "v", "up", "down")}
+        self.head = matrix(5, 8, rng)
+
+    def __call__(self, tokens):
+        xs = [[a + b for a, b in zip(self.tokens[int(t)], p)] for t, p in zip(tokens, self.places)]
+        keys, values = ([linear(self.block[name], x) for x in xs] for name in "kv")
+        query = linear(self.block["q"], xs[-1])
+        attention = nn.softmax([dot(query, key) for key in keys])
+        x = [a + dot(attention, column) for a, column in zip(xs[-1], zip(*values))]
+        change = linear(self.block["down"], [h.relu() for h in linear(self.block["up"], x)])
+        return linear(self.head, [a + b for a, b in zip(x, change)])
+
+
+class Pooled(nn.Module):
+    """On positive inputs the first filter always wins, the second loses, and the third is off."""
+
+    def __init__(self, pool):
+        self.filters = [[Value(w), Value(w)] for w in (2.0, 1.0, -1.0)]
+        self.gain, self.pool = Value(1.0), pool
+
+    def __call__(self, x):
+        windows = [*pairwise(x)]
+        return self.gain * self.pool([h.relu() for w in windows for h in linear(self.filters, w)])
+
+
+ROWS, CLASSES = [[0, 1, 2, 3], [4, 2, 2, 0], [1, 1, 0, 3]], [4, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("kind", "units"),
+    [
+        (Recurrent, {"table": 0, "cell": 8, "head": 5}),
+        (
+            Transformer,
+            {"tokens": 0, "places": 0}
+            | {f"block.{name}": 8 for name in ("q", "k", "v", "up", "down")}
+            | {"head": 5},
+        ),
+    ],
+)
+def test_gradient_flow_goes_by_named_parts(kind, units):
+    model = kind()
+    flows = nn.gradient_flow(model, ROWS, CLASSES, nn.cross_entropy)
+    assert {flow.name: flow.units for flow in flows} == units
+    assert not any(p.grad for p in model.parameters())
+    (sum(nn.cross_entropy(model(x), y) for x, y in zip(ROWS, CLASSES)) / 3).backward()
+    for flow in flows:
+        named = [(n, p) for n, p in model.named_parameters() if n.startswith(flow.name + ".")]
+        grads = np.array([p.grad for name, p in named if not name.endswith(".b")])
+        assert flow.weight_rms == pytest.approx(np.sqrt(np.mean(grads**2)))
+        assert flow.weight_max == pytest.approx(abs(grads).max())
+
+
+def test_a_network_inside_a_model_has_the_figures_that_it_has_alone():
+    class Wrapped(nn.Module):
+        def __init__(self):
+            self.net = nn.MLP(4, [9, 9, 1], seed=0)
+
+        def __call__(self, x):
+            return self.net(x)
+
+    model = Wrapped()
+    inside, alone = (nn.gradient_flow(m, ROWS, [1, -1, 1], nn.hinge) for m in (model, model.net))
+    assert [flow.name for flow in inside] == [f"net.layers.{depth}" for depth in range(3)]
+    assert np.array([f[1:] for f in inside]) == pytest.approx(np.array([f[1:] for f in alone]))
+    assert inside[0].dead
+
+
+def test_a_relu_that_lost_a_max_pool_is_not_dead():
+    model = Pooled(lambda hs: reduce(maximum, hs))
+    filters = nn.gradient_flow(model, [[1, 2, 4], [5, 1, 2]], [0, 0])[0]
+    assert (filters.units, filters.dead) == (3, 1)
+    assert not nn.gradient_flow(Pooled(max), [[1, 2, 4]], [0])[0].dead
+    words = " ".join(texts(parsed(nn.draw(model, [*range(1, 30)], 0))))
+    assert "filters" in words and "dead" not in words
+
+
+def test_a_large_model_folds_by_its_parts():
+    model = Transformer()
+    picture = autograd.draw(nn.cross_entropy(model(ROWS[0]), 1))
+    found = boxes(picture)
+    assert {"tokens", "block.q", "block.up", "head", "after block.q, block.k"} <= found.keys()
+    assert texts(found["block.q"])[1] == "64 weights"
+    assert len(found) < 16 and max(size_in_points(parsed(picture))) < 1800
+    assert nn.draw(model, ROWS[0], 1, nn.cross_entropy).source == picture.source
+
+
+def test_pictures_keep_no_model_alive_and_survive_a_faulty_one():
+    class Faulty(nn.Module):
+        def parameters(self):
+            raise RuntimeError
+
+    faulty, model = Faulty(), Transformer()
+    loss = nn.cross_entropy(model(ROWS[0]), 1)
+    assert "head" in boxes(autograd.draw(loss))
+    del model, faulty
+    gc.collect()
+    assert "head" not in boxes(autograd.draw(loss))
+
+
+@pytest.mark.parametrize("length", [6, 40])
+def test_one_weight_of_a_recurrent_network_has_a_path_for_each_step_in_time(length):
+    model = Recurrent()
+    loss = nn.cross_entropy(model([t % 5 for t in range(length)]), 1)
+    weight = model.cell.neurons[2].w[1]
+    short, long = (autograd.explain(loss, weight, every_node=every) for every in (False, True))
+    moves = autograd.stepper(loss, weight).moves
+    loss.backward()
+    assert len(str(short).splitlines()) < 30 < 500 < len(str(long).splitlines())
+    assert f"is used {length} times" in " ".join(str(short).split())
+    assert sum(move.target is weight for move in moves) == length
+    last = [move.grad for move in moves if move.target is weight][-1]
+    assert [short.value, short.steps[-1].grad, last] == pytest.approx([weight.grad] * 3)
+
+
+def test_a_parameter_without_a_label_goes_by_its_path():
+    model = Recurrent(2)
+    assert "∂f/∂table.1.3 =" in str(autograd.explain(model([1])[0] * 2, "table.1.3"))
+    assert autograd.explain(model([1])[0], "head.neurons.0.b").value == 1
