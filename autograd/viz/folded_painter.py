@@ -60,7 +60,10 @@ class FoldedPainter(Painter):
             lines = [ink(legible(parts[0]), bold=True), ink(count(len(weights), "weight"))]
         elif parts:
             names = [parts[0], "…", parts[-1]] if len(parts) > 3 else parts
-            lines = [ink(f"after {legible(', '.join(names))}", bold=True), ink(size)]
+            rows = textwrap.wrap(
+                "after " + ", ".join(map(legible, names)), 18, break_long_words=False
+            )
+            lines = [*(ink(row, bold=True) for row in rows), ink(size)]
         else:
             stems = list(dict.fromkeys(map(stem, nodes)))
             title = ", ".join(filter(None, stems)) if len(stems) <= 3 else ""
@@ -68,7 +71,8 @@ class FoldedPainter(Painter):
         if results and "formulas" in self.show:
             kinds = Counter(map(self.operation, results))
             names = [name for name, _ in kinds.most_common(3)] + ["…"] * (len(kinds) > 3)
-            lines.append(ink(", ".join(names), style.QUIET))
+            rows = textwrap.wrap(", ".join(names), 22, break_long_words=False)
+            lines += [ink(row, style.QUIET) for row in rows]
         if "values" in self.show:
             values = [scene.values[node] for node in weights or nodes]
             lines.append(ink(" to ".join(dict.fromkeys(number(f(values)) for f in (min, max)))))

@@ -83,7 +83,8 @@ class Painter:
                 families[stem(node), distance].append(node)
         for family in families.values():
             if len(family) > 1:
-                column = Digraph(graph_attr={"rank": "same"}, edge_attr={"style": "invis"})
+                ties = {"style": "invis", "minlen": "1" if self.crowded else "2"}
+                column = Digraph(graph_attr={"rank": "same"}, edge_attr=ties)
                 column.edges(pairwise(ids[node] for node in self.scene.in_order(family)))
                 picture.subgraph(column)
 
@@ -99,7 +100,7 @@ class Painter:
 
     def canvas(self, columns: int) -> Digraph:
         direction = "LR" if columns <= MOST_COLUMNS else "TB"
-        gaps = {"ranksep": "0.2", "nodesep": "0.1" if self.crowded else "0.25"}
+        gaps = {"ranksep": "0.2", "nodesep": "0.1"} if self.crowded else {"ranksep": "0.16"}
         picture = style.canvas(rankdir=direction, **gaps)
         picture.edge_attr["dir"] = "back" if self.backward else "forward"
         return picture

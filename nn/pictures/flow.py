@@ -15,7 +15,7 @@ from autograd.viz.parts import parts
 from autograd.viz.text import columns, figure, legible, root_mean_square
 from nn.data import as_list, cases, is_sequence
 from nn.losses import Loss, sse
-from nn.module import Module
+from nn.module import Module, in_mode
 from nn.pictures.case import Network, gradients, is_layered, layer_name, loss_of
 
 MOST_AT_ONCE = 200_000  # cases times parameters in one graph
@@ -61,7 +61,7 @@ def gradient_flow(model: Module, X: Any, y: Any, loss: Loss = sse) -> GradientFl
     """
     if not isinstance(model, Module):
         raise TypeError(f"gradient_flow() needs a Module, not {type(model).__name__}.")
-    inputs, targets = cases(X, y)
+    inputs, targets = cases(X, y, model, ragged=not is_layered(model))
     forward: Any = model
     if is_layered(model):
         if len(inputs.shape) > 2:
@@ -81,7 +81,8 @@ def gradient_flow(model: Module, X: Any, y: Any, loss: Loss = sse) -> GradientFl
     size = 1 + MOST_AT_ONCE // (1 + sum(len(tally.weights) for tally in tallies))
     for start in range(0, len(inputs), size):
         rows = range(start, min(start + size, len(inputs)))
-        outputs = [forward(inputs.row(case)) for case in rows]
+        with in_mode(model, training=False):
+            outputs = [forward(inputs.row(case)) for case in rows]
         root = total([loss_of(o, targets.row(case), loss) for o, case in zip(outputs, rows)])
         batch = _Batch(root, outputs)
         found = forward.take_sums() if forward is not model else batch.sums_of(tallies)

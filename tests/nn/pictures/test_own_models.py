@@ -107,6 +107,17 @@ def test_a_network_inside_a_model_has_the_figures_that_it_has_alone():
     assert inside[0].dead
 
 
+def test_gradient_flow_takes_ragged_rows_and_leaves_dropout_out():
+    class Dropping(Recurrent):
+        def __call__(self, tokens):
+            return self.drop(super().__call__(tokens))
+
+    model, rows = Dropping(), [[0, 1], [4, 2, 2], [1]]
+    model.drop = nn.Dropout(0.5)
+    flows = [nn.gradient_flow(m, rows, CLASSES, nn.cross_entropy) for m in (model, Recurrent())]
+    assert flows[0] == flows[1] and model.training
+
+
 def test_a_relu_that_lost_a_max_pool_is_not_dead():
     model = Pooled(lambda hs: reduce(maximum, hs))
     filters = nn.gradient_flow(model, [[1, 2, 4], [5, 1, 2]], [0, 0])[0]
@@ -120,7 +131,7 @@ def test_a_large_model_folds_by_its_parts():
     model = Transformer()
     picture = autograd.draw(nn.cross_entropy(model(ROWS[0]), 1))
     found = boxes(picture)
-    assert {"tokens", "block.q", "block.up", "head", "after block.q, block.k"} <= found.keys()
+    assert {"tokens", "block.q", "block.up", "head", "after block.q,"} <= found.keys()
     assert texts(found["block.q"])[1] == "64 weights"
     assert len(found) < 16 and max(size_in_points(parsed(picture))) < 1800
     assert nn.draw(model, ROWS[0], 1, nn.cross_entropy).source == picture.source
