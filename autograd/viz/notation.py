@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Self
 
 from autograd.operation import TABLE
@@ -163,9 +164,10 @@ def _confirmed(claim: Claim, digits: int) -> bool:
 def _worked_out(term: Any, digits: int) -> float:
     if not isinstance(term, Term) or term.op is None:
         return _rounded(term.value if isinstance(term, Term) else term, digits)
-    return float(term.op(*[_worked_out(operand, digits) for operand in term.operands]))
+    return float(term.op.forward(*[_worked_out(operand, digits) for operand in term.operands]))
 
 
+@lru_cache(1024)
 def _rounded(x: float, digits: int) -> float:
     """The number that `figure` shows."""
     return float(round(x) if 10**digits <= abs(x) < 999_500 else f"{x:.{digits}g}")

@@ -31,7 +31,7 @@ def paths_to(leaves: Collection[Value]) -> dict[Value, str]:
 def parts(paths: Iterable[tuple[str, Value]]) -> dict[str, list[Value]]:
     """The parameters by part: their path without the place in a layer, a neuron or an array.
 
-    >>> shapes = "cell.neurons.0.w.1 cell.neurons.1.b table.3.0 W.0.0.0 W.0.0.1 W.1.0.0 gain"
+    >>> shapes = "cell.neurons.0.w.1 cell.neurons.1.b table.weight.3.0 W.0.0.0 W.0.0.1 W.1.0.0 gain"
     >>> [*parts((path, Value(0)) for path in shapes.split())]
     ['cell', 'table', 'W.0', 'W.1', 'gain']
     """
@@ -39,7 +39,7 @@ def parts(paths: Iterable[tuple[str, Value]]) -> dict[str, list[Value]]:
     for path, parameter in paths:
         place = _PLACE.search(path)
         assert place
-        arrays[path[: place.start()]].append((place[1] or "", parameter))
+        arrays[path[: place.start()].removesuffix(".weight")].append((place[1] or "", parameter))
     found = defaultdict(list)
     for name, items in arrays.items():
         # Items of different sizes are no array's rows, but a matrix for each layer, say.

@@ -24,7 +24,8 @@ from autograd.viz.text import legible, subscript
 Wanted = Value | str | Iterable[Value | str]
 
 DEEPEST_FORMULA = 4  # unlabelled operations nested in one formula
-MOST_PATHS, MOST_ABRIDGED = 50, 4  # with more paths to so few Values, a scene is abridged
+FEW_PATHS, MOST_PATHS = 20, 50  # more are abridged: to a model's parameter, and to any Value
+MOST_ABRIDGED = 4  # Values in wrt: whoever lists more wants the whole picture
 LONGEST_APPROACH = 8  # the nodes that an abridged scene keeps before the paths fork
 
 
@@ -124,7 +125,9 @@ class Scene:
         For a weight of a recurrent network, that leaves one path for each step in time.
         """
         edges = [(node, edge.operand) for node in self.nodes for edge in self.edges(node)]
-        if len(edges) <= MOST_PATHS or not 0 < len(self.wanted) <= MOST_ABRIDGED or self.problem:
+        if not 0 < len(self.wanted) <= MOST_ABRIDGED or self.problem or len(edges) <= FEW_PATHS:
+            return self
+        if len(edges) <= MOST_PATHS and self.paths.keys().isdisjoint(self.wanted):
             return self
         users = defaultdict(set)
         for node, operand in edges:
@@ -144,9 +147,7 @@ class Scene:
             for node in short.nodes[:-1]
             if node not in near
         }
-        return (
-            short if 2 * short.left_out > len(short.nodes) or short.left_out > MOST_PATHS else self
-        )
+        return short if short.left_out > min(len(short.nodes) // 2, MOST_PATHS) else self
 
     @cached_property
     def paths(self) -> dict[Value, str]:
@@ -157,7 +158,7 @@ class Scene:
     def names(self) -> dict[Value, str]:
         """A different name for each Value, the same whatever `wrt` is."""
         names = {v: legible(v.label) if v.label else "" for v in chain(self._leaves, self.records)}
-        names |= {v: legible(path) for v, path in self.paths.items() if names.get(v) == ""}
+        names |= {v: legible(self.paths.get(v, "")) for v in self._leaves if not names[v]}
         taken, repeats = Counter(names.values()), Counter[str]()
         if not names[self.root] and "f" not in taken:
             names[self.root] = "f"

@@ -9,6 +9,19 @@ from autograd import Value
 from nn.classics import worked_example as example
 
 
+class Recurrent(nn.Module):
+    def __init__(self):
+        self.embed = nn.Embedding(5, 3, seed=0)
+        self.cell = nn.Layer(3 + 8, 8, activation="tanh", init="xavier", seed=1)
+        self.head = nn.Layer(8, 5, activation="linear", init="xavier", seed=2)
+
+    def __call__(self, word):
+        h = [0.0] * 8
+        for vector in self.embed(word):
+            h = self.cell(vector + h)
+        return self.head(h)
+
+
 def pictures():
     case = example.network(), example.INPUT, example.TARGET
     yield "network", nn.draw(*case)
@@ -25,6 +38,7 @@ def pictures():
     model, rng = nn.MLP(2, [16, 16, 1], seed=0), random.Random(0)
     loss = autograd.total(nn.sse(model([rng.random(), rng.random()]), 1) for _ in range(100))
     yield "folded", autograd.draw(loss)
+    yield "parts", nn.draw(Recurrent(), [0, 3, 1, 1], 2, nn.cross_entropy)
 
 
 if __name__ == "__main__":

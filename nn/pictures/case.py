@@ -143,7 +143,8 @@ class Network:
         if not is_layered(model):
             raise TypeError(
                 "This needs an MLP, a Layer or a Neuron with the usual forward pass, which this "
-                f"{type(model).__name__} is not. autograd.draw(loss) draws any calculation."
+                f"{type(model).__name__} is not. nn.draw(model, x, target) and "
+                "autograd.draw(loss) draw any model's loss."
             )
         layers = _neurons_by_layer(model)
         self.layers = [
@@ -244,7 +245,7 @@ def loss_of(prediction: Any, target: Any, loss: Loss) -> Value:
 
 
 def gradients(error: Value) -> dict[Value, float]:
-    """By the engine's own pass, after which every grad is put back."""
+    """By the engine's own pass, after which every grad is put back. The leaves come last."""
     with one_at_a_time:
         nodes, leaves = topological_order(error)
         before = [(node, node.grad) for node in nodes + leaves]

@@ -6,17 +6,19 @@ from autograd.engine import Value, topological_order
 from autograd.graph import Flow, edges, record
 from autograd.viz import drawing
 from autograd.viz.digraph import Digraph
+from autograd.viz.parts import models
 from autograd.viz.reasons import corner_of
 from autograd.viz.text import check_digits
 from nn.data import as_floats, as_list
 from nn.layers import whole_number
 from nn.losses import Loss, cross_entropy, sse
+from nn.module import Module
 from nn.pictures.case import Network, Reading, is_layered, loss_of, named_inputs
 from nn.pictures.diagram import Classes, Diagram
 
 
 def draw(
-    model: Any,
+    model: Module,
     x: Any = None,
     target: Any = None,
     loss: Loss = sse,
@@ -38,8 +40,9 @@ def draw(
     """
     if x is None and target is not None:
         raise ValueError("A target needs the input that it belongs to. Pass x as well.")
-    if callable(model) and not is_layered(model) and target is not None and not blank:
-        return drawing.draw(loss_of(model(x), target, loss), digits=digits)
+    if isinstance(model, Module) and not is_layered(model) and target is not None and not blank:
+        own: Any = models.setdefault(id(model), model)  # an Embedding has not enlisted itself
+        return drawing.draw(loss_of(own(x), target, loss), digits=digits)
     network = Network(model)
     prediction = None if x is None else network(named_inputs(x))
     diagram = Diagram(check_digits(digits), x is not None, target is not None, blank)

@@ -1,13 +1,17 @@
 """`gradient_flow`: how much gradient reaches each part of a model, over many cases."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from autograd import graph
-from autograd.engine import Value, topological_order
+from autograd.engine import Value
 from autograd.operation import TABLE
 from autograd.ops import total
 from autograd.viz.folding import PRODUCTS
@@ -18,7 +22,7 @@ from nn.losses import Loss, sse
 from nn.module import Module, in_mode
 from nn.pictures.case import Network, gradients, is_layered, layer_name, loss_of
 
-MOST_AT_ONCE = 200_000  # cases times parameters in one graph
+MOST_WEIGHTS, MOST_EDGES = 600_000, 100_000  # in the graph of one batch, counting each use
 SUMS = TABLE["add"], TABLE["total"]
 
 
@@ -61,34 +65,42 @@ def gradient_flow(model: Module, X: Any, y: Any, loss: Loss = sse) -> GradientFl
     """
     if not isinstance(model, Module):
         raise TypeError(f"gradient_flow() needs a Module, not {type(model).__name__}.")
-    inputs, targets = cases(X, y, model, ragged=not is_layered(model))
-    forward: Any = model
-    if is_layered(model):
-        if len(inputs.shape) > 2:
-            raise ValueError(f"X has the shape {inputs.shape}. Flatten each case into one row.")
-        forward = Network(model)
-        tallies = [
-            _Tally(layer_name(depth, forward.layers), [w for neuron in layer for w in neuron.w])
-            for depth, layer in enumerate(forward.layers, 1)
-        ]
-    else:
-        named = model.named_parameters()
-        biases = {parameter for path, parameter in named if path.endswith(".b")}
-        tallies = [
-            _Tally(name, [w for w in weights if w not in biases] or weights)
-            for name, weights in parts(named).items()
-        ]
-    size = 1 + MOST_AT_ONCE // (1 + sum(len(tally.weights) for tally in tallies))
-    for start in range(0, len(inputs), size):
-        rows = range(start, min(start + size, len(inputs)))
-        with in_mode(model, training=False):
+    layered = is_layered(model)
+    inputs, targets = cases(X, y, model, ragged=not layered)
+    if layered and len(inputs.shape) > 2:
+        raise ValueError(f"X has the shape {inputs.shape}. Flatten each case into one row.")
+    forward: Any = Network(model) if layered else model
+    tallies = _by_layer(forward) if layered else _by_part(model)
+    weights = sum(len(tally.weights) for tally in tallies)
+    done, size = 0, 1 + MOST_WEIGHTS // weights if layered else 1
+    with nullcontext() if layered else in_mode(model, training=False):
+        while rows := range(done, min(done + size, len(inputs))):
             outputs = [forward(inputs.row(case)) for case in rows]
-        root = total([loss_of(o, targets.row(case), loss) for o, case in zip(outputs, rows)])
-        batch = _Batch(root, outputs)
-        found = forward.take_sums() if forward is not model else batch.sums_of(tallies)
-        for tally, sums in zip(tallies, found):
-            tally.count(batch, sums)
+            losses = [loss_of(o, targets.row(case), loss) for o, case in zip(outputs, rows)]
+            batch, done = _Batch(total(losses), outputs), rows.stop
+            found = forward.take_sums() if layered else batch.sums_of(tallies)
+            for tally, sums in zip(tallies, found):
+                tally.count(batch, sums)
+            if not layered:  # only its graph tells how often a model uses its weights
+                edges = sum(len(record.operands) for record in batch.records.values())
+                size = 1 + MOST_EDGES * len(rows) // edges
     return GradientFlow(tally.flow(len(inputs)) for tally in tallies)
+
+
+def _by_layer(network: Network) -> list[_Tally]:
+    return [
+        _Tally(layer_name(depth, network.layers), [w for neuron in layer for w in neuron.w])
+        for depth, layer in enumerate(network.layers, 1)
+    ]
+
+
+def _by_part(model: Module) -> list[_Tally]:
+    named = model.named_parameters()
+    biases = {parameter for path, parameter in named if path.endswith(".b")}
+    return [
+        _Tally(name, [w for w in weights if w not in biases] or weights)
+        for name, weights in parts(named).items()
+    ]
 
 
 @dataclass
@@ -101,7 +113,7 @@ class _Tally:
     signals: list[float] = field(default_factory=list)
     alive: dict[Hashable, bool] = field(default_factory=dict)  # by unit
 
-    def count(self, batch: "_Batch", sums: dict[Hashable, list[Value]]) -> None:
+    def count(self, batch: _Batch, sums: dict[Hashable, list[Value]]) -> None:
         grad, before = batch.grads.get, self.grads or [0.0] * len(self.weights)
         self.grads = [so_far + grad(w, 0.0) for so_far, w in zip(before, self.weights)]
         for unit, nodes in sums.items():
@@ -118,11 +130,11 @@ class _Batch:
     """The graph of some cases' losses."""
 
     def __init__(self, root: Value, outputs: list[Any]) -> None:
-        self.root, self.grads, self.outputs = root, gradients(root), {*_flattened(outputs)}
+        self.grads, self.outputs = gradients(root), {*_flattened(outputs)}
 
     @cached_property
     def records(self) -> dict[Value, graph.Record]:
-        return {node: graph.record(node) for node in topological_order(self.root)[0]}
+        return {v: graph.record(v) for v in takewhile(lambda v: not v.is_leaf, self.grads)}
 
     @cached_property
     def users(self) -> dict[Value, list[Value]]:
