@@ -48,6 +48,11 @@ def check_optimizer(optimizer: Any, model: Any) -> None:
 
 
 def check_inputs(model: Any, inputs: Table) -> None:
+    if not callable(model):
+        raise TypeError(
+            f"The model must be a Module or a function, not {type(model).__name__}. If load() gave "
+            "you a dict, build the model and pass that dict to its load_state_dict()."
+        )
     if inputs.columns and not columns_of(model) and not is_built_in(model):
         for known in (columns_of(module) or [] for _, module in modules_of(model)):
             if known != inputs.columns and sorted(known) == sorted(inputs.columns):

@@ -49,7 +49,7 @@ class Inventory:
     def refuse_what_cannot_learn(self) -> None:
         """A weight in a set, or one that became a result, as in ``Value(1.0) * 0.1``.
 
-        A result of several Values may be a mere record of the last call: `fit` can tell.
+        Any but a scaled or shifted leaf may be a mere record of the last call: `fit` can tell.
         """
         if self.unordered:
             raise TypeError(
@@ -57,7 +57,7 @@ class Inventory:
                 "Keep them in a list or a dict."
             )
         for result, place in self.results.items():
-            while not result.is_leaf and len(operands := graph.operands(result)) == 1:
+            while _is_arithmetic(result) and len(operands := graph.operands(result)) == 1:
                 (result,) = operands
             if result.is_leaf and result.requires_grad and result not in self.leaves:
                 raise cannot_learn(place)
@@ -66,6 +66,10 @@ class Inventory:
         if isinstance(item, Value):
             return item.is_leaf and item not in self.leaves
         return hasattr(item, "parameters") and id(item) not in self.holders
+
+
+def _is_arithmetic(node: Value) -> bool:
+    return not node.is_leaf and graph.record(node).op.symbol in ("+", "-", "*", "/")
 
 
 def cannot_learn(place: Place) -> ValueError:
@@ -79,14 +83,16 @@ def cannot_learn(place: Place) -> ValueError:
 
 def held_by(item: Any) -> Contents:
     """The contents of a container, or the attributes of an object that may be part of a model."""
-    if type(item) is list:
-        return enumerate(item)  # the usual case, the short way
-    if (pairs := contents(item)) is None:
-        library = str(type(item).__module__).partition(".")[0]
-        return None if library in _NO_MODELS or isinstance(item, type) else attributes(item).items()
-    if not is_array(item):
+    if type(item) is list:  # the usual case, the short way; it may be a row of a large data set
+        is_data = item and type(item[0]) in _EMPTY and _EMPTY.issuperset(map(type, item))
+        return None if is_data else enumerate(item)
+    if is_array(item):
+        pairs = contents(item) if item.dtype == object else None
+        return pairs and [(".".join(map(str, at)), x) for at, x in pairs]
+    if (pairs := contents(item)) is not None:
         return pairs
-    return [(".".join(map(str, at)), x) for at, x in pairs] if item.dtype == object else None
+    library = str(type(item).__module__).partition(".")[0]
+    return None if library in _NO_MODELS or isinstance(item, type) else attributes(item).items()
 
 
 def used_by(function: Any) -> Contents:

@@ -261,7 +261,7 @@ class Embedding(Module):
         index, count = plain(index), len(self.weight)
         try:  # -1 must not pass for the last row
             return list(take(self.weight, where(index < 0, count, index)))
-        except (IndexError, TypeError):
+        except (IndexError, TypeError, OverflowError):
             raise NoSuchRow(
                 f"There is no row {index} in {self}: its indices are the whole numbers from 0 to "
                 f"{count - 1}."

@@ -25,24 +25,12 @@ class Optimizer:
     rule: ClassVar[Callable[..., Update]]
 
     def __init__(self, params: Iterable[Value], remembered: int) -> None:
-        if not isinstance(params, Iterable) or hasattr(params, "parameters"):
-            raise TypeError(
-                "An optimiser first takes model.parameters(), with the parentheses, or a list of "
-                f"Values; not {type(params).__name__}."
-            )
-        params = list(params)
-        for parameter in params:
-            if not isinstance(parameter, Value) or not parameter.is_leaf:
-                raise TypeError(
-                    f"{parameter!r:.60} cannot be trained. A parameter is a Value made from a "
-                    "number, not a plain number or the result of an operation."
-                )
-        if not params:
+        self.params = _distinct(params)
+        if not self.params:
             raise ValueError(
                 "There are no parameters to train. Pass model.parameters(): those are the Values "
                 "in its attributes that were made from a number, not by an operation."
             )
-        self.params = list(dict.fromkeys(params))  # a shared weight takes one step, not two
         self.state = [[0.0] * len(self.params) for _ in range(remembered)]
         self.steps = 0
         self.settings()
@@ -173,7 +161,7 @@ def clip_grad_norm(params: Iterable[Value], max_norm: float) -> float:
     """
     if not is_number(max_norm) or not max_norm > 0:
         raise ValueError(f"The largest norm must be a number above 0, not {max_norm!r}.")
-    return clip_distinct(list(dict.fromkeys(params)), max_norm)
+    return clip_distinct(_distinct(params), max_norm)
 
 
 def clip_distinct(params: list[Value], max_norm: float) -> float:
@@ -187,6 +175,22 @@ def clip_distinct(params: list[Value], max_norm: float) -> float:
     for parameter, grad in zip(moving, grads):
         parameter.grad = grad * scale
     return norm
+
+
+def _distinct(params: Iterable[Value]) -> list[Value]:
+    if not isinstance(params, Iterable) or hasattr(params, "parameters"):
+        raise TypeError(
+            "This first takes model.parameters(), with the parentheses, or a list of Values; not "
+            f"{type(params).__name__}."
+        )
+    params = list(params)
+    for parameter in params:
+        if not isinstance(parameter, Value) or not parameter.is_leaf:
+            raise TypeError(
+                f"{parameter!r:.60} cannot be trained. A parameter is a Value made from a "
+                "number, not a plain number or the result of an operation."
+            )
+    return list(dict.fromkeys(params))  # a shared weight takes one step, not two
 
 
 def _gradients(params: list[Value]) -> list[Any]:

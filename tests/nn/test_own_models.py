@@ -141,6 +141,16 @@ def test_a_weight_that_a_step_replaced_is_not_left_out_of_the_state():
         model.state_dict()
 
 
+def test_layers_may_keep_their_last_outputs():
+    def squash(layer, x):
+        layer.out = 5 * x.tanh()
+        return layer.out
+
+    model = Model(lambda m, x: m.last(m.w * x), w=Value(0.1), last=Model(squash))
+    first, second = train(model, epochs=1), train(model, epochs=1)
+    assert second.loss < first.loss and model.last.parameters() == []
+
+
 def recur(model, x):
     model.h = (model.w * x + 0.5 * model.h).tanh()
     return 5 * model.h
@@ -356,6 +366,8 @@ def test_a_model_is_saved_whole_with_its_running_statistics(path):
     train(model)
     nn.save(model, path)
     fresh.load_state_dict(nn.load(path))
+    with pytest.raises(TypeError, match="load_state_dict"):
+        nn.predict(nn.load(path), [4])
     assert nn.predict(fresh, [4]) == nn.predict(model, [4])
     assert train(fresh).loss == train(model).loss
 
