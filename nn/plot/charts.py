@@ -1,5 +1,6 @@
 """What each plot shows. The functions of the same names in `nn.plot` give the contracts."""
 
+import re
 from collections.abc import Mapping, Sequence
 from math import sqrt
 from typing import Any
@@ -34,16 +35,22 @@ def loss(histories: Any, log: bool | None = None) -> Chart:
 
 
 def gradients(flows: Any) -> Chart:
-    series = []
-    for name, flow in _named(flows):
+    for _, flow in (named := _named(flows)):
         if not isinstance(flow, Sequence) or not all(hasattr(f, "weight_rms") for f in flow):
             raise TypeError("gradients() takes what nn.gradient_flow(model, X, y) returns.")
-        sizes = list(enumerate([layer.weight_rms for layer in flow], 1))
-        if zeros := [str(depth) for depth, size in sizes if not size]:  # a log scale has no 0
+    parts = [*dict.fromkeys(legible(layer.name) for _, flow in named for layer in flow)]
+    by_depth = all(re.fullmatch(r"hidden( \d+)?|output", part) for part in parts)
+    series = []
+    for name, flow in named:
+        labels = [str(n) if by_depth else legible(f.name) for n, f in enumerate(flow, 1)]
+        if zeros := [x for x, f in zip(labels, flow) if not f.weight_rms]:  # a log scale has no 0
             name = f"{name} (0 in layer {', '.join(zeros)})".strip()
-        series.append(Series(name, [point for point in sizes if point[1]], marked=True))
-    depth = max(len(flow) for _, flow in _named(flows))
+        places = [int(label) if by_depth else parts.index(label) for label in labels]
+        points = [(x, f.weight_rms) for x, f in zip(places, flow) if f.weight_rms]
+        series.append(Series(name, sorted(points), marked=True))
+    depth = max(len(flow) for _, flow in named)
     x = Axis("layer, from the input to the output", (0.7, depth + 0.3), whole=True)
+    x = x if by_depth else Axis("", (-0.3, len(parts) - 0.7), parts)
     return Chart("", x, Axis("size of the weights' gradients (rms)", log=True), series)
 
 

@@ -15,6 +15,7 @@ from autograd.viz.style import NEGATIVE, POSITIVE
 from nn.plot import charts, on_canvas
 from nn.plot.chart import tint
 from nn.training import History
+from tests.nn.pytorch_oracle import examples
 
 AWKWARD = ["$x^$", "_hidden", "a<b & \\N", '"quoted"']
 CORNERS = [[0, 0], [0, 1], [1, 0], [1, 1]]
@@ -167,3 +168,10 @@ def test_graphviz_draws_a_long_curve_where_it_belongs(capfd):
     assert slope > 0.5  # SVG's y points down
     assert ys == pytest.approx([ys[0] + slope * (x - xs[0]) for x in xs], abs=0.3)
     assert not capfd.readouterr().err
+
+
+def test_the_gradients_of_a_model_of_your_own_stand_over_its_parts():
+    flow = nn.gradient_flow(*examples()["embeddings"])
+    ax = nn.plot.gradients(flow, Figure().subplots())
+    assert [text.get_text() for text in ax.get_xticklabels()] == [part.name for part in flow]
+    assert ax.lines[0].get_xydata().tolist() == [[n, f.weight_rms] for n, f in enumerate(flow)]
