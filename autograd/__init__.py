@@ -21,13 +21,14 @@ from autograd.ops import *  # noqa: F403
 __version__ = "0.2.0"
 
 _LAZY = {
-    "calculus": "grad value_and_grad jacobian hessian gradcheck",
+    "calculus": "grad value_and_grad jacobian hessian gradcheck find_root",
     "compiler": "jit vmap",
     "tutor": "",
     "viz": "draw explain stepper",
 }
 
 if TYPE_CHECKING:
+    from autograd.calculus import find_root as find_root
     from autograd.calculus import grad as grad
     from autograd.calculus import gradcheck as gradcheck
     from autograd.calculus import hessian as hessian

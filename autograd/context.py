@@ -16,7 +16,7 @@ if hasattr(os, "register_at_fork"):  # the thread that holds it does not exist i
 Listener = Callable[..., Any] | None
 
 # While set, it is called with (op, operands, condition) when Values may have met a corner of an
-# operation or tied in a comparison. Strict `grad` listens here.
+# operation, and at each comparison; the condition says whether they tie. Strict `grad` listens.
 tie_listener: ContextVar[Listener] = ContextVar("tie_listener", default=None)
 
 # While set, `grad` calls it with Values that its result depends on, though that result's own graph

@@ -31,6 +31,8 @@ def require(module: str, extra: str) -> Any:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
+        gaps = " (it has no wheel for Intel Macs after Python 3.13, or Windows on ARM before 3.12)"
+        what = f"{error.name}{gaps * (error.name == 'llvmlite')}"
         raise ImportError(
-            f'This needs {error.name}. In the chalkgrad folder, run: pip install ".[{extra}]"'
+            f'This needs {what}. In the chalkgrad folder, run: pip install ".[{extra}]"'
         ) from None

@@ -70,20 +70,17 @@ class Edge(NamedTuple):
     dead: bool
 
 
-def record(node: Node) -> Record:
-    """The record of a node that is not a leaf."""
+def record(node: Node, as_computed: bool = True) -> Record:
+    """The record of a node that is not a leaf. Its data may have been set since it was computed."""
     rule = node._rule
     if type(rule) is Many:
         return rule
     if rule.arity == 1:
-        return Record(rule, (node._left,), (node._left_data,), _result(node, node._left_data))
-    x, y = node._left_data, node._right_data
-    return Record(rule, (node._left, node._right), (x, y), _result(node, x, y))
-
-
-def _result(node: Node, *numbers: Any) -> Any:
-    """The node's data may have been set since."""
-    return node._rule(*numbers) if type(node.data) is float else node.data
+        operands, numbers = [node._left], [node._left_data]
+    else:
+        operands, numbers = [node._left, node._right], [node._left_data, node._right_data]
+    redo = as_computed and type(node.data) is float
+    return Record(rule, operands, numbers, rule(*numbers) if redo else node.data)
 
 
 def operands(node: Node) -> Sequence[Node]:

@@ -70,8 +70,8 @@ class _Operators:
         else:
             return NotImplemented
         x = self.data
-        if (listen := tie_listener.get()) and (tie := x == y) is not False:
-            listen(op, (self, other), tie)
+        if listen := tie_listener.get():
+            listen(op, (self, other if isinstance(other, Value) else y), x == y)
         return op.forward(x, y)
 
     def __eq__(self: Any, other: Any) -> Any:

@@ -8,10 +8,14 @@ ties         noticing that a call met a kink, a jump, an edge or an equal compar
 sides        calling the function again just left and right of such a point; the verdict
 series       the numbers that stand for "just left" and "just right"
 expansions   the table's operations on those numbers
+iterations   noticing that a slope is that of an unfinished iteration
+refusals     the errors that report all these
+roots        find_root
 check        gradcheck
 """
 
 from autograd.calculus.check import gradcheck
+from autograd.calculus.roots import find_root
 from autograd.calculus.transforms import grad, hessian, jacobian, value_and_grad
 
-__all__ = ["grad", "gradcheck", "hessian", "jacobian", "value_and_grad"]
+__all__ = ["find_root", "grad", "gradcheck", "hessian", "jacobian", "value_and_grad"]

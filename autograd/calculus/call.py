@@ -6,11 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from autograd.calculus.evaluation import as_value
-from autograd.calculus.sides import Verdict
-from autograd.calculus.ties import Tie
 from autograd.engine import Value
-from autograd.errors import UndefinedDerivative
-from autograd.operation import Function, Number, is_number, plain
+from autograd.operation import Function, Number, is_number
 from autograd.structure import flatten, paths
 
 Argnums = int | Sequence[int]
@@ -89,27 +86,6 @@ class Call:
         names = names[: len(self.args)]
         numbers = self.argnums if self.several else [self.argnums]
         return [path for number in numbers for path in paths(self.args[number], names[number])]
-
-    def refusal(
-        self, verdict: Verdict, ties: Sequence[Tie], problem: str | None
-    ) -> UndefinedDerivative:
-        """The error that reports `verdict`."""
-        names = self.input_names()
-        shown = range(len(names)) if len(names) <= 4 else [verdict.index]
-        point = ", ".join(f"{names[i]} = {plain(self.point[i]):.15g}" for i in shown)
-        what = self.name if self.scalar else list(paths(self.result, self.name))[verdict.row]
-        subject = f"derivative of {what} with respect to {names[verdict.index]} at {point}"
-        if verdict.undecided:
-            lines = [f"The evidence cannot decide the {subject}: {verdict.reason}."]
-        else:
-            lines = [f"The {subject} does not exist: {verdict.reason}."]
-        slopes = [("left", verdict.left), ("right", verdict.right)]
-        if known := [f"{x:.15g} from the {side}" for side, x in slopes if x is not None]:
-            lines.append(f"The slope is {' and '.join(known)}.")
-        places = list({(tie.op, tie.file, tie.line): tie for tie in ties}.values())
-        lines += [f"It meets {tie}" for tie in places[:3]] + ([problem] if problem else [])
-        lines.append("Move the point, or pass strict=False to get what backward() gives.")
-        return UndefinedDerivative("\n".join(lines), verdict.left, verdict.right, verdict.undecided)
 
     def _wrong_result(self, result: Any) -> TypeError:
         if result is None:

@@ -45,7 +45,7 @@ def slopes(node: Any, wanted: Container[Value], on_values: bool) -> Sequence[tup
 
 
 def _from_the_record(node: Any, wanted: Container[Value], on_values: bool) -> list[Any]:
-    op, operands, numbers, result = graph.record(node)
+    op, operands, numbers, result = graph.record(node, as_computed=False)
     if on_values:
         numbers, result = [x if v is None else v for v, x in zip(operands, numbers)], node
     if op.gradient:

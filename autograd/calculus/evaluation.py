@@ -32,7 +32,7 @@ class Evaluation:
                 inputs.append(Value(x))
         token = tie_listener.set(listener)
         try:
-            with Scope(inputs) as scope:
+            with Scope(inputs) as self.scope:
                 self.outputs: list[Value] = function(inputs)
         finally:
             tie_listener.reset(token)
@@ -40,7 +40,7 @@ class Evaluation:
         for node in self.nodes:
             if type(node._rule) is graph.Many and graph.is_by_hand(node):
                 graph.refuse_closure()
-        if self.leaves and not scope.leaves.issuperset(map(id, self.leaves)):
+        if self.leaves and not self.scope.leaves.issuperset(map(id, self.leaves)):
             self.open = True
             if any(isinstance(output.data, Value) for output in self.outputs):
                 raise careful.value_in_data(self.leaves)

@@ -13,6 +13,7 @@ from typing import Any
 
 from autograd.arithmetic import Arithmetic
 from autograd.operation import Op, plain
+from autograd.ops import ADD
 
 ROUNDING = 1e-13  # terms that cancel to within this share of their size cancel exactly
 _ranks = count(1)
@@ -78,6 +79,12 @@ class Series(Arithmetic):
             if step.budget == 0:
                 raise Unsettled(step, "a loop that ends on an exact equality does not end")
         return step.expand(op, [step.lift(x) for x in operands])
+
+    def __add__(self, other: Any) -> Any:
+        """A long sum adds a plain number at each term, so that goes round the table, for speed."""
+        if type(other) is not float:
+            return self._binary(other, ADD)
+        return self.plus(self.step.lift(other)) if other else self
 
     @property
     def lowest_power(self) -> Any:

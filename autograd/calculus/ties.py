@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from autograd import graph
 from autograd.calculus.evaluation import Evaluation
-from autograd.context import graph_listener, tie_listener
+from autograd.context import Scope, current_scope, graph_listener, tie_listener
 from autograd.engine import Value
 from autograd.operation import TABLE, Number, Op, plain
 
@@ -24,6 +24,7 @@ class Tie(NamedTuple):
     operands: Sequence[Any]
     file: str
     line: int
+    scope: Scope | None  # the call of grad that it was met in
 
     @property
     def is_bend(self) -> bool:
@@ -44,10 +45,15 @@ class Ties:
 
     def __init__(self) -> None:
         self.found: list[Tie] = []
+        self.comparisons: list[Any] = []  # tied or not: (scope, op, operands)
         self.enclosing: Any = tie_listener.get()
 
     def __call__(self, op: Op, operands: Sequence[Any], condition: Any) -> None:
-        if op is _POWER and not isinstance(n := operands[1], Value):
+        if not op.arity and not op.gradient:
+            self.comparisons.append((current_scope.get(), op, operands))
+            if condition is False:
+                return
+        elif op is _POWER and not isinstance(n := operands[1], Value):
             if type(n) is float and n % 1 == 0:
                 return  # a whole power has no edge
             condition = operands[0].data == 0  # below 0, the edge is in the exponent
@@ -59,9 +65,27 @@ class Ties:
             frame: FrameType = sys._getframe(1)
             while frame.f_back and _is_library(frame):
                 frame = frame.f_back
-            self.found.append(Tie(op, operands, frame.f_code.co_filename, frame.f_lineno))
-            if self.enclosing:
-                self.enclosing(op, operands, True)
+            place = frame.f_code.co_filename, frame.f_lineno
+            self.found.append(Tie(op, operands, *place, current_scope.get()))
+
+    def settle(self, run: Evaluation) -> None:
+        """Keep the ties that can matter, and tell them to the call around this one.
+
+        A kink outside the graph of the result feeds only comparisons. It is continuous, so it
+        cannot overturn one that does not tie itself.
+        """
+        kinks = {tie.op for tie in self.found if tie.op.kink is tie.op.corner}
+        records = [graph.record(node, as_computed=False) for node in run.nodes if kinks]
+        used = {(op, id(x)) for op, operands, *_ in records if op in kinks for x in operands}
+        self.found = [
+            tie
+            for tie in self.found
+            if tie.op not in kinks
+            or tie.scope is not run.scope
+            or any((tie.op, id(x)) in used for x in tie.operands)
+        ]
+        if isinstance(self.enclosing, Ties):
+            self.enclosing.found += self.found
 
     def warn_enclosing(self) -> None:
         """Tell the calls around this one that its result rests on a tie."""

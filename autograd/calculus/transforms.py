@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from functools import update_wrapper
 from typing import Any
 
-from autograd.calculus import sweep
+from autograd.calculus import refusals, sweep
 from autograd.calculus.call import Argnums, Call
 from autograd.calculus.chain import Cone
 from autograd.calculus.evaluation import Evaluation, as_value
+from autograd.calculus.iterations import Steps
 from autograd.calculus.sides import Side, judge
 from autograd.calculus.ties import Ties
-from autograd.context import tie_listener
+from autograd.context import Scope, tie_listener
 from autograd.engine import Value, topological_order
 from autograd.errors import UndefinedDerivative
 from autograd.graph import Flow
@@ -20,6 +21,10 @@ from autograd.operation import Function, is_finite
 
 # The outputs; for each, its derivatives with respect to all inputs; and whether those are Values.
 Derivatives = tuple[list[Value], list[list[Any]], bool]
+
+# Each group of tied inputs takes calls of its own. Past this many nodes in all, which take about
+# ten seconds, they are refused. A node counts for more where an inner derivative is tied too.
+MOST_WORK, NESTED_COST = 2_500_000, 50
 
 
 def value_and_grad(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function:
@@ -101,12 +106,35 @@ def _named(function: Function, name: str, f: Function, argnums: Any) -> Function
 def _differentiate(call: Call, strict: bool) -> Derivatives:
     ties = Ties() if strict else None
     run = Evaluation(call, call.point, ties or tie_listener.get())
+    if not ties or not ties.comparisons:
+        return _by_the_graph(call, run, ties)
+    tests = [(op, *operands) for scope, op, operands in ties.comparisons if scope is run.scope]
+    steps = Steps(call, run, tests)
+    try:
+        found = _by_the_graph(call, run, ties)
+    except UndefinedDerivative:
+        if steps.directions:  # an iteration may also end on a tie, and that is not the cause
+            _check_iterations(call, steps, _by_the_graph(call, run, None)[1])
+        raise
+    _check_iterations(call, steps, found[1])
+    return found
+
+
+def _check_iterations(call: Call, steps: Steps, rows: list[list[Any]]) -> None:
+    if trend := steps.contradict(rows):
+        raise refusals.unfinished(call, trend, rows[trend.row]) from None
+
+
+def _by_the_graph(call: Call, run: Evaluation, ties: Ties | None) -> Derivatives:
+    if ties and ties.found:
+        ties.settle(run)
     if not (run.open or (ties and ties.found)) and (rows := run.quick_gradients()):
         return run.outputs, rows, False
-    return _differentiate_with_care(call, run, ties)
+    with Scope():  # the comparisons that rules make on Values are not those of an outer function
+        return _with_care(call, run, ties)
 
 
-def _differentiate_with_care(call: Call, run: Evaluation, ties: Ties | None) -> Derivatives:
+def _with_care(call: Call, run: Evaluation, ties: Ties | None) -> Derivatives:
     for output in run.outputs:
         if not _is_finite(output):
             raise UndefinedDerivative(_problem(output, []))
@@ -125,11 +153,15 @@ def _differentiate_with_care(call: Call, run: Evaluation, ties: Ties | None) -> 
                 if not ties:
                     raise UndefinedDerivative(problems[index])
     centre = [output.data for output in run.outputs]
-    for group in ties.groups(tied) if ties and tied else []:
+    groups = ties.groups(tied) if ties and tied else []
+    work = len(groups) * (len(run.nodes) + len(run.inputs))
+    if ties and len(groups) > 1 and work * (NESTED_COST if ties.everywhere else 1) > MOST_WORK:
+        raise refusals.too_many_ties(call, len(tied), ties.found)
+    for group in groups:
         assert ties is not None
         left, right = (Side(call, call.point, group, way, len(run.nodes)) for way in (-1.0, 1.0))
         if verdict := judge(centre, left, right, group):
-            raise call.refusal(verdict, tied[verdict.index], problems.get(verdict.index))
+            raise refusals.at_a_tie(call, verdict, tied[verdict.index], problems.get(verdict.index))
         ties.warn_enclosing()
         is_open |= right.run.open
         for number, row in enumerate(rows):

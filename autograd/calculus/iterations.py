@@ -1,0 +1,171 @@
+"""Noticing that a slope is that of an unfinished iteration, and not that of its limit.
+
+Bisection gives a staircase of tiny steps, and the slope of a step is not that of the stairs. Its
+mark is comparisons that only just went their way. If the graph has those on both sides of the
+point, real steps are taken across them, to see whether the function jumps onto another line.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from autograd import graph
+from autograd.calculus.evaluation import Evaluation, FlatFunction
+from autograd.calculus.series import Series
+from autograd.context import Scope, tie_listener
+from autograd.engine import Value
+from autograd.operation import Number, Op, plain
+from autograd.ops import total
+
+# Steps, as shares of each input. A comparison is *near* if a step of NEAR would overturn it.
+FINEST, FINE, NEAR, WIDE = 1e-10, 1e-4, 1e-2, 0.16
+LADDERS = (FINE, 3e-4, 1e-3, 3e-3, NEAR), (NEAR, 0.025, 0.06, WIDE)
+ALONE = 8  # up to this many inputs are also stepped one by one, so that the message names one
+
+Test = tuple[Op, Value, Any]  # a comparison that the function made
+
+
+class Trend(NamedTuple):
+    """Moving the inputs by `direction` gave output number `row` this `slope`, in real steps."""
+
+    direction: dict[int, float]
+    row: int
+    slope: float
+    step: float
+
+
+class Steps:
+    """Real steps from `run`, a call of `function` that made the comparisons `tests`."""
+
+    def __init__(self, function: FlatFunction, run: Evaluation, tests: Sequence[Test]) -> None:
+        self.function, self.run = function, run
+        self.directions: list[dict[int, float]] = []
+        if any(_may_be_near(x.data, getattr(y, "data", y)) for _, x, y in tests):
+            self._find_directions(tests)
+
+    def _find_directions(self, tests: Sequence[Test]) -> None:
+        """Those of the inputs behind the near comparisons, if these are too many to be chance."""
+        nodes = self.run.order(x for test in tests for x in test[1:] if isinstance(x, Value))[0]
+        if any(isinstance(x.data, Series) for x in (*self.run.inputs, *nodes)):
+            return  # this is a call beside a tie, and the call at the tie itself was examined
+        # Uneven shares, lest a ratio of two inputs stay as it is.
+        shares = [(1 - 0.31 * n % 0.5) * _size(x.data) for n, x in enumerate(self.run.inputs)]
+        gaps = _gaps(tests, {})
+
+        def overturning(way: float) -> Callable[[float], list[Any]]:
+            moved = {x: x.data + way * NEAR * share for x, share in zip(self.run.inputs, shares)}
+            after = _gaps(tests, _replay(nodes, moved))
+            return lambda step: [
+                op.forward(gap + (new - gap) * (step / NEAR), 0.0) != op.forward(gap, 0.0)
+                for (op, _, _), gap, new in zip(tests, gaps, after)
+            ]
+
+        right = overturning(1.0)
+        if all(overturned is False for overturned in right(NEAR)):
+            return
+        left = overturning(-1.0)
+        # Kinks that lie about at random, as in a network, are no denser near the point.
+        crowd = total([a | b for a, b in zip(left(WIDE), right(WIDE))])
+        suspect = total([a & b for a, b in zip(left(FINE), right(FINE))]) > 0  # a tolerance
+        for step in FINE, NEAR:
+            on_left, on_right = total(left(step)), total(right(step))
+            dense = (on_left + on_right) * (WIDE / step) > 4 * crowd
+            suspect |= (on_left > 0) & (on_right > 0) & dense
+        if suspect._rarely() if isinstance(suspect, Number) else suspect:
+            near = [test for test, a, b in zip(tests, left(NEAR), right(NEAR)) if a or b]
+            behind = _ancestors(self.run, near)
+            found = {n: plain(shares[n]) for n, x in enumerate(self.run.inputs) if x in behind}
+            each = [{n: share} for n, share in found.items()]
+            self.directions = each if len(each) <= ALONE else [found]
+
+    def contradict(self, rows: Sequence[Sequence[Any]]) -> Trend | None:
+        """A trend that belies the gradients in `rows`, if there is one."""
+        for direction in self.directions:
+            quotients = cache(partial(self._quotients, direction))
+            for number, row in enumerate(rows):
+                slope = sum(plain(row[index]) * share for index, share in direction.items())
+                if step := self._telling_step(quotients, number, slope):
+                    mean = (quotients(step)[number] + quotients(-step)[number]) / 2
+                    return Trend(direction, number, mean, step)
+        return None
+
+    def _telling_step(self, quotients: Any, row: int, slope: float) -> float | None:
+        """A step at which, as at the one before it, both sides agree on another slope."""
+
+        def error(step: float) -> float:
+            return float(quotients(step)[row] - slope)
+
+        noise = 1e-13 * abs(plain(self.run.outputs[row].data))
+        for steps in LADDERS:
+            for earlier, step in pairwise(steps):
+                least = 1e-3 * abs(slope) + noise / earlier
+                if abs(error(earlier)) <= least or abs(error(-earlier)) <= least:
+                    break  # one side confirms the slope, at this scale
+                mean = (error(step) + error(-step)) / 2
+                errors = map(error, (earlier, -earlier, step, -step))
+                if all(abs(e - mean) < 0.3 * abs(mean) for e in errors):
+                    return step if _jumps(error, mean, step) else None
+        return None
+
+    def _quotients(self, direction: dict[int, float], step: float) -> list[float]:
+        """The difference quotient of each output; NaN if the function fails there."""
+        centre = [plain(output.data) for output in self.run.outputs]
+        point = [plain(x.data) + step * direction.get(n, 0) for n, x in enumerate(self.run.inputs)]
+        token = tie_listener.set(None)
+        try:
+            with Scope(inputs := [*map(Value, point)]):
+                moved = zip(self.function(inputs), centre, strict=True)
+                return [(plain(output.data) - old) / step for output, old in moved]
+        except Exception:
+            return [math.nan] * len(centre)
+        finally:
+            tie_listener.reset(token)
+
+
+def _may_be_near(x: Any, y: Any) -> bool:
+    """A quick test. A residual is set against 0 or a tolerance, so it shows no scale of its own."""
+    if type(x) is not float or isinstance(y, Number):
+        return True
+    larger, smaller = max(abs(x), abs(y)), min(abs(x), abs(y))
+    return bool(abs(x - y) < 0.02 * larger or smaller < 0.02 * larger or larger < 0.02)
+
+
+def _size(x: Any) -> Any:
+    return abs(x) + (x == 0)
+
+
+def _replay(nodes: Sequence[Value], numbers: dict[Value, Any]) -> dict[Value, Any]:
+    """Add what the `nodes` would hold, on the same branches, if the inputs held `numbers`."""
+    for node in nodes:
+        op, operands, xs, _ = graph.record(node, as_computed=False)
+        if not numbers.keys().isdisjoint(operands):
+            try:
+                numbers[node] = op(*map(numbers.get, operands, xs))  # type: ignore[arg-type]
+            except (ValueError, ArithmeticError):
+                numbers[node] = math.nan
+    return numbers
+
+
+def _gaps(tests: Sequence[Test], numbers: dict[Value, Any]) -> list[Any]:
+    return [
+        numbers.get(x, x.data) - (numbers.get(y, y.data) if isinstance(y, Value) else y)
+        for _, x, y in tests
+    ]
+
+
+def _ancestors(run: Evaluation, tests: Sequence[Test]) -> set[Value]:
+    compared = [x for test in tests for x in test[1:] if isinstance(x, Value)]
+    return {*compared, *(x for node in run.order(compared)[0] for x in graph.operands(node))}
+
+
+def _jumps(error: Callable[[float], float], whole: float, step: float) -> bool:
+    """Does the error get from 0 to `whole` by a jump? A kink, as of a dead zone, is honest."""
+    low, high = FINEST, step
+    while high > 1.02 * low:
+        middle = math.sqrt(low * high)
+        low, high = (low, middle) if error(middle) / whole > 0.5 else (middle, high)
+    return low == FINEST or (error(high) - error(low)) / whole > 0.1
