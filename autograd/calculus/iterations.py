@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 from autograd import graph
@@ -38,11 +38,16 @@ class Trend(NamedTuple):
     step: float
 
 
+class _Endless(BaseException):
+    """Stops a loop that ends on an equality, past any `except Exception` of the user's."""
+
+
 class Steps:
     """Real steps from `run`, a call of `function` that made the comparisons `tests`."""
 
     def __init__(self, function: FlatFunction, run: Evaluation, tests: Sequence[Test]) -> None:
         self.function, self.run = function, run
+        self.patience = 10_000 + 10 * (len(tests) + len(run.nodes))
         self.directions: list[dict[int, float]] = []
         if any(_may_be_near(x.data, getattr(y, "data", y)) for _, x, y in tests):
             self._find_directions(tests)
@@ -115,12 +120,18 @@ class Steps:
         """The difference quotient of each output; NaN if the function fails there."""
         centre = [plain(output.data) for output in self.run.outputs]
         point = [plain(x.data) + step * direction.get(n, 0) for n, x in enumerate(self.run.inputs)]
-        token = tie_listener.set(None)
+        patience = count(self.patience, -1)
+
+        def listen(*_: object) -> None:
+            if next(patience) < 0:
+                raise _Endless
+
+        token = tie_listener.set(listen)
         try:
             with Scope(inputs := [*map(Value, point)]):
                 moved = zip(self.function(inputs), centre, strict=True)
                 return [(plain(output.data) - old) / step for output, old in moved]
-        except Exception:
+        except (Exception, _Endless):
             return [math.nan] * len(centre)
         finally:
             tie_listener.reset(token)

@@ -44,7 +44,8 @@ def unfinished(call: Call, trend: Trend, gradient: Sequence[Any]) -> UndefinedDe
     slope = sum(plain(gradient[n]) * share for n, share in trend.direction.items()) / scale
     together = f" and {len(others)} other inputs together" if others else ""
     return UndefinedDerivative(
-        f"The {_subject(call, trend.row, index, together)} is that of an unfinished iteration.\n"
+        f"The evidence cannot decide the {_subject(call, trend.row, index, together)}: it looks "
+        "like an unfinished iteration.\n"
         f"The program as written has the slope {slope:.3g}, but it jumps on both sides of the "
         f"point, and real steps of {trend.step * scale:.2g} give {trend.slope / scale:.3g}.\n"
         "If it solves an equation, as bisection or Newton's method does, let autograd.find_root "

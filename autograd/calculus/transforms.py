@@ -112,8 +112,8 @@ def _differentiate(call: Call, strict: bool) -> Derivatives:
     steps = Steps(call, run, tests)
     try:
         found = _by_the_graph(call, run, ties)
-    except UndefinedDerivative:
-        if steps.directions:  # an iteration may also end on a tie, and that is not the cause
+    except UndefinedDerivative as error:
+        if steps.directions and not error.undecided:  # an iteration may end on a tie
             _check_iterations(call, steps, _by_the_graph(call, run, None)[1])
         raise
     _check_iterations(call, steps, found[1])
