@@ -3,22 +3,26 @@
 import inspect
 import io
 import math
+import re
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from autograd.tutor import rules, traversal
 from autograd.tutor.combinations import check_combinations
 from autograd.tutor.findings import EngineReport, Finding
+from autograd.tutor.members import NoEngine, find_members, has, misspellings
 from autograd.tutor.mistakes import MISTAKES
-from autograd.tutor.operations import OPERATIONS, Operation, Request, has
-from autograd.tutor.probes import Engine, Probe, close, describe_error, read_grad, read_number
+from autograd.tutor.operations import OPERATIONS, Operation, Request
+from autograd.tutor.probes import Engine, Members, Probe
 
 STAGES = ("value", "slope", "link", "upstream", "accumulation")  # the checks of each operation
 PASSES = ("seed", "reach", "twins", "sharing", "second pass", "combinations")  # and of backward()
 # After one of these, an operation passes no gradient that further checks could follow.
 FATAL = {"graph_cut", "rule_called", "operand_left_out", "mutated_operand", "unwrapped_constant"}
+FATAL |= {"rule_on_operand"}
 FATAL |= {"raises", "endless_loop", "endless_recursion", "missing_operation", "hash_by_data"}
 # Operations that can stand above another and send it a gradient other than 1.
 OUTERS = {"x * y": "h * z", "x - y": "z - h", "x / y": "h / z", "-x": "-h", "x ** 2": "h ** 3"}
@@ -28,10 +32,10 @@ OUTERS |= {"x.sin()": "h.sin()", "x.exp()": "h.exp()", "x.tanh()": "h.tanh()"}
 def check_engine(cls: Callable[..., Any], ops: Iterable[str] | str | None = None) -> EngineReport:
     """Examine a Value class of any design by its behaviour, and name its mistakes.
 
-    The class is built from one number and has ``.data``, ``.grad`` and ``backward()``. By default
-    the operations that it has are examined. `ops` names those that it must have, and the only
-    ones that count: operators (``"+"``), their methods (``"add"``, ``"radd"``), other methods
-    (``"tanh"``), and ``"constants"`` for plain numbers as operands.
+    The class is built from one number, and has ``.data``, ``.grad`` and ``backward()`` under these
+    or other names. By default the operations that it has are examined. `ops` names those that it
+    must have, and the only ones that count: operators (``"+"``), their methods (``"add"``,
+    ``"radd"``), other methods (``"tanh"``), and ``"constants"`` for plain numbers as operands.
 
     The report is truthy when all is right. Whatever the engine raises becomes a finding, an
     endless loop is stopped, and what it prints is dropped.
@@ -55,16 +59,34 @@ def check_engine(cls: Callable[..., Any], ops: Iterable[str] | str | None = None
         )
     request = Request.of(ops)
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-        return Examination(Engine(cls), request).report()
+        try:
+            members = find_members(cls)
+        except NoEngine as lack:
+            return report_lack(lack)
+        return Examination(members, request).report()
+
+
+def report_lack(lack: NoEngine) -> EngineReport:
+    (what, hint), (call, problem) = MISTAKES["missing_interface"], lack.args
+    finding = Finding(
+        "missing_interface", f"{what}: {call} {problem}.", hint, f"{call}  # {problem}"
+    )
+    return EngineReport(0.0, [finding], [], [])
 
 
 class Examination:
     """`marks` and `passes` hold the checks made so far: a finding, or None for a pass."""
 
-    def __init__(self, engine: Engine, request: Request) -> None:
-        self.engine, self.request = engine, request
-        self.kind: type = object
-        self.fresh_grad = 0.0
+    def __init__(self, members: Members, request: Request) -> None:
+        self.engine, self.members = Engine(members), members
+        leaf = members.make(2.5)
+        self.kind, self.fresh_grad = type(leaf), members.grad_of(leaf)
+        self.everything = [*OPERATIONS, *request.unlisted]
+        self.present = {op.method for op in self.everything if self._has(self.kind, op)}
+        self.misspelt = misspellings(self.kind, {op.method for op in OPERATIONS} - self.present)
+        if request.families is None:  # an operator that was meant to be there is owed
+            request = replace(request, methods=request.methods | set(self.misspelt))
+        self.request = request
         self.counted: list[Operation] = []  # the others serve only to build graphs with
         self.probes: dict[Operation, list[Probe]] = {}
         self.built_on: dict[Operation, list[Operation]] = {}
@@ -74,47 +96,39 @@ class Examination:
         self.notes: list[str] = []
 
     def report(self) -> EngineReport:
-        if unusable := self._check_interface():
-            return EngineReport(0.0, [unusable], [], [])
         self._survey()
         if not self.counted:
             nothing = self.engine.forward(OPERATIONS[0].probes()[0]).finding("missing_operation")
-            return EngineReport(0.0, [nothing], [], [])
+            return EngineReport(0.0, [self._spelt(nothing)], [], [])
         self._check_values()
         self._check_gradients()
-        findings = self._findings()
+        findings = [*map(self._spelt, self._findings())]
         waiting = [op.name for op in self.counted if self._passed(op) and self._credit(op) < 1]
         if findings and waiting:
             self.notes.append(f"Mend the above, and these can be examined: {', '.join(waiting)}.")
+        if absent := [op.name for op in OPERATIONS if self._is_excused(op)]:
+            self.notes.append(f"Not written, and not counted: {', '.join(absent)}.")
+        notes = [*filter(None, [str(self.members)]), *map(self.members.spell, self.notes)]
         score = self._score() if findings else 1.0
-        return EngineReport(score, findings, [op.name for op in self.counted], self.notes)
+        return EngineReport(score, findings, [op.name for op in self.counted], notes)
 
-    def _check_interface(self) -> Finding | None:
-        problems: list[str] = []
+    def _spelt(self, finding: Finding) -> Finding:
+        spell = self.members.spell
+        return replace(finding, message=spell(finding.message), example=spell(finding.example))
 
-        def look() -> None:
-            x = self.engine.make(2.5)
-            self.kind, self.fresh_grad = type(x), read_grad(x)
-            problems.extend(f"has no {name}" for name in ("data", "grad") if not hasattr(x, name))
-            if not callable(getattr(x, "backward", None)):
-                problems.append("has no backward()")
-            if not problems and not close(data := read_number(x.data), 2.5):
-                problems.append(f"holds {data:g} as its data")
+    def _has(self, kind: type, op: Operation) -> bool:
+        return has(kind, self.members.methods.get(op.method, op.method))
 
-        if error := self.engine.watch.run(look):
-            problems = [describe_error(error)]
-        if not problems:
-            return None
-        what, hint = MISTAKES["missing_interface"]
-        problem = " and ".join(problems)
-        example = f"Value(2.5)  # {problem}"
-        return Finding("missing_interface", f"{what}: Value(2.5) {problem}.", hint, example)
+    def _is_excused(self, op: Operation) -> bool:
+        """Is it an operator that a finished engine has, but this one neither has nor owes?"""
+        usual = op.form in ("plain", "reflected") and op.method[0] == "_" and op.family != "abs"
+        wanted = self.request.families is None or op.family in self.request.families
+        return usual and wanted and op.method not in self.present and op not in self.counted
 
     def _survey(self) -> None:
         """Find out which operations the engine has, and which it builds from which."""
-        everything = [*OPERATIONS, *self.request.unlisted]
         calls, takes_numbers = {}, False
-        for op in (op for op in everything if has(self.kind, op)):
+        for op in (op for op in self.everything if op.method in self.present):
             first = self.engine.forward(op.probes()[0])
             called = self.engine.watch.called
             refused = first.error is not None or math.isnan(first.value)
@@ -124,15 +138,16 @@ class Examination:
             takes_numbers |= op.form == "reflected" or (op.form == "constant" and not refused)
             extras = [probe for probe in op.extras if not self.engine.forward(probe).error]
             self.probes[op] = op.probes() + extras
-            if hasattr(first.result, "backward"):
+            if first.is_node:
                 self.result_kinds.add(type(first.result))
         self.counted = [
             op
-            for op in everything
-            if self.request.covers(op, self.kind, takes_numbers)
+            for op in self.everything
+            if self.request.covers(op, self.present, takes_numbers)
             and (op in calls or op.name != "x ** y")
         ]
-        methods = {op: inspect.unwrap(getattr(self.kind, op.method)) for op in calls}
+        names = {op: self.members.methods.get(op.method, op.method) for op in calls}
+        methods = {op: inspect.unwrap(getattr(self.kind, name)) for op, name in names.items()}
         uses = {
             op: [
                 other
@@ -150,15 +165,22 @@ class Examination:
             self.built_on[op] = [other for other in uses[op] if other in self.built_on]
 
     def _check_values(self) -> None:
+        owed = {op.family for op in self.counted if op.form == "plain" and op not in self.built_on}
         for op in self.built_on:
             finding = rules.check_value(self.engine, op, self.probes[op])
-            inherited = finding and not all(self._passed(part, "value") for part in self._parts(op))
+            inherited = finding and (
+                _operator_refused(finding.error) in owed
+                or not all(self._passed(part, "value") for part in self._parts(op))
+            )
             self.marks[op] = {} if inherited else {"value": finding}
         for op in (op for op in self.counted if op not in self.marks):
             mistake = (
                 "missing_operation" if op.form in ("plain", "constant") else "missing_reflected"
             )
             finding = self.engine.forward(op.probes()[0]).finding(mistake)
+            name = self.misspelt.get(op.method, op.method.strip("_"))
+            if op.method in self.misspelt or (name != op.method and has(self.kind, name)):
+                finding = replace(finding, hint=f"Python calls {op.method}, and yours is {name}.")
             self.marks[op] = {} if op.form == "constant" else {"value": finding}
 
     def _check_gradients(self) -> None:
@@ -268,7 +290,7 @@ class Examination:
 
     def _on_results(self, op: Operation) -> bool:
         # A subclass may inherit operations that return its base class, without the new methods.
-        return all(has(kind, op) for kind in self.result_kinds)
+        return all(self._has(kind, op) for kind in self.result_kinds)
 
     def _working(self, *stages: str) -> list[Operation]:
         """The operations with rules of their own that passed these checks."""
@@ -283,13 +305,17 @@ class Examination:
         return next((op for op in self._working(*stages) if op.family in set(families)), None)
 
     def _findings(self) -> list[Finding]:
-        """One finding for each mistake, with the first example of it."""
-        merged = {finding.mistake: finding for finding in self.passes.values() if finding}
+        """One finding for each mistake, with the first example of it. Each exception is one."""
+
+        def kind(finding: Finding) -> tuple[str, str, str]:
+            return finding.mistake, finding.hint, finding.error * (finding.mistake == "raises")
+
+        merged = {kind(finding): finding for finding in self.passes.values() if finding}
         for op in self.counted:
             for finding in filter(None, self.marks[op].values()):
-                first = merged.setdefault(finding.mistake, finding)
+                first = merged.setdefault(kind(finding), finding)
                 names = tuple(dict.fromkeys((*first.operations, op.name)))
-                merged[finding.mistake] = replace(first, operations=names)
+                merged[kind(finding)] = replace(first, operations=names)
         return [
             replace(f, message=f"{f.message} So too in {', '.join(f.operations[1:])}.")
             if len(f.operations) > 1
@@ -297,14 +323,21 @@ class Examination:
             for f in merged.values()
         ]
 
-    def _credit(self, op: Operation) -> float:
-        return sum(not finding for finding in self.marks[op].values()) / len(STAGES)
+    def _credit(self, op: Operation) -> Fraction:
+        return Fraction(sum(not finding for finding in self.marks[op].values()), len(STAGES))
 
     def _score(self) -> float:
         """Three quarters for the operations and one for backward(). No check, no credit."""
-        operations = sum(map(self._credit, self.counted)) / len(self.counted)
-        backward = sum(not finding for finding in self.passes.values()) / len(PASSES)
-        return min(round(0.75 * operations + 0.25 * backward, 2), 0.99)
+        # In fractions, since a sum of floats falls on either side of 0.725, by Python's version.
+        operations = sum(map(self._credit, self.counted), Fraction()) / len(self.counted)
+        backward = Fraction(sum(not finding for finding in self.passes.values()), len(PASSES))
+        return min(math.floor(75 * operations + 25 * backward + Fraction(1, 2)), 99) / 100
+
+
+def _operator_refused(error: str) -> str:
+    """The family of the operator that Python says it cannot apply, if any."""
+    found = re.search(r"operand type\S* for (unary -|[-+*/]+)", error)
+    return found[1].replace("unary -", "neg") if found else ""
 
 
 _TWICE = Probe.of("x + x", x=3.0)

@@ -9,10 +9,10 @@ from dataclasses import asdict, dataclass
 class Finding:
     """One mistake, shown on the smallest example that has it.
 
-    `mistake` is a stable name such as ``"swapped_partials"``. `example` is code to run, with the
-    class called ``Value``; `expected` and `actual` are the numbers that its last line should give
+    `mistake` is a stable name such as ``"swapped_partials"``. `example` is code to run beside the
+    class; `expected` and `actual` are the numbers that its last line should give
     and does give, or None where there is no number. `operations` lists all that have the mistake,
-    and is empty for one of ``backward()`` itself.
+    and is empty for one of ``backward()`` itself. `error` is the exception that was raised, if any.
     """
 
     mistake: str
@@ -22,6 +22,7 @@ class Finding:
     expected: float | None = None
     actual: float | None = None
     operations: tuple[str, ...] = ()
+    error: str = ""
 
     def __str__(self) -> str:
         return f"{self.message}\n{textwrap.indent(self.example, '    ')}\nHint: {self.hint}"

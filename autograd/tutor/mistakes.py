@@ -44,6 +44,11 @@ MISTAKES: dict[str, tuple[str, str]] = {
         "A rule is called during the forward pass instead of being stored",
         "When is the result's gradient known? Compare what `f` and `f()` mean in Python.",
     ),
+    "rule_on_operand": (
+        "A rule is attached to an operand, where the next operation replaces it",
+        "An operand may have many results, but a result comes from one operation. Which of them "
+        "should keep the rule?",
+    ),
     "operand_left_out": (
         "An operand is left out of the graph",
         "Every operand needs its share of the gradient, and backward() must be able to find it. "

@@ -1,8 +1,7 @@
 """The operations that an engine may have, and the points at which each is tried."""
 
-import inspect
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -97,19 +96,8 @@ OPERATIONS = [
     *(_method(name, ANY, own=True) for name in ("leaky_relu", "gelu", "elu", "silu", "swish")),
 ]
 
-_SPELLINGS = {"div": "truediv", "rdiv": "rtruediv", "subtract": "sub", "multiply": "mul"}
-_SPELLINGS |= {"divide": "truediv", "power": "pow", "negative": "neg", "^": "**"}
-
-
-def has(kind: type, operation: Operation) -> bool:
-    """Is the method there? One that needs more arguments, as ``log(base)`` may, is another."""
-    method = getattr(kind, operation.method, None)
-    if inspect.isfunction(method) and not operation.method.startswith("__"):
-        try:
-            inspect.signature(method).bind(None)
-        except TypeError:
-            return False
-    return callable(method)
+SPELLINGS = {"div": "truediv", "rdiv": "rtruediv", "subtract": "sub", "multiply": "mul"}
+SPELLINGS |= {"divide": "truediv", "power": "pow", "negative": "neg", "^": "**"}
 
 
 @dataclass(frozen=True)
@@ -131,7 +119,7 @@ class Request:
         families, methods, unlisted = set(), set(), []
         for name in dict.fromkeys(names):
             bare = str(name).strip("_").lower()
-            bare = _SPELLINGS.get(bare, bare)
+            bare = SPELLINGS.get(bare, bare)
             if any(operation.family == bare for operation in OPERATIONS):
                 families.add(bare)
             elif any(operation.method == f"__{bare}__" for operation in OPERATIONS):
@@ -148,24 +136,17 @@ class Request:
             raise ValueError('"constants" needs operators to go with it: ["+", "*", "constants"].')
         return cls(frozenset(families), frozenset(methods), "constants" in names, tuple(unlisted))
 
-    def covers(self, operation: Operation, kind: type, takes_numbers: bool) -> bool:
-        """Does the operation count towards the verdict on this engine?"""
-        family = [other for other in OPERATIONS if other.family == operation.family] or [operation]
-        whole = has(kind, family[0]) if self.families is None else operation.family in self.families
-        asked = whole or family[0].method in self.methods
+    def covers(self, operation: Operation, present: Container[str], takes_numbers: bool) -> bool:
+        """Does the operation count towards the verdict on an engine with these methods?"""
+        first = next((other for other in OPERATIONS if other.family == operation.family), operation)
+        whole = first.method in present if self.families is None else first.family in self.families
+        asked = whole or first.method in self.methods
         if operation.form == "plain":
             return asked
         if operation.form == "constant":
             return asked and (takes_numbers or self.constants)
-        if operation.method != family[0].method and operation.method in self.methods:
+        if operation.method != first.method and operation.method in self.methods:
             return True
-        if has(kind, operation):
+        if operation.method in present:
             return asked or self.families is None
-        owed = self.constants or (takes_numbers and _is_past_reflection(kind))
-        return operation.form == "reflected" and whole and owed
-
-
-def _is_past_reflection(kind: type) -> bool:
-    """An engine in the making may take ``x + 2`` before it has come to ``2 + x``."""
-    begun = any(has(kind, operation) for operation in OPERATIONS if operation.form == "reflected")
-    return begun or (hasattr(kind, "__sub__") and hasattr(kind, "__truediv__"))
+        return operation.form == "reflected" and whole and self.constants

@@ -5,10 +5,10 @@ import random
 import re
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -41,9 +41,6 @@ class Probe(NamedTuple):
         *statements, expression = self.code.split("; ")
         return [*statements, f"out = {expression}"]
 
-    def program(self) -> CodeType:
-        return _compile("\n".join(self.lines()))
-
 
 @lru_cache(maxsize=4096)
 def _compile(source: str) -> CodeType:
@@ -54,13 +51,75 @@ def _compile(source: str) -> CodeType:
 def truth(probe: Probe) -> tuple[float, dict[str, float]]:
     """The right value and gradients. Raises ValueError or ArithmeticError if there are none."""
     names = {name: Value(x) for name, x in probe.point}
-    exec(probe.program(), {}, names)
+    exec(_compile("\n".join(probe.lines())), {}, names)
     names["out"].backward()
     return names["out"].data, {name: names[name].grad for name, _ in probe.point}
 
 
 def close(a: float, b: float, tolerance: float = TOLERANCE) -> bool:
     return math.isclose(a, b, rel_tol=tolerance, abs_tol=tolerance / 10)
+
+
+@dataclass(frozen=True)
+class Members:
+    """How one class spells our ``Value(x)``, ``.data``, ``.grad`` and ``backward()``."""
+
+    cls: Callable[..., Any]
+    keywords: Mapping[str, object] = field(default_factory=dict)  # what a leaf needs besides x
+    data: str = "data"
+    grad: str = "grad"
+    backward: str = "{}.backward()"
+    functions: Mapping[str, Any] = field(default_factory=dict)  # if `backward` calls a function
+    methods: Mapping[str, str] = field(default_factory=dict)  # such as ln for log
+
+    @property
+    def name(self) -> str:
+        name = getattr(self.cls, "__name__", "")
+        return name if name.isidentifier() else "Value"
+
+    def make(self, x: float) -> Any:
+        return self.cls(x, **self.keywords)
+
+    def is_node(self, x: Any) -> bool:
+        """A result may be of a sister class, which keeps no gradient."""
+        return hasattr(x, self.data) and (hasattr(x, self.grad) or isinstance(x, self._kin))
+
+    def data_of(self, node: Any) -> float:
+        return read_number(getattr(node, self.data))
+
+    def grad_of(self, node: Any) -> float:
+        grad = getattr(node, self.grad, None)
+        return (
+            0.0 if grad is None else self.data_of(grad) if self.is_node(grad) else read_number(grad)
+        )
+
+    def spell(self, code: str) -> str:
+        """Our code in the student's words."""
+        names = {"data": self.data, "grad": self.grad, **self.methods}
+        more = "".join(f", {name}={x!r}" for name, x in self.keywords.items())
+        code = re.sub(r"\bValue\(([-\d.]+)\)", lambda m: f"{self.name}({m[1]}{more})", code)
+        code = re.sub(r"(?<=[\w)]\.)[a-z]\w*", lambda m: names.get(m[0], m[0]), code)
+        return re.sub(r"(\w+)\.backward\(\)", lambda m: self.backward.format(m[1]), code)
+
+    def run(self, code: str, names: dict[str, Any]) -> None:
+        if code not in self._programs:
+            self._programs[code] = _compile(self.spell(code))
+        exec(self._programs[code], dict(self.functions), names)
+
+    @cached_property
+    def _kin(self) -> tuple[type, ...]:
+        return tuple(b for b in getattr(self.cls, "__mro__", ()) if b not in (object, float))
+
+    @cached_property
+    def _programs(self) -> dict[str, CodeType]:
+        return {}
+
+    def __str__(self) -> str:
+        """What was taken for what, or nothing if all the names are the usual ones."""
+        usual = ["x.data", "x.grad", "x.backward()", *(f"x.{name}()" for name in self.methods)]
+        usual += ["Value(2.5)"] * bool(self.keywords)
+        pairs = [f"{self.spell(ours)} for {ours}" for ours in usual if self.spell(ours) != ours]
+        return f"Took {', '.join(pairs)}." if pairs else ""
 
 
 class Spy(float):
@@ -84,6 +143,7 @@ class Outcome:
     true_value: float = math.nan
     true_grads: dict[str, float] = field(default_factory=dict)
     result: Any = None
+    is_node: bool = False
     value: float = math.nan
     grads: dict[str, float] = field(default_factory=dict)
     root_grad: float = math.nan
@@ -141,7 +201,7 @@ class Outcome:
             quantity, expected, actual = "out.data", self.true_value, self.value
         if self.error:
             instead = f"it {describe_error(self.error)}"
-        elif not hasattr(self.result, "backward"):
+        elif not self.is_node:
             instead = f"out is a plain {type(self.result).__name__}, not a Value"
         else:
             instead = "is not a number" if math.isnan(actual) else f"is {actual + 0:.6g}"
@@ -159,6 +219,7 @@ class Outcome:
             "\n".join([*lines, f"{quantity}  # {verdict}"]),
             _for_report(expected),
             _for_report(actual),
+            error=_error_text(self.error) if self.error else "",
         )
 
     def diagnosis(self, otherwise: str, leaf: str | None = None) -> Finding:
@@ -187,18 +248,24 @@ def name_error(error: BaseException) -> str:
     return "hash_by_data" if isinstance(error, TypeError) and unhashable else "raises"
 
 
-def describe_error(error: BaseException) -> str:
+def describe_error(error: BaseException, placed: bool = True) -> str:
     """An exception in a few words that are the same on every run."""
     if isinstance(error, _ENDLESS):
         return "never finishes"
-    text = re.sub(r" at 0x\w+", "", " ".join(str(error).split()))[:200].rstrip(".")
     places = [
         f" (line {line}, in {frame.f_code.co_name})"
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_code.co_filename != PROBE_FILE
         and frame.f_globals.get("__package__") != __package__
     ]
-    return f"raises {type(error).__name__}{': ' * bool(text)}{text}{''.join(places[-1:])}"
+    return f"raises {_error_text(error)}{''.join(places[-1:]) * placed}"
+
+
+def _error_text(error: BaseException) -> str:
+    if isinstance(error, _ENDLESS):
+        return ""
+    text = re.sub(r" at 0x\w+", "", " ".join(str(error).split()))[:200].rstrip(".")
+    return f"{type(error).__name__}{': ' * bool(text)}{text}"
 
 
 def read_number(x: Any) -> float:
@@ -207,14 +274,8 @@ def read_number(x: Any) -> float:
         return x
     if not isinstance(x, str):
         with suppress(TypeError, ValueError, OverflowError):
-            return float(x)
+            return float(x.item() if getattr(x, "shape", None) else x)  # an array of one number
     return math.nan
-
-
-def read_grad(node: Any) -> float:
-    grad = getattr(node, "grad", None)
-    # None may stand for "nothing yet", and an engine of higher order keeps gradients as Values.
-    return 0.0 if grad is None else read_number(grad.data if hasattr(grad, "backward") else grad)
 
 
 class Engine:
@@ -225,8 +286,8 @@ class Engine:
     be 0 is not looked at: ``if self.grad == 0: self.grad = 1`` runs at every node.
     """
 
-    def __init__(self, make: Callable[[float], Any]) -> None:
-        self.make = make
+    def __init__(self, members: Members) -> None:
+        self.members = members
         self.watch = Watch()
         self.seeded = self.zero_is_one = False
         self.erratic: set[str] = set()  # the code of probes that were right only sometimes
@@ -259,7 +320,7 @@ class Engine:
 
     def _shuffle_free_memory(self) -> None:
         # Python hands out the block that was freed last, so the next nodes land in random places.
-        spares = [self.make(1.0) for _ in range(24)]
+        spares = [self.members.make(1.0) for _ in range(24)]
         spares.sort(key=lambda _: self._random.random())
         self._kept.append(spares.pop())
 
@@ -275,7 +336,7 @@ class Engine:
         return Outcome(probe, False, value(), slopes)
 
     def _run(self, outcome: Outcome, backward: bool = True, spies: bool = False) -> Outcome:
-        point, program = dict(outcome.probe.point), outcome.probe.program()
+        point, members = dict(outcome.probe.point), self.members
         outcome.seeded = self.seeded
         if self.zero_is_one:
             outcome.excused = tuple(x for x, grad in outcome.true_grads.items() if grad == 0)
@@ -283,29 +344,28 @@ class Engine:
         planted = {name: Spy() for name in point if spies}
 
         def written() -> set[str]:
-            return {name for name, spy in planted.items() if leaves[name].grad is not spy}
+            return {x for x, spy in planted.items() if getattr(leaves[x], members.grad) is not spy}
 
         def experiment() -> None:
-            leaves.update({name: self.make(x) for name, x in point.items()})
+            leaves.update({name: members.make(x) for name, x in point.items()})
             for name, spy in planted.items():
-                leaves[name].grad = spy
+                setattr(leaves[name], members.grad, spy)
             # A property may keep a copy of the spy, and then nothing can be learned from it.
             for name in written():
                 del planted[name]
             names = dict(leaves)
             self._kept.append(names)
-            exec(program, {}, names)
+            members.run("\n".join(outcome.probe.lines()), names)
             outcome.result = out = names["out"]
-            outcome.value = read_number(out.data if hasattr(out, "backward") else None)
+            outcome.is_node = members.is_node(out)
+            outcome.value = members.data_of(out) if outcome.is_node else math.nan
             outcome.written_early = spies and bool(written())
             if backward and not outcome.wrong_value:
                 outcome.went_backward = True
-                if self.seeded:
-                    out.grad = 1.0
-                out.backward()
-                outcome.grads = {name: read_grad(leaf) for name, leaf in leaves.items()}
-                outcome.root_grad, outcome.written = read_grad(out), written()
-            data = {name: read_number(leaf.data) for name, leaf in leaves.items()}
+                members.run("out.grad = 1.0; " * self.seeded + "out.backward()", names)
+                outcome.grads = {name: members.grad_of(leaf) for name, leaf in leaves.items()}
+                outcome.root_grad, outcome.written = members.grad_of(out), written()
+            data = {name: members.data_of(leaf) for name, leaf in leaves.items()}
             outcome.mutated = {name: x for name, x in data.items() if not close(x, point[name])}
 
         outcome.error = self.watch.run(experiment)

@@ -23,7 +23,7 @@ def check_value(engine: Engine, operation: Operation, probes: Iterable[Probe]) -
         return outcome.finding("unwrapped_constant")
     if outcome.result is None:
         return outcome.diagnosis("no_result")
-    if not hasattr(outcome.result, "backward"):
+    if not outcome.is_node:
         return outcome.diagnosis("graph_cut")
     if operation.form == "reflected" or operation.method == "__rpow__":
         reverse = outcome.probe._replace(code=" ".join(reversed(outcome.probe.code.split())))
@@ -53,7 +53,10 @@ def check_slope(
         outcomes = [first] if first.varies else [first, *outcomes[1:]]
     failures = [outcome for outcome in outcomes if outcome.failed]
     if not failures:
-        return None
+        # A rule that is kept on an operand does run, until a later use of that operand replaces it.
+        code = probes[0].code
+        again = engine.run(probes[0]._replace(code=f"h = {code}; unused = {code}; h"))
+        return again.finding("rule_on_operand") if has_own_rule and again.silent else None
     first = next((outcome for outcome in failures if outcome.broken), failures[0])
     spied = engine.run(first.probe, spies=True)
     if spied.written_early and spied.depths:

@@ -1,61 +1,245 @@
-"""The process that marks one file. grading.py starts it, with the arguments of `main`."""
+"""Marking one submission: which class is the engine, whose work it is, and its report."""
 
-import json
+import ast
+import inspect
+import io
 import os
+import re
 import sys
-from contextlib import suppress
-from importlib.machinery import SourceFileLoader
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from autograd.tutor.examination import check_engine
-from autograd.tutor.probes import describe_error
+from autograd.tutor.examination import Examination, report_lack
+from autograd.tutor.findings import EngineReport
+from autograd.tutor.loading import Project
+from autograd.tutor.members import LIKE_BACKWARD, NoEngine, find_members, has
+from autograd.tutor.operations import OPERATIONS, Request
+from autograd.tutor.probes import Engine, Members, describe_error
+from autograd.tutor.sources import Problem, Source, Statement, top_level
 
-MEMORY_LIMIT = 2 * 2**30  # bytes: a loop that appends for ever must not starve the other files
-
-
-def examine(path: Path, class_name: str, ops: list[str] | None) -> dict[str, Any]:
-    """The fields of this file's mark."""
-    loader = SourceFileLoader("submission", str(path))
-    try:
-        code = loader.source_to_code(path.read_bytes(), str(path))
-    except (SyntaxError, ValueError) as error:
-        if line := getattr(error, "lineno", None):
-            return {"status": "syntax error", "detail": f"line {line}: {error.args[0]}"}
-        return {"status": "syntax error", "detail": f"{error.args[0]}; save the file as UTF-8"}
-    module = sys.modules[loader.name] = ModuleType(loader.name)
-    module.__file__ = str(path)
-    # Last, so that a classmate's random.py cannot stand in for the standard library's.
-    sys.path.append(str(path.parent))
-    try:
-        exec(code, vars(module))
-    except BaseException as error:
-        return {"status": "crashed", "detail": f"loading the file {describe_error(error)}"}
-    cls = getattr(module, class_name, None)
-    if not callable(cls):
-        return {"status": "no class", "detail": f"the file defines no {class_name}"}
-    report = check_engine(cls, ops)
-    home = getattr(cls, "__module__", loader.name)
-    return {
-        "status": "passed" if report else "failed",
-        "score": report.score,
-        "detail": "" if home == loader.name else f"{class_name} is imported from {home}",
-        "report": json.loads(report.to_json()),
-    }
+_ARITHMETIC = re.compile(r"_*(add|mul)_*")
 
 
-def main(file: str, result: str, class_name: str, *ops: str) -> None:
-    if sys.platform != "win32":
-        import resource
+class Unmarkable(ValueError):
+    """There is no class to examine. The message names the cause."""
 
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
-    os.chdir(Path(result).parent)  # what a student's demonstration writes is thrown away
-    fields = examine(Path(file), class_name, list(ops) or None)
-    Path(result).write_text(json.dumps(fields), encoding="utf-8")
-    os._exit(0)  # without waiting for threads that the file started
+    def __init__(self, status: str, cause: str) -> None:
+        super().__init__(cause)
+        self.status = status
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def check_source(text: str, ops: Iterable[str] | str | None = None) -> EngineReport:
+    """`check_engine` for the text of a script. It runs in this process, and only as far as needed.
+
+    Raises ValueError if no class can be had from it.
+
+    >>> check_source("class Value:\\n    def __init__(self, x) pass")
+    Traceback (most recent call last):
+    autograd.tutor.submission.Unmarkable: line 2: expected ':'
+    """
+    path = Path(os.devnull, "pasted", "engine.py")  # nothing stands beside it
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        verdict = Submission(path, [Source(path, text)]).mark(Request.of(ops))
+    remarks = [f"{remark}." for remark in verdict.remarks]
+    return replace(verdict.report, notes=[*remarks, *verdict.report.notes])
+
+
+@dataclass
+class Verdict:
+    report: EngineReport
+    remarks: list[str]  # what was marked, and what a teacher should know about it
+    names: str = ""  # the report's note on what was taken for what
+    borrowed: bool = False
+
+
+@dataclass(eq=False)
+class Candidate:
+    """One statement that binds a class, and what came of running it."""
+
+    source: Source
+    statement: Statement
+    name: str
+    size: int  # the count of its methods, or -1 if the class is only imported
+    project: Project | None = None
+    members: Members | None = None
+    failure: BaseException | None = None
+
+
+class Submission:
+    """The `sources` in the file or folder `root`. A class called `usual` is preferred."""
+
+    def __init__(
+        self,
+        root: Path,
+        sources: Sequence[Source],
+        usual: str = "Value",
+        prepare: Callable[[Source, Statement], None] = lambda source, statement: None,
+    ) -> None:
+        self.root, self.sources, self.usual, self.prepare = root, sources, usual, prepare
+
+    def mark(self, request: Request) -> Verdict:
+        """Raises Unmarkable."""
+        with_classes = [source for source in self.sources if source.mentions(r"class\s")]
+        lines = [drafts for source in with_classes for drafts in self._drafts(source)]
+        chosen, others = self._choose(lines or [*self._imports()])
+        problems = [
+            (source, problem)
+            for source in self.sources
+            for problem in source.problems
+            if problem.status == "unreadable" or re.search(r"(?m)^\s*class\s", problem.text)
+        ]
+        for source, problem in problems:
+            if not chosen or _supersedes(source, problem, chosen):
+                raise Unmarkable(problem.status, self._about(source, problem.cause))
+        if not chosen:
+            for source in (source for source in self.sources if not source.statements):
+                for problem in source.problems:
+                    raise Unmarkable(problem.status, self._about(source, problem.cause))
+            raise Unmarkable("no class", "no class here has + or *, or a backward pass")
+        if isinstance(chosen.failure, NoEngine):
+            report = report_lack(chosen.failure)
+        elif chosen.members:
+            report = Examination(chosen.members, request).report()
+        else:
+            assert chosen.failure
+            raise Unmarkable("crashed", f"{self._title(chosen)} {describe_error(chosen.failure)}")
+        assert chosen.project
+        borrowed = self._borrowing(chosen)
+        remarks = [*borrowed]
+        drafts = next((drafts for drafts in lines if chosen in drafts), [chosen])
+        rivals = len(self.sources) > 1 or len(drafts) > 1 or others
+        if rivals or chosen.name != self.usual or chosen.statement.cell:
+            which = "the last" if chosen is drafts[-1] else "the last that runs"
+            remarks.append(
+                f"Marked {self._title(chosen)}"
+                + f", {which} of {len(drafts)} definitions" * (len(drafts) > 1)
+                + f", and not {', '.join(map(self._title, others[:3]))}" * bool(others)
+            )
+        remarks += [f"Left out {self._about(s, problem.cause)}" for s, problem in problems[:3]]
+        for source, failure in chosen.project.failures[:1] if not report else ():
+            remarks.append(f"It needs {self._about(source, failure)}")
+        return Verdict(report, remarks, str(chosen.members or ""), bool(borrowed))
+
+    def _drafts(self, source: Source) -> list[list[Candidate]]:
+        """For each class that looks like an engine, its definitions in their order."""
+        drafts: dict[str, list[Candidate]] = {}
+        sizes: dict[str, int] = {}
+        for statement in source.statements:
+            for node in top_level(statement.node):
+                if isinstance(node, ast.ClassDef):
+                    methods = [part.name for part in node.body if isinstance(part, ast.FunctionDef)]
+                    bases = [ast.unparse(base).rpartition(".")[2] for base in node.bases]
+                    size = len(methods) + sum(sizes.get(base, 0) for base in bases)
+                    if (
+                        {node.name, *bases} & {self.usual, *sizes}
+                        or any(_ARITHMETIC.fullmatch(m) or LIKE_BACKWARD.search(m) for m in methods)
+                        or source.mentions(rf"\b{node.name}(\.|, *.)__(add|mul)__")
+                    ):
+                        sizes[node.name] = size
+                        candidate = Candidate(source, statement, node.name, size)
+                        drafts.setdefault(node.name, []).append(candidate)
+        return [*drafts.values()]
+
+    def _imports(self) -> Iterator[list[Candidate]]:
+        for source in self.sources:
+            for statement in (s for s in source.statements if self.usual in s.binds):
+                yield [Candidate(source, statement, self.usual, -1)]
+
+    def _choose(self, lines: list[list[Candidate]]) -> tuple[Candidate | None, list[Candidate]]:
+        """The engine that has the usual name, or else the one that has most; and its rivals."""
+        tried = [self._latest(drafts) for drafts in lines if drafts[0].name == self.usual]
+        if not any(candidate.members for candidate in tried):
+            tried += [self._latest(drafts) for drafts in lines if drafts[0].name != self.usual]
+        if working := [candidate for candidate in tried if candidate.members]:
+            best = max(working, key=_breadth) if len(working) > 1 else working[0]
+            return best, [candidate for candidate in working if candidate is not best]
+        meant = [c for c in tried if c.name == self.usual or c.source.mentions("__(add|mul)__")]
+        return max(meant, key=lambda c: (c.name == self.usual, c.size), default=None), []
+
+    def _latest(self, drafts: list[Candidate]) -> Candidate:
+        """The last definition, as Python would have it, unless that is a stub that cannot run."""
+        last = self._load(drafts[-1])
+        fuller = (self._load(draft) for draft in reversed(drafts) if draft.size > last.size)
+        return last if last.members else next((draft for draft in fuller if draft.members), last)
+
+    def _load(self, candidate: Candidate) -> Candidate:
+        source, name = candidate.source, candidate.name
+        candidate.project = project = Project(self.root, self.sources, self.prepare)
+        scope = project.scope(source.path)
+        try:
+            cls = scope.load(name, candidate.statement)
+            for other in self.sources:  # ops.py may import the class, and add methods to it
+                if other is not source and other.mentions(rf"\b{name}(\.\w+ *=|\)|,)"):
+                    self._extend(project, other, name)
+            for node in (s.node for s in source.statements):
+                if isinstance(node, ast.FunctionDef) and LIKE_BACKWARD.search(node.name):
+                    with suppress(Exception):  # backward(root) may be a function
+                        scope[node.name]
+            candidate.members = find_members(cls)
+        except (Exception, SystemExit) as error:
+            candidate.failure = error
+        return candidate
+
+    @staticmethod
+    def _extend(project: Project, source: Source, name: str) -> None:
+        binders = [s.node for s in source.statements if name in s.binds]
+        if all(isinstance(node, ast.ImportFrom) for node in binders) and any(
+            name in statement.changes for statement in source.statements
+        ):
+            with suppress(Exception):
+                project.scope(source.path)[name]
+
+    def _borrowing(self, chosen: Candidate) -> list[str]:
+        """Which of the engine's methods were written outside the submission, and where."""
+        if not (members := chosen.members):
+            return []
+        leaf = members.make(2.5)
+        own = {str(source.path) for source in self.sources}
+
+        def foreign(thing: Any) -> str:
+            home = getattr(getattr(thing, "__objclass__", thing), "__module__", None) or "builtins"
+            if home in own or home.partition(".")[0] in sys.stdlib_module_names:
+                return ""
+            return os.path.relpath(home, self.root.parent) if os.path.isabs(home) else home
+
+        if home := foreign(type(leaf)):
+            return [f"{chosen.name} is imported from {home}"]
+        names = dict.fromkeys(["backward", *(op.method for op in OPERATIONS)])
+        present = [name for name in names if has(type(leaf), name)]
+        taken = {name: foreign(getattr(type(leaf), name)) for name in present}
+        if taken := {name: home for name, home in taken.items() if home}:
+            what = "all its methods" if len(taken) == len(present) else ", ".join([*taken][:6])
+            what += f" and {len(taken) - 6} more" * (len(present) > len(taken) > 6)
+            return [f"{chosen.name} inherits {what} from {next(iter(taken.values()))}"]
+        held = [type(x) for _, x in inspect.getmembers_static(leaf) if has(type(x), "backward")]
+        return [f"{chosen.name} wraps a class of {home}" for home in map(foreign, held) if home][:1]
+
+    def _title(self, candidate: Candidate) -> str:
+        place = candidate.statement.cell or candidate.statement.place
+        return f"{candidate.name} ({self._about(candidate.source, place)})"
+
+    def _about(self, source: Source, words: str) -> str:
+        if source.path == self.root:
+            return f"the file {words}" if words.startswith(("is ", "cannot ")) else words
+        joint = " " if words.startswith(("is ", "cannot ")) else ", "
+        return f"{source.path.relative_to(self.root).as_posix()}{joint}{words}"
+
+
+def _breadth(candidate: Candidate) -> tuple[int, bool, int]:
+    """How many operations give a result, right or wrong. Then a script wins, and near the top."""
+    assert candidate.members
+    engine, path = Engine(candidate.members), candidate.source.path
+    written = sum(engine.forward(op.probes()[0]).is_node for op in OPERATIONS)
+    return written, path.suffix == ".py", -len(path.parts)
+
+
+def _supersedes(source: Source, problem: Problem, chosen: Candidate) -> bool:
+    """Is the class that can be had only a draft of one that has a syntax error?"""
+    if not chosen.members and chosen.size < 0:
+        return True
+    later = source is not chosen.source or problem.before > chosen.statement.index
+    fuller = len(re.findall(r"(?m)^\s+def \w+\(self", problem.text)) >= chosen.size
+    return later and fuller and bool(re.search(rf"(?m)^\s*class {chosen.name}\b", problem.text))

@@ -126,7 +126,7 @@ def check_second_pass(engine: Engine, carrier: Operation, notes: list[str]) -> F
 
     if engine.seeded:
         return None
-    again = run("(x @ y).backward(); x.grad = y.grad = 0.0; x @ z")
+    again = run("g = x @ y; g.backward(); x.grad = y.grad = 0.0; x @ z")
     if again.grads.get("y"):
         if not run("unused = y @ z; unused.grad = 1.0; x @ a").grads.get("y"):
             return again.finding("stale_state")
@@ -134,7 +134,7 @@ def check_second_pass(engine: Engine, carrier: Operation, notes: list[str]) -> F
             "backward() replays every operation ever recorded, those of earlier graphs too. "
             "Clear that record between the steps of training."
         )
-    through = run("h = x @ y; (h @ a).backward(); x.grad = y.grad = h.grad = 0.0; h @ b")
-    if "x" in through.lost_leaves and not run("h = x @ y; (a @ b).backward(); h").lost_leaves:
+    through = run("h = x @ y; g = h @ a; g.backward(); x.grad = y.grad = h.grad = 0.0; h @ b")
+    if "x" in through.lost_leaves and not run("h = x @ y; g = a @ b; g.backward(); h").lost_leaves:
         return through.finding("stale_state", "x")
     return None

@@ -30,11 +30,11 @@ class Runaway(BaseException):
 class Watch:
     """Keeps, of the latest run, the count of `lines` and the functions that the engine `called`."""
 
-    def __init__(self) -> None:
+    def __init__(self, allowance: int = FIRST_ALLOWANCE) -> None:
         self.lines = 0
         self.called: set[CodeType] = set()
         self._longest = 0
-        self._allowance = FIRST_ALLOWANCE
+        self._allowance = allowance
 
     def run(self, action: Callable[[], object]) -> BaseException | None:
         """Call `action`, and return what it raised. Only Ctrl-C gets through."""

@@ -226,6 +226,21 @@ class Value:
 """
 
 
+# A class for each operation, and only the leaves keep a gradient.
+SUBCLASSES = """
+class Expression:
+    def __add__(a, b): return Result(a.data + b.data, [(a, 1), (b, 1)])
+    def __mul__(a, b): return Result(a.data * b.data, [(a, b.data), (b, a.data)])
+class Value(Expression):
+    def __init__(self, data): self.data, self.grad = data, 0
+    def backward(self, upstream=1): self.grad += upstream
+class Result(Expression):
+    def __init__(self, data, edges): self.data, self.edges = data, edges
+    def backward(self, upstream=1):
+        for operand, slope in self.edges: operand.backward(upstream * slope)
+"""
+
+
 def edit(source, *changes):
     """The source with each (old, new) made. An old text that is not there is an error."""
     for old, new in changes:
@@ -237,7 +252,7 @@ def edit(source, *changes):
 def load(source):
     names = {}
     exec(compile(source, "student.py", "exec"), names)
-    return names["Value"]
+    return next(names[name] for name in ("Value", "Node", "Scalar") if name in names)
 
 
 def _method(text):
@@ -254,6 +269,11 @@ def _walk(text):
 CORRECT = {
     "closures": CLOSURES,
     "stored slopes": SLOPES,
+    "results of another class": SUBCLASSES,
+    "arrays of one number": edit(
+        FORWARD_MODE, ("= data, 0", "= __import__('numpy').atleast_1d(data), 0")
+    ),
+    "static backward": edit(CLOSURES, ("    def backward", "    @staticmethod\n    def backward")),
     "tape": TAPE,
     "tape that its user must clear": edit(TAPE, ("TAPE.clear()", "")),
     "counting users": COUNTING,
@@ -273,6 +293,7 @@ CORRECT = {
     "not come to reflection yet": edit(
         SLOPES, ("__r", "r"), ("__sub__", "sub"), ("__truediv__", "div")
     ),
+    "no 2 - x and no 2 / x": edit(CLOSURES, ("__rsub__", "rsub"), ("__rtruediv__", "rdiv")),
     "whole exponents only": edit(
         SLOPES, ("(a, n): return", "(a, n): assert type(n) is int and n > 0; return")
     ),
@@ -280,6 +301,26 @@ CORRECT = {
         SLOPES,
         ("node(a.data, (a, 1)) if a.data >= 0 else node(0, (a, 0))", "[Value(0), a][a.data > 0]"),
     ),
+}
+
+# Other names for the same members. Each can be combined with any fault.
+RENAMINGS = {
+    "node": [
+        ("Value", "Node"),
+        (".data", ".value"),
+        (".grad", ".gradient"),
+        ("backward", "backprop"),
+    ],
+    "scalar": [
+        ("Value", "Scalar"),
+        (".data", ".val"),
+        (".grad", "._grad"),
+        ("backward", "backwards"),
+    ],
+    "backward is the rule": [("backward", "backprop"), (".rule", ".backward")],
+    "rule is private": [("backward", "propagate"), (".rule", "._backward")],
+    "methods": [("def relu", "def ReLU"), ("def log", "def ln")],
+    "function": [("    def backward(self):", "def backward(self):")],
 }
 
 OVERWRITE = ("grad += ", "grad = ")
@@ -423,6 +464,10 @@ FAULTY = {
         _closures(("out.rule = rule", "out.rule = rule()")),
         _closures(("out.rule = rule  # tanh", "rule()")),
     ],
+    "rule_on_operand": [
+        _closures(("out.rule = rule", "self.rule = rule")),
+        _closures(("out.rule = rule  # sum", "self.rule = rule")),
+    ],
     "operand_left_out": [
         _closures(("* other.data, (self, other)", "* other.data, (self,)")),
         _closures(("+ other.data, (self, other)", "+ other.data, (other,)")),
@@ -441,9 +486,8 @@ FAULTY = {
         edit(SLOPES, ("def __rtruediv__(a, b): return Value(b) / a", "__rtruediv__ = __truediv__")),
     ],
     "missing_reflected": [
-        _closures(("__rmul__", "rmul")),
+        _closures(("__rmul__", "__rmult__")),
         _closures(("__rmul__", "rmul"), ("self ** -1 * other", "other * self ** -1")),
-        edit(TAPE, ("def __r", "def r")),
     ],
     "hash_by_data": [
         _closures(BY_DATA),
@@ -476,9 +520,14 @@ FAULTY = {
     "no_result": [_closures(("return out  # sum", ""))],
     "missing_operation": [
         _closures(("return self.exp() / (1 + self.exp())", "raise NotImplementedError")),
+        *(_closures(("__mul__", typo)) for typo in ("__mult__", "_mul_", "__mul_", "__mlu__")),
+        _closures(("__truediv__", "__div__")),
         "class Value:\n  def __init__(a, x): a.data, a.grad = x, 0\n  def backward(a): pass",
     ],
-    "missing_interface": [_closures(("backward", "backwards")), _closures(("= 0.0\n", "= zero\n"))],
+    "missing_interface": [
+        CLOSURES.partition("    def backward")[0] + "def wrap(x): return x",
+        _closures(("= 0.0\n", "= zero\n")),
+    ],
     "raises": [
         _closures(("math.tanh", "tanh")),
         _closures(_walk("raise SystemExit")),

@@ -127,6 +127,72 @@ def test_an_exception_is_told_with_its_place():
     assert "NameError: name 'tanh' is not defined (line 44, in tanh)" in finding.message
 
 
+@pytest.mark.parametrize("renaming", engines.RENAMINGS)
+def test_other_names_change_no_verdict_and_the_examples_use_them(renaming):
+    faults = [engines.OVERWRITE, engines.UNSEEDED, engines.UNREVERSED, engines.OPEN_GATE]
+    for source in [CLOSURES, *(edit(CLOSURES, fault) for fault in faults)]:
+        names = {}
+        exec(edit(source, *engines.RENAMINGS[renaming]), names)
+        cls = next(x for x in names.values() if isinstance(x, type))
+        report, usual = check_engine(cls), check_engine(load(source))
+        assert [f.mistake for f in report.findings] == [f.mistake for f in usual.findings]
+        assert report.score == usual.score
+        assert report.notes[0].startswith("Took ")
+        for finding in report.findings:
+            *setup, last = finding.example.splitlines()
+            exec("\n".join(setup), names)
+            assert eval(last, names) == pytest.approx(finding.actual)
+
+
+def test_members_are_found_by_what_they_do():
+    changes = [(".data", ".p"), (".grad", ".q"), ("backward", "go"), ("def tanh", "def squash")]
+    extra = ("self.q = 0.0", "self.a, self.q = 0, 0.0")
+    report = check_engine(load(edit(CLOSURES, *changes, extra)))
+    assert report, report
+    assert report.notes == [
+        "Took x.p for x.data, x.q for x.grad, x.go() for x.backward(), x.squash() for x.tanh()."
+    ]
+
+
+def test_a_leaf_is_made_as_the_class_wants_it():
+    source = edit(
+        engines.SLOPES,
+        ("__init__(self, data)", "__init__(self, data, label, requires_grad=False)"),
+        ("= data, 0.0, ()", "= data, 0.0 if requires_grad else None, ()"),
+        ("Value(data)", "Value(data, '', True)"),
+        ("Value(x)", "Value(x, '', True)"),
+        ("Value(b)", "wrap(b)"),
+        ("upstream=1.0", "upstream"),
+        ("self.grad = 1.0", "self.grad = upstream"),
+    )
+    report = check_engine(load(source))
+    assert report, report
+    assert "Value(2.5, label='', requires_grad=True) for" in report.notes[0]
+    assert "x.backward(1.0) for" in report.notes[0]
+
+
+def test_a_faulty_backward_is_not_passed_over_for_a_better_method():
+    source = edit(
+        engines.PATHS, ("    def backward", "    def backprop"), (".backward(", ".backprop(")
+    )
+    source += "    def backward(self): pass"
+    assert mistakes(source) == {"rules_never_run"}
+
+
+def test_operators_that_are_absent_are_a_note_unless_they_are_asked_for():
+    cls = load(CORRECT["no 2 - x and no 2 / x"])
+    assert check_engine(cls).notes == ["Not written, and not counted: 2 - x, 2 / x."]
+    assert check_engine(cls, "+ - * /")
+    assert not check_engine(cls, "+ - * / constants")
+
+
+def test_each_exception_is_a_finding_of_its_own():
+    changes = [("math.tanh", "tanh"), ("math.log", "math.ln"), ("max(self.data, 0.0)", "[][0]")]
+    assert len(check_engine(load(edit(CLOSURES, *changes))).findings) == 3
+    (same,) = check_engine(load(edit(CLOSURES, ("import math", "")))).findings
+    assert "So too in x.tanh(), x.log()" in same.message
+
+
 def test_ctrl_c_gets_through_and_the_tracer_is_put_back():
     before = sys.gettrace()
     with pytest.raises(KeyboardInterrupt):

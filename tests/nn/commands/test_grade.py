@@ -1,10 +1,17 @@
 import csv
+import io
 import json
+import os
+import zipfile
 
 import pytest
 
 from nn.cli import main
-from tests.autograd.tutor.engines import CLOSURES, FORWARD_MODE, UNLOWERED, edit
+from tests.autograd.tutor.engines import CLOSURES, FORWARD_MODE, RENAMINGS, UNLOWERED, edit
+
+FAULTY = edit(CLOSURES, UNLOWERED)
+FOR_EVER = "while True:\n    pass\n"
+WRAP = CLOSURES[CLOSURES.index("def wrap") :]
 
 
 def hand_in(folder, files):
@@ -15,62 +22,185 @@ def hand_in(folder, files):
     return str(folder)
 
 
-def test_each_failure_costs_only_its_own_submission(tmp_path, capsys):
-    folder = hand_in(
-        tmp_path / "class",
+def notebook(*cells):
+    code = [{"cell_type": "code", "source": cell.splitlines(keepends=True)} for cell in cells]
+    return json.dumps({"cells": [{"cell_type": "markdown", "source": "class Value:"}, *code]})
+
+
+def zipped(files):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def importing(line):
+    return edit(CLOSURES, (WRAP, ""), ("import math", f"import math\n{line}"))
+
+
+def helper(line):
+    return f"{line}\n{WRAP}"
+
+
+LECTURE = notebook(
+    "import math, torch\nimport matplotlib.pyplot as plt\n%matplotlib inline",
+    "%%bash\necho 'no Python'",
+    FORWARD_MODE,
+    "draw_dot(Value(1.0))",
+    edit(CLOSURES, ("__rsub__", "rsub"), ("__rtruediv__", "rdiv")),
+    "1 / 0",
+    "this is not Python",
+    "%%time\n" + FOR_EVER,
+)
+
+# The files of each submission, its status, and words of its feedback.
+CASES = {
+    "lecture.ipynb": (LECTURE, "passed", ["cell 6", "2 definitions", "2 - x, 2 / x"]),
+    "lecture/": ({"a b/Untitled (1).ipynb": LECTURE}, "passed", ["Untitled (1).ipynb, cell 6"]),
+    "download.ipynb.txt": (notebook(FAULTY), "failed", ["exponent"]),
+    "=1+1.py": (FAULTY, "failed", ["exponent"]),
+    "Zoë.py": ("\ufeff" + CLOSURES.replace("\n", "\r\n"), "passed", []),
+    "node.py": (edit(CLOSURES, *RENAMINGS["node"]), "passed", ["Node", "x.value for x.data"]),
+    "007/": ({"src/engine.py": FORWARD_MODE, "demo.py": "1 / 0"}, "passed", ["src/engine.py"]),
+    "relative/": (
         {
-            "=1+1.py": edit(CLOSURES, UNLOWERED),
-            "Zoë.py": "\ufeff" + CLOSURES.replace("\n", "\r\n") + "open('junk', 'w'); print(1)",
-            "007/src/engine.py": FORWARD_MODE + "if __name__ == '__main__': input()",
-            "007/demo.py": "1 / 0",
-            "empty/notes.txt": "",
-            "random.py": "x = 1",
-            "syntax.py": "\nclass Value\n",
-            "raises.py": "input()",
-            "dies.py": "import os; os._exit(3)",
-            "._Zoë.py": b"\0",
-            "late.ipynb": "{}",
+            "pkg/__init__.py": "from .plots import *\n" + FOR_EVER,
+            "pkg/engine.py": importing("from .tools import *"),
+            "pkg/tools.py": helper("from pkg.engine import Value"),
         },
-    )
-    sheet, data = tmp_path / "marks.csv", tmp_path / "new" / "marks.json"
-    assert main(["grade", folder, "--out", str(sheet), "--out", str(data), "--timeout", "60"]) == 0
-    marks = {mark["name"]: mark for mark in json.loads(data.read_text(encoding="utf-8"))}
-    assert {name: mark["status"] for name, mark in marks.items()} == {
-        "007/": "passed",
-        "=1+1.py": "failed",
-        "dies.py": "crashed",
-        "empty/": "no class",
-        "raises.py": "crashed",
-        "random.py": "no class",
-        "syntax.py": "syntax error",
-        "Zoë.py": "passed",
-    }
-    assert marks["syntax.py"]["detail"].startswith("line 2:")
-    assert "EOFError" in marks["raises.py"]["detail"]
+        "passed",
+        [],
+    ),
+    "own nn/": (
+        {
+            "autograd.py": importing("from nn import wrap"),
+            "nn.py": helper("from autograd import Value"),
+            "math.py": "1 / 0",
+        },
+        "passed",
+        [],
+    ),
+    "added to/": (
+        {
+            "value.py": edit(CLOSURES, ("__mul__", "times")),
+            "ops.py": "from value import Value\nValue.__mul__ = Value.times",
+        },
+        "passed",
+        [],
+    ),
+    "data/": (
+        {
+            "src/engine.py": edit(CLOSURES, ("self.grad = 1.0", "self.grad = ONE"))
+            + "with open('../data/one.txt', 'r+') as f:\n    ONE = float(f.read()); f.write('0')",
+            "data/one.txt": "1",
+        },
+        "passed",
+        [],
+    ),
+    "cluttered/": (
+        {
+            "engine.py": FAULTY,
+            "test_engine.py": "# class Value:\nfrom engine import Value\n" + FOR_EVER,
+            "env/micrograd/engine.py": CLOSURES,
+            "py/pyvenv.cfg": "",
+            "py/lib/engine.py": CLOSURES,
+            ".ipynb_checkpoints/a.ipynb": notebook(CLOSURES),
+        },
+        "failed",
+        ["exponent"],
+    ),
+    "two/": ({"draft.py": FORWARD_MODE, "final.py": FAULTY}, "failed", ["and not Value (draft.py"]),
+    "packed.zip": (zipped({"me/engine.py": FAULTY}), "failed", ["exponent"]),
+    "uploaded/": ({"me.zip": zipped({"engine.py": CLOSURES})}, "passed", []),
+    "western/": ({"engine.py": f"# Zoë\n{CLOSURES}".encode("cp1252")}, "passed", []),
+    "no times.py": (edit(FORWARD_MODE, ("__mul__", "times")), "failed", ["x * y"]),
+    "typo.py": (edit(FORWARD_MODE, ("__mul__", "__mult__")), "failed", ["yours is __mult__"]),
+    "heir.py": ("import autograd\nclass Value(autograd.Value): pass", "passed", ["from autograd"]),
+    "friend.py": ("import Zoë\nclass Value(Zoë.Value): pass", "passed", ["methods from Zoë.py"]),
+    "neighbour/": ({"a.py": "from two.final import Value"}, "failed", ["from two/final.py"]),
+    "wide/": ({"engine.py": CLOSURES.encode("utf-16")}, "unreadable", ["engine.py is not UTF-8"]),
+    "cut.ipynb": (LECTURE[:500], "unreadable", ["JSON is broken"]),
+    "late.ipynb": ("{}", "unreadable", ["no notebook's cells"]),
+    "blank.py": ("", "unreadable", ["is empty"]),
+    "essay.pdf": ("%PDF", "unreadable", ["not a .py file"]),
+    "torn.zip": ("PK", "unreadable", ["unzipped"]),
+    "prose/": ({"notes.txt": "Sorry"}, "no class", ["only notes.txt"]),
+    "random.py": ("x = 1", "no class", ["no class"]),
+    "syntax.py": ("\nclass Value\n", "syntax error", ["line 2:"]),
+    "slip.ipynb": (notebook(FORWARD_MODE, CLOSURES + ")"), "syntax error", ["cell 3, line"]),
+    "asks.py": ("class Value:\n    name = input()", "crashed", ["EOFError"]),
+    "dies.py": ("import os\nclass Value:\n    os._exit(3)", "crashed", ["exit code 3"]),
+}
+
+
+@pytest.fixture(scope="module")
+def marked(tmp_path_factory):
+    """The folder, the rows of the CSV file, and the marks in the JSON file."""
+    top = tmp_path_factory.mktemp("marking")
+    hand_in(top / "class", {"._Zoë.py": b"\0", "marks.csv": "old marks"})
+    for name, (files, _, _) in CASES.items():
+        hand_in(
+            *((top / "class" / name, files) if name[-1] == "/" else (top / "class", {name: files}))
+        )
+    sheet, data = top / "class" / "marks.csv", top / "new" / "marks.json"
+    outputs = ["--out", str(sheet), "--out", str(data)]
+    assert main(["grade", str(top / "class"), *outputs, "--timeout", "60"]) == 0
     with sheet.open(encoding="utf-8-sig", newline="") as file:
         rows = {row["name"]: row for row in csv.DictReader(file)}
-    assert rows["'=1+1.py"]["mistakes"] == "exponent_not_lowered"
-    assert 0 < float(rows["'=1+1.py"]["score"]) < float(rows["Zoë.py"]["score"]) == 1
-    printed = capsys.readouterr().out
-    for words in ("exponent_not_lowered", "2 of 8 passed", "files: late.ipynb", "--ops sets"):
-        assert words in printed
-    assert not [*tmp_path.rglob("junk"), *tmp_path.rglob("__pycache__")]
+    return top, rows, {mark["name"]: mark for mark in json.loads(data.read_text("utf-8"))}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_submission_gets_its_row(name, marked):
+    _, status, words = CASES[name]
+    row = marked[1]["'" * (name[0] == "=") + name]
+    assert row["status"] == marked[2][name]["status"] == status, row
+    assert all(word in row["feedback"] for word in words), row
+    score = float(row["score"])
+    assert 0 < score < 1 if status == "failed" else score == (status == "passed")
+
+
+def test_no_row_is_added_and_no_file_is_touched(marked):
+    top, rows, marks = marked
+    assert len(rows) == len(CASES)
+    assert {name for name in marks if marks[name]["borrowed"]} == {
+        "heir.py",
+        "friend.py",
+        "neighbour/",
+    }
+    assert (top / "class/data/data/one.txt").read_text() == "1"
+    assert not [*top.rglob("__pycache__")]
 
 
 def test_an_endless_loop_runs_out_of_time(tmp_path, capsys):
-    assert main(["grade", hand_in(tmp_path, {"a.py": "while 1: pass"}), "--timeout", "0.3"]) == 0
+    files = {"a.py": "class Value:\n    while 1: pass"}
+    assert main(["grade", hand_in(tmp_path, files), "--timeout", "0.3"]) == 0
     assert "timed out" in capsys.readouterr().out
 
 
 def test_the_class_and_the_operations_can_be_named(tmp_path, capsys):
     files = {
-        "a.py": FORWARD_MODE.replace("Value", "Node"),
+        "a.py": CLOSURES + FORWARD_MODE.replace("Value", "Node"),
         "b.py": "from autograd import Value as Node",
+        "c.csv": "",
     }
     assert main(["grade", hand_in(tmp_path, files), "--class", "Node", "--ops", "+,tanh"]) == 0
-    first, second = capsys.readouterr().out.splitlines()[1:3]
+    _, first, second, _, count, borrowers, tables = capsys.readouterr().out.splitlines()
     assert "missing_operation" in first
     assert "Node is imported from autograd" in second
+    assert count == "1 of 2 passed."
+    assert borrowers.endswith(": b.py") and tables.endswith(": c.csv")
+
+
+def test_a_full_disk_leaves_the_previous_marks(tmp_path, monkeypatch, capsys):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    folder = hand_in(tmp_path, {"a.py": FORWARD_MODE, "marks.csv": "old marks"})
+    monkeypatch.setattr(os, "fsync", full)
+    assert main(["grade", folder, "--out", str(tmp_path / "marks.csv")]) == 1
+    assert (tmp_path / "marks.csv").read_text() == "old marks"
+    assert "No space left" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
