@@ -16,6 +16,6 @@ if not hasattr(autograd, "Value"):
         "the chalkgrad folder, restart the kernel, and run this cell first."
     )
 
-from course.checking import check, passed, progress  # noqa: E402
+from course.checking import check, passed, progress, ready  # noqa: E402
 
-__all__ = ["check", "passed", "progress"]
+__all__ = ["check", "passed", "progress", "ready"]

@@ -1,4 +1,4 @@
-"""`check`, and the parts from which each lesson's checks are made.
+"""`check`, and the record of which exercises are right.
 
 A check is a function of the student's answers. It raises `Wrong` with a hint, or returns what
 there is to learn from the right answer.
@@ -6,28 +6,28 @@ there is to learn from the right answer.
 
 import ast
 import inspect
-import math
+import sys
 import textwrap
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from importlib import import_module
-from numbers import Real
+from itertools import groupby
 from typing import Any
 
-from autograd import Value
-from autograd.tutor import check_steps
+from course.hints import Wrong, require
 
 EXERCISES: dict[str, Callable[..., str]] = {}
 results: dict[str, str] = {}  # the latest verdict on each exercise
 
+_needs: dict[str, tuple[str, ...]] = {}
+_classes: dict[str, tuple[type, dict[str, Any]]] = {}  # a checked class, and its notebook's names
+
 _HEADINGS = {"right": "\033[32m✓ {} Right.", "wrong": "\033[31m✗ {} Not yet.", "blank": "○ {}"}
 
 
-class Wrong(Exception):
-    """Carries a hint."""
-
-
-def exercise(name: str) -> Callable[[Callable[..., str]], Callable[..., str]]:
+def exercise(name: str, *needs: str) -> Callable[[Callable[..., str]], Callable[..., str]]:
+    """Register a check. `needs` are the exercises whose code this one runs."""
+    _needs[name] = needs
     return lambda function: EXERCISES.setdefault(name, function)
 
 
@@ -35,106 +35,99 @@ def check(name: str, *answers: Any) -> None:
     """Print the verdict on an exercise, with a hint if the answer is wrong."""
     import_module(f"course.lesson{name.partition('.')[0]}")
     examine = EXERCISES[name]
+    if answers and inspect.isclass(answers[0]):
+        _classes[name] = answers[0], sys._getframe(1).f_globals
     try:
         if _has_blank(answers):
             verdict, text = "blank", "Replace each ... with your answer, and run the cell again."
         else:
+            for needed in _needs[name]:
+                require(passed(needed), f"This one builds on {needed}. {_what_is_left(needed)}")
             verdict, text = "right", examine(*answers)
     except Wrong as hint:
-        verdict, text = "wrong", str(hint)
+        verdict, text = "wrong", f"{hint}{_own_line(hint.__cause__)}"
     except Exception as error:
-        verdict, text = "wrong", _describe(error)
+        text = f"Trying your answer raised {type(error).__name__}: {error}{_own_line(error)}"
+        verdict = "wrong"
     results[name] = verdict
     print(f"{_HEADINGS[verdict].format(name)}\033[0m")
-    for line in text.splitlines():
-        print(textwrap.fill(line, 92, initial_indent="  ", subsequent_indent="  "))
+    _show(text)
 
 
 def passed(name: str) -> bool:
-    """Was the latest answer to this exercise right?"""
-    return results.get(name) == "right"
+    """Was the latest answer to this exercise right, and does all that it rests on still stand?"""
+    return results.get(name) == "right" and not _is_lost(name) and all(map(passed, _needs[name]))
+
+
+def ready(*names: str) -> bool:
+    """Have these exercises been passed? If not, say so."""
+    for name in names:
+        if not passed(name):
+            _show(f"This cell needs exercise {name}. {_what_is_left(name)}")
+            return False
+    return True
 
 
 def progress() -> None:
     """Print which exercises are still open."""
+    if not results:
+        _show("No check has run since the kernel started. Run all the cells, from the top.")
+        return
     lessons = {name.partition(".")[0] for name in results}
     names = [name for name in EXERCISES if name.partition(".")[0] in lessons]
     still_open = [name for name in names if not passed(name)]
     rest = f" Still open: {', '.join(still_open)}." if still_open else ""
     print(f"{len(names) - len(still_open)} of {len(names)} right.{rest}")
+    if lost := [name for name in names if _is_lost(name)]:
+        _show(_what_is_left(lost[0]))
+
+
+def _is_lost(name: str) -> bool:
+    """Has a new class taken the place of the one that this exercise added to?"""
+    if name not in _classes:
+        return False
+    cls, names = _classes[name]
+    return names.get(cls.__name__, cls) is not cls
+
+
+def _what_is_left(name: str) -> str:
+    for needed in _needs.get(name, ()):
+        if not passed(needed):
+            return _what_is_left(needed)
+    if _is_lost(name):
+        return f"Running the class's cell again made a new, bare class. Run on from {name} again."
+    return f"Get {name} right first." if name in results else f"Run the cell of {name} first."
+
+
+def _show(text: str) -> None:
+    """Prose is wrapped. Indented lines are code, which is set at the margin, fit to be pasted."""
+    for is_code, lines in groupby(text.splitlines(), lambda line: line.startswith("    ")):
+        if is_code:
+            print("", textwrap.dedent("\n".join(lines)), "", sep="\n")
+        else:
+            for line in lines:
+                print(textwrap.indent(textwrap.fill(line, 90, break_on_hyphens=False), "  "))
 
 
 def _has_blank(answer: Any) -> bool:
     if isinstance(answer, dict | list | tuple | set):
         return any(map(_has_blank, answer.values() if isinstance(answer, dict) else answer))
-    if not inspect.isfunction(answer):
+    function = inspect.unwrap(answer)
+    if not inspect.isfunction(function):
         return answer is ...
     try:
-        tree = ast.parse(textwrap.dedent(inspect.getsource(answer)))
+        tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
     except (OSError, SyntaxError):
         return False
     return any(isinstance(node, ast.Constant) and node.value is ... for node in ast.walk(tree))
 
 
-def _describe(error: Exception) -> str:
-    """The exception, and the last line of the student's own that led to it."""
+def _own_line(error: BaseException | None) -> str:
+    """The last line of the student's own that led to an exception."""
+    trace = error and error.__traceback__
     lines = [
         f"\n    {place.line}"
-        for (frame, _), place in zip(
-            traceback.walk_tb(error.__traceback__), traceback.extract_tb(error.__traceback__)
-        )
+        for (frame, _), place in zip(traceback.walk_tb(trace), traceback.extract_tb(trace))
         if frame.f_globals.get("__name__") == "__main__"
     ]
-    return f"Trying your answer raised {type(error).__name__}: {error}{''.join(lines[-1:])}"
-
-
-def require(condition: Any, hint: str) -> None:
-    if not condition:
-        raise Wrong(hint)
-
-
-def as_float(given: Any) -> float:
-    given = given.data if isinstance(given, Value) else given
-    require(given is not None, "I got None where a number should be. Is a `return` missing?")
-    require(not isinstance(given, str), f"I need a number, without quotes, and got {given!r}.")
-    comma = " A decimal takes a point, not a comma." * isinstance(given, tuple)
-    require(isinstance(given, Real), f"I need one number, and got {given!r}.{comma}")
-    return float(given)
-
-
-def number(
-    given: Any, right: float, slips: Mapping[float, str], otherwise: str, tolerance: float = 1e-6
-) -> None:
-    """`slips` maps the results of likely mistakes to their hints. `tolerance` is relative."""
-
-    def is_near(x: float) -> bool:
-        return math.isclose(as_float(given), x, rel_tol=tolerance, abs_tol=1e-12)
-
-    if not is_near(right):
-        raise Wrong(next((hint for x, hint in slips.items() if is_near(x)), otherwise))
-
-
-def choice(given: Any, right: str, hints: Mapping[str, str]) -> None:
-    """`hints` has an entry for each wrong option."""
-    spellings = {name.replace("_", " "): name for name in [right, *hints]}
-    option = spellings.get(str(given).strip(" ().").lower().replace("_", " "), "")
-    options = ", ".join(f'"{name}"' for name in sorted([right, *hints]))
-    require(option == right, hints.get(option, f"Answer with one of {options}, in quotes."))
-
-
-def entries(given: Any, *keys: str) -> list[Any]:
-    """The values of a dictionary that must have just these keys."""
-    fits = isinstance(given, dict) and given.keys() == set(keys)
-    require(fits, f"Keep the dictionary, with its keys: {', '.join(keys)}.")
-    return [given[key] for key in keys]
-
-
-def by_hand(root: Value, values: Any = None, grads: Any = None, digits: int = 3) -> None:
-    """Mark numbers with `check_steps`, and tell of the first slip without giving its answer."""
-    report = check_steps(root, values, grads, digits)
-    for step in (step for step in report.steps if step.verdict == "slip"):
-        name = step.label if step.kind == "value" else f"the gradient of {step.label}"
-        carried = any(later.verdict == "follows" for later in report.steps)
-        comfort = " Your later numbers follow from this one, so mend it first." * carried
-        raise Wrong(f"The first slip is in {name}. {step.hint}{comfort}")
-    require(report, "Give a number for every entry.")
+    return "".join(lines[-1:])

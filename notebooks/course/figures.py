@@ -1,7 +1,9 @@
 """Pictures whose code would only distract from a lesson."""
 
 from collections.abc import Callable, Mapping, Sequence
-from timeit import repeat, timeit
+from statistics import fmean
+from time import perf_counter
+from timeit import timeit
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -13,6 +15,8 @@ from nn.classics.families import GENERATION, NATIONALITY, PEOPLE
 
 Function = Callable[..., Any]
 
+LEAST_SECONDS = 1.0  # that a timing goes on for
+
 
 def _panels(count: int, width: float = 3.2, **options: Any) -> Any:
     size = (width * count, 3.0)
@@ -20,6 +24,10 @@ def _panels(count: int, width: float = 3.2, **options: Any) -> Any:
     for ax in axes[0]:
         ax.spines[["top", "right"]].set_visible(False)
     return axes[0]
+
+
+def _legend_beside(ax: Any) -> None:
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def zoom(f: Function, at: float) -> None:
@@ -60,9 +68,13 @@ def curves(losses: Mapping[str, Sequence[float]], apart: bool = False) -> None:
     for ax, group in zip(_panels(len(groups), 2.8 if apart else 6.5), groups):
         for name, errors in group.items():
             ax.plot(errors, label=name)
-        ax.set(xlabel="step", ylabel="error", ylim=(0, None))
+        ax.set(xlabel="step", ylabel="error")
+        if max(errors) > 1000 * errors[0]:  # or all but the last steps would look like 0
+            ax.set_yscale("log")
+        else:
+            ax.set_ylim(0, None)
         if len(group) > 1:
-            ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+            _legend_beside(ax)
         else:
             ax.set_title(name)
     plt.show()
@@ -77,7 +89,7 @@ def with_slope(functions: Mapping[str, Function], low: float, high: float) -> No
         right.plot(xs, [grad(f, strict=False)(x) for x in xs])
     left.set(xlabel="input", title="output")
     right.set(xlabel="input", title="slope")
-    left.legend(frameon=False)
+    left.figure.legend(frameon=False, loc="outside upper center", ncols=len(functions))
     plt.show()
 
 
@@ -112,6 +124,16 @@ def boundaries(models: Mapping[str, Any], X: Any, y: Any) -> None:
     """How each model divides the plane."""
     for ax, (name, model) in zip(_panels(len(models), 4.4), models.items()):
         nn.plot.boundary(model, X, y, ax).set_title(name)
+        if legend := ax.get_legend():
+            legend.remove()
+    _legend_beside(ax)
+    plt.show()
+
+
+def gradients(flows: Mapping[str, Any]) -> None:
+    """The size of the gradient in each layer of some networks."""
+    _, ax = plt.subplots(figsize=(6.5, 4), layout="constrained")
+    _legend_beside(nn.plot.gradients(flows, ax))
     plt.show()
 
 
@@ -132,26 +154,42 @@ def exclusive_or(views: Mapping[str, Function]) -> None:
 
 def people(model: Any, units: Mapping[str, int]) -> None:
     """Each person of the family trees, placed by their weights into two of the person units."""
-    _, ax = plt.subplots(figsize=(7.5, 5.5), layout="constrained")
-    across, up = (model.person.neurons[unit - 1].w for unit in units.values())
+    _, ax = plt.subplots(figsize=(8.5, 5), layout="constrained")
+    across, up = ([w.data for w in model.person.neurons[int(n) - 1].w] for n in units.values())
+    families: dict[str, list[tuple[float, float, str]]] = {}
     for name, x, y in zip(PEOPLE, across, up):
-        colour = "C0" if NATIONALITY[name] == "English" else "C1"
-        ax.plot(x.data, y.data, "o", color=colour)
-        label = f" {name} ({GENERATION[name]})"
-        ax.annotate(label, (x.data, y.data), color=colour, fontsize=9)
+        families.setdefault(NATIONALITY[name], []).append((y, x, name))
+    # People who are alike lie on one spot, so the names stand in a column on each family's side.
+    sides = sorted(families, key=lambda family: fmean(x for _, x, _ in families[family]))
+    for family, column, align in zip(sides, (0.16, 0.84), ("right", "left")):
+        colour = "C0" if family == "English" else "C1"
+        for row, (y, x, name) in enumerate(sorted(families[family])):
+            place, start = (column, (row + 0.5) / 12), (align == "right", 0.5)
+            line = {"arrowstyle": "-", "color": colour, "alpha": 0.35, "relpos": start}
+            style = {"color": colour, "fontsize": 9, "ha": align, "va": "center"}
+            label = f"{name} ({GENERATION[name]})"
+            ax.annotate(label, (x, y), place, textcoords=ax.transAxes, arrowprops=line, **style)
+            ax.plot(x, y, "o", color=colour)
     xlabel, ylabel = (f"unit {unit}: {name}?" for name, unit in units.items())
     ax.set(xlabel=xlabel, ylabel=ylabel, title="English in blue, Italians in orange")
-    ax.margins(0.15)
+    ax.margins(0.36, 0.08)
     plt.show()
+
+
+def _seconds(runs: Sequence[Function]) -> list[float]:
+    """Each one's best time. They take turns, so that a busy moment cannot hit only one of them."""
+    for run in runs:
+        run()  # the first call may compile
+    counts = [1 + int(0.01 / timeit(run, number=1)) for run in runs]
+    rounds, start = [], perf_counter()
+    while len(rounds) < 3 or perf_counter() - start < LEAST_SECONDS:
+        rounds.append([timeit(run, number=count) / count for run, count in zip(runs, counts)])
+    return [min(times) for times in zip(*rounds)]
 
 
 def timings(runners: Mapping[str, Function]) -> None:
     """How long a call of each takes on this machine, after a first call to warm up."""
-    seconds = []
-    for run in runners.values():
-        run()
-        calls = 1 + int(0.02 / timeit(run, number=1))
-        seconds.append(min(repeat(run, number=calls, repeat=2)) / calls)
+    seconds = _seconds(list(runners.values()))
     _, ax = plt.subplots(figsize=(6.5, 0.8 + 0.45 * len(runners)), layout="constrained")
     bars = ax.barh(list(runners), [1000 * each for each in seconds])
     ratios = [f" {float(f'{seconds[0] / each:.2g}'):,g} times as fast" for each in seconds[1:]]

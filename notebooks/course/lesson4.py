@@ -1,9 +1,12 @@
 """The checks of lesson 4. Reading them spoils the exercises."""
 
+import math
+from numbers import Real
 from typing import Any
 
 from autograd import Value, grad, gradcheck
-from course.checking import as_float, choice, entries, exercise, number, require
+from course.checking import exercise
+from course.hints import Wrong, as_float, choice, entries, number, require, returned
 
 
 @exercise("4.1")
@@ -20,13 +23,21 @@ def heron(prediction: Any) -> str:
 
 @exercise("4.2")
 def aim_a_ball(best_angle: Any, distance: Any) -> str:
-    degrees = as_float(best_angle())
-    require(degrees != 20, "The angle never moved. Each turn should take a step from the last.")
-    hint = f"You ended at {degrees:.0f}°, a shorter throw. Step from the old angle, and uphill."
-    require(20 < degrees < 60, hint)
-    slope = grad(distance)(degrees)
-    hint = f"At {degrees:.1f}° the slope is still {slope:.2f}. Is it taken afresh, and times 10?"
-    require(abs(slope) < 0.03, hint)
+    degrees, slope = as_float(returned(best_angle())), grad(distance, strict=False)
+    if not (20 < degrees < 60 and abs(slope(degrees)) < 0.03):
+        turns = {
+            "The angle never moved. Each turn should take a step from the last.": lambda a: a,
+            "That is downhill, to a shorter throw. Here we climb.": lambda a: a - 10 * slope(a),
+            "Uphill, but too slowly. Scale each step by the rate.": lambda a: a + slope(a),
+            "The slope changes as you go. Take it afresh each turn.": lambda a: a + 10 * slope(20),
+            "The step has replaced the angle. It should only move it.": lambda a: 10 * slope(a),
+        }
+        for hint, turn in turns.items():
+            end = 20.0
+            for _ in range(30):
+                end = turn(end)
+            require(not math.isclose(degrees, end), hint)
+        raise Wrong(f"You ended at {degrees:.3g}°. Each turn, move by 10 times the slope there.")
     return (
         f"{degrees:.0f}°, for {distance(degrees):.1f} m. Air makes it flatter than the usual 45°."
     )
@@ -35,7 +46,7 @@ def aim_a_ball(best_angle: Any, distance: Any) -> str:
 @exercise("4.3")
 def two_slopes(slopes: Any) -> str:
     left, right = entries(slopes, "left", "right")
-    number(left, 1, {2: "Which is larger at 0.9: x, or x * x?"}, "Left of 1, the function is x.")
+    number(left, 1, {2: "Which is larger at 0.9: x, or x * x?"}, "Just left of 1, it is plain x.")
     slips = {1: "Which is larger at 1.1: x, or x * x?"}
     number(right, 2, slips, "Right of 1, the function is x * x. What is its slope at 1?")
     return "They differ, so there is no derivative at 1."
@@ -58,18 +69,21 @@ def suspects(verdicts: Any) -> str:
 @exercise("4.5")
 def convention(prediction: Any) -> str:
     true, backward = entries(prediction, "true", "backward")
-    require(true is not None, "It does have a slope. What does it give at 3, and at -3?")
-    slips = {2: "On each side only one of the relus is on."}
-    number(true, 1, slips, "It gives 3 at 3, and -3 at -3. What function is that?")
+    require(isinstance(true, Real), "It does have a slope: a number. Try it at 3, and at -3.")
+    slips = {2: "For the true slope: on each side, only one of the relus is on."}
+    number(
+        true, 1, slips, "For the true slope: it gives 3 at 3, and -3 at -3. What function is it?"
+    )
     slips = {1: "That is the truth. But backward() sees two relus, each exactly at its kink."}
-    number(backward, 0, slips, "Two paths, each through a relu at 0. What does each pass back?")
+    otherwise = "backward() has two paths, each through a relu at 0. What does each pass back?"
+    number(backward, 0, slips, otherwise)
     return "The function is plain x, and the convention gets it wrong at this one point."
 
 
 @exercise("4.6")
 def mend_it(dispersion: Any) -> str:
     xs = [1.0, 2.0, 6.0]
-    result = dispersion([Value(x) for x in xs])
+    result = returned(dispersion([Value(x) for x in xs]))
     number(result, 14 / 9, {}, "The value has changed. It was right before.")
     require(isinstance(result, Value), "The result is a plain number, with no history at all.")
     hint = "The gradient is still wrong. Which number moves with xs, and the engine cannot tell?"
@@ -80,14 +94,18 @@ def mend_it(dispersion: Any) -> str:
 @exercise("4.7")
 def new_operation(slope: Any, cube_root: Any) -> str:
     slips = {
-        12: "That is how fast x moves with y. Turn the exchange rate round.",
-        1 / 192: "You used the input x where the formula has the result y.",
-        1 / 4: "A factor is missing. What is the slope of y ** 3?",
-        4 / 3: "Python reads 1 / 3 * y as (1 / 3) * y. Add brackets.",
+        75: "That is how fast x moves with y. Turn the exchange rate round.",
+        1 / (3 * 125**2): "You used the input x where the formula has the result y.",
+        1 / 25: "A factor is missing. What is the slope of y ** 3?",
+        1 / 15: "The slope of y ** 3 has a square in it.",
+        25 / 3: "The power has ended up on top. Check your brackets, and the exponent's sign.",
     }
-    number(slope(8.0, 2.0), 1 / 12, slips, "At x = 8, y = 2. How far does x move if y moves 0.01?")
-    hint = "Right at 8, but not at -27. A fractional power of a negative x fails: use y."
-    require(isinstance(slope(-27.0, -3.0), float) and gradcheck(cube_root, -27.0), hint)
+    otherwise = "At x = 125, y = 5. How far does x move if y moves by 0.01? Turn that rate round."
+    number(returned(slope(125.0, 5.0)), 1 / 75, slips, otherwise)
+    negative = slope(-8.0, -2.0)
+    require(not isinstance(negative, complex), "A fractional power of a negative x fails: use y.")
+    number(negative, 1 / 12, {}, "Right at x = 125, but not at x = -8, where y = -2.")
+    require(gradcheck(cube_root, 3.0), f"{gradcheck(cube_root, 3.0)}")
     return "gradcheck agrees. At 0 your slope divides by zero, and rightly: the curve is vertical."
 
 

@@ -1,9 +1,11 @@
 """The checks of lesson 5. Reading them spoils the exercises."""
 
+from statistics import fmean
 from typing import Any
 
 import nn
-from course.checking import as_float, choice, entries, exercise, number, require
+from course.checking import exercise
+from course.hints import as_float, choice, entries, number, require
 from nn.classics import moons
 
 X, Y = moons.cases(40)
@@ -35,27 +37,27 @@ def patients() -> dict[str, list[float]]:
 @exercise("5.1")
 def one_step(step: Any, mean_error: Any) -> str:
     model, twin = (nn.MLP(2, [2, 1], activation="tanh", seed=1) for _ in range(2))
-    for turn in range(2):
+    for turn, rate in enumerate([0.13, 0.07]):
         stale = [weight.grad for weight in twin.parameters()]
         twin.zero_grad()
         mean_error(twin).backward()
-        step(model, 0.1)
+        step(model, rate)
         for weight, old, earlier in zip(model.parameters(), twin.parameters(), stale):
             require(isinstance(weight.data, float), "A weight's data must stay a plain number.")
             slips = {
-                old.data: "A weight did not move. Call backward(), change weight.data, and do not "
-                "clear the gradients between the two.",
-                old.data + 0.1 * old.grad: "That is uphill. The gradient points to a larger error.",
+                old.data: "A weight did not move. Call backward(), change each weight's .data, "
+                "and do not clear the gradients between the two.",
+                old.data + rate * old.grad: "That is uphill: the gradient points to more error.",
                 old.data - old.grad: "Scale the step by the rate.",
-                -0.1 * old.grad: "The step has replaced the weight. It should only move it.",
+                -rate * old.grad: "The step has replaced the weight. It should only move it.",
             }
             if turn:
-                slips[old.data - 0.1 * (old.grad + earlier)] = (
+                slips[old.data - rate * (old.grad + earlier)] = (
                     "The first step is right, and the second is not. backward() adds to each "
                     "weight's grad. What is still in there from the step before?"
                 )
-            otherwise = "Each weight should move by the rate times its own gradient."
-            number(weight, old.data - 0.1 * old.grad, slips, otherwise)
+            otherwise = "Call backward() once. Then move each weight by `rate` times its gradient."
+            number(weight, old.data - rate * old.grad, slips, otherwise)
             old.data = weight.data
     return "Clear, backward, move. The largest networks are trained by this same loop."
 
@@ -63,9 +65,9 @@ def one_step(step: Any, mean_error: Any) -> str:
 @exercise("5.2")
 def two_rates(rates: Any) -> str:
     once, for_ever = entries(rates, "one step", "for ever")
-    slips = {1: "The gradient at w = 1 is 2, not 1. Where does a rate of 1 land?"}
+    slips = {1: "For one step: the gradient at w = 1 is 2. Where does a rate of 1 land?"}
     number(once, 0.5, slips, "For one step, solve 1 - rate × 2 = 0.")
-    slips = {2: "A rate of 2 takes w from 1 to -3."}
+    slips = {2: "To bounce, w must go from 1 to -1. A rate of 2 takes it to -3."}
     number(for_ever, 1, slips, "To bounce, the step must take w from 1 to -1.")
     return "Each step multiplies w by 1 - 2 × rate. Above a rate of 1, that makes it grow."
 
@@ -88,6 +90,7 @@ def five_sigmoids(at_most: Any) -> str:
         1.25: "Along a path, do slopes add?",
         0.05: "Each sigmoid scales what the last one let through.",
         0.5**5: "0.5 is the sigmoid's output at 0. You need its slope there.",
+        0.25**4: "That is four sigmoids. Each of the five has a slope.",
         1: "1 is the sigmoid's largest output. You need its largest slope.",
     }
     number(at_most, 0.25**5, slips, "Find the sigmoid's steepest slope, and use rule 1.", 0.03)
@@ -100,20 +103,35 @@ def let_it_through(model: Any) -> str:
     activation = model.layers[0].neurons[0].activation
     require(activation != "linear", "Linear layers add up to one linear layer. Keep a bend.")
     first, *_, last = (layer.weight_rms for layer in nn.gradient_flow(model, X, Y))
-    advice = "Which activation has a slope of 1 where most sums lie?"
-    if activation != "sigmoid":
-        advice = "relu is off half the time. The weights must be larger to make up for that."
-    require(first > 0.1 * last, f"The first layer gets {first / last:.1g} of the last's. {advice}")
-    return "Each layer now passes back about as much as it gets. Deep networks depend on that."
+    require(first and last, "No gradient gets through at all: some layer is off for every case.")
+    shortfall = f"The first layer gets {first / last:.2g} of the last's."
+    require(first >= 0.1 * last, f"{shortfall} {_advice(model, activation)}")
+    return "Now the gradient reaches the first layer. Deep networks depend on that."
+
+
+def _advice(model: Any, activation: Any) -> str:
+    """It goes by the size that the weights have, whichever `init` gave it."""
+    units = [unit for layer in model.layers[1:-1] for unit in layer.neurons]
+    gain = fmean(sum(w.data**2 for w in unit.w) for unit in units)  # 1 for xavier, 2 for he
+    if activation not in ("tanh", "relu", "leaky_relu"):
+        return "Which activation has a slope of 1 where most sums lie?"
+    if activation == "tanh" and gain > 1.4:
+        return "Large weights push the sums out to where tanh is flat. Make them smaller."
+    if activation == "tanh" and gain < 0.7:
+        return "Each layer's weights shrink the gradient. Make them larger."
+    if activation != "tanh" and gain < 1.4:
+        return "relu is off half the time. The weights must be larger to make up for that."
+    return "The activation and the weights' size suit each other. Try another seed."
 
 
 @exercise("5.6")
 def find_the_dead(dead: Any) -> str:
     require(isinstance(dead, list | tuple | set), "Give a list of numbers, such as [1, 3].")
     units = set(map(as_float, dead))
+    require(units <= {1, 2, 3, 4}, "The units are numbered from 1 to 4.")
     require(1 not in units, "Try unit 1 at x₁ = 1, x₂ = 0. One case is enough to keep it alive.")
     require(3 not in units, "Negative weights do not kill. Try unit 3 at x₁ = x₂ = 0.")
-    require(units == {2, 4}, "For each unit, pick the inputs that make its sum largest. Is it on?")
+    require(units == {2, 4}, "There is more. Which inputs make a unit's sum largest? Is it on?")
     return "At best their sums are -1 and -0.5. No case can reach them, so none can mend them."
 
 
@@ -131,7 +149,7 @@ def all_alike(prediction: Any) -> str:
 def diagnose(diagnoses: Any) -> str:
     cases = {
         "A": ("no zero_grad", "It turns round smoothly, over many steps, as if it had weight."),
-        "B": ("dead units", "It ends flat at exactly 1. What error does an output of 0 get?"),
+        "B": ("dead units", "After its spike it lies flat, at the error of a constant guess."),
         "C": ("rate too small", "It falls at every step, and has a long way to go."),
         "D": ("rate too large", "Read the scale. Each step overshoots more than the last."),
     }

@@ -4,7 +4,8 @@ from itertools import product
 from statistics import fmean, pvariance
 from typing import Any
 
-from course.checking import as_float, choice, entries, exercise, number, require
+from course.checking import exercise
+from course.hints import as_float, choice, entries, number, require, returned
 from nn.classics.families import GENERATION, NATIONALITY, PEOPLE
 
 
@@ -24,7 +25,7 @@ def exclusive_or(hidden: Any, output: Any) -> str:
     require(hidden(0, 1)[1] == 0, "h2 is on when just one input is. Which bias keeps it at 0?")
     for x1, x2 in product((0, 1), repeat=2):
         h1, h2 = hidden(x1, x2)
-        got = as_float(output(h1, h2))
+        got = as_float(returned(output(h1, h2)))
         hint = (
             f"For {x1} {x2}, h1 is {h1:g} and h2 is {h2:g}. The output is {got:g}, not {x1 ^ x2}."
         )
@@ -37,7 +38,7 @@ def lazy_network(score: Any) -> str:
     slips = {
         8: "That many are symmetric, and those are the ones that it gets wrong.",
         32: "Far fewer than half are symmetric. How many bits can you choose freely?",
-    }
+    } | dict.fromkeys([0.875, 87.5], "That is the right share. How many rows is it?")
     number(score, 56, slips, "In a symmetric row, the first three bits fix the other three.")
     return "That is 87.5%, for knowing nothing. Work out the lazy score before you admire another."
 
@@ -83,7 +84,7 @@ def read_its_mind(units: Any, model: Any) -> str:
     for given, (name, (groups, sign)) in zip(entries(units, *features), features.items()):
         require(as_float(given) in range(1, 7), "The units are numbered from 1 to 6.")
         shares = [_explained([w.data for w in unit.w], groups) for unit in model.person.neurons]
-        hint = f"Another unit shows {name} better. Look for the column that {sign}."
+        hint = f"Another unit shows the {name} better. Look for the column that {sign}."
         require(shares[int(given) - 1] > 0.8 * max(shares), hint)
     return "These features were in no input and no target. They made the error small."
 

@@ -6,19 +6,21 @@ from typing import Any
 import numpy as np
 
 from autograd import dot, grad, tanh, vmap
-from course.checking import Wrong, entries, exercise, number, require
+from course.checking import exercise
+from course.hints import Wrong, entries, number, require, returned
 
 
 @exercise("7.1")
 def count_nodes(nodes: Any) -> str:
     slips = {
         78_400: "That is the products. Each is also added on.",
-        156_800: "Nearly. Count one unit again, with its bias and its relu.",
+        156_800: "One too few for each unit. Count one again, with its bias and its relu.",
         156_700: "The bias takes one more addition, and relu is a node too.",
-        157_000: "One too many for each unit: 785 terms take 784 additions.",
+        157_000: "One too many for each unit. b is there already, and 785 terms take 784 +.",
         1569: "That is one unit.",
     }
-    number(nodes, 156_900, slips, "Count one unit's products, its additions and its relu.")
+    otherwise = "Count one unit's products, additions and relu. The weights are there already."
+    number(nodes, 156_900, slips, otherwise)
     return "And that is one layer, for one image, for one step."
 
 
@@ -27,16 +29,17 @@ def layer_rule(layer_backward: Any) -> str:
     W, x, grad_z = np.array([[1.0, 2, 3], [4, 5, 7]]), np.array([2.0, -3, 5]), np.array([0.5, -2])
     shapes = "Here W has shape (2, 3), x has (3,) and grad_z has (2,)."
     try:
-        grad_W, grad_x = map(np.asarray, layer_backward(W, x, grad_z))
-    except ValueError:
+        grad_W, grad_x = map(np.asarray, returned(layer_backward(W, x, grad_z)))
+    except ValueError as error:
         advice = "`*` needs equal shapes, and A @ v needs an entry of v for each column of A."
-        raise Wrong(f"The shapes do not fit. {shapes} {advice}") from None
+        raise Wrong(f"The shapes do not fit. {shapes} {advice}") from error
     right_W, right_x = grad(lambda W, x: dot([dot(row, x) for row in W], grad_z), (0, 1))(W, x)
     require(grad_W.shape != (3, 2), "grad_W is transposed. A row of W belongs to a unit.")
     require(grad_W.shape == W.shape, f"grad_W has shape {grad_W.shape}. {shapes}")
-    require(np.allclose(grad_W, right_W), "A weight's gradient has two factors. Neither is W.")
-    require(grad_x.shape == x.shape, f"grad_x has shape {grad_x.shape}. Shares must be added: @.")
-    require(np.allclose(grad_x, right_x), "grad_x is made of the weights and of grad_z.")
+    require(np.allclose(grad_W, right_W), "grad_W[i, j] should be just grad_z[i] times x[j].")
+    require(grad_x.ndim < 2, "grad_x is a table. Each input's shares must be added, as @ does.")
+    require(grad_x.shape == x.shape, f"grad_x has shape {grad_x.shape}. {shapes}")
+    require(np.allclose(grad_x, right_x), "grad_x[j] should be the sum of grad_z[i] times W[i, j].")
     return "The transpose is lesson 3's 'same weights, used backward', and @ adds up the paths."
 
 
@@ -44,15 +47,19 @@ def layer_rule(layer_backward: Any) -> str:
 def tanh_rule(tanh_backward: Any) -> str:
     z, grad_h = np.array([0.5, -1.0, 2.0]), np.array([3.0, 5.0, -2.0])
     slopes = np.array([grad(tanh)(each) for each in z])
-    grad_z = np.asarray(tanh_backward(np.tanh(z), grad_h))
-    require(grad_z.shape == z.shape, "Each z gets its own gradient, so nothing is added: use *.")
+    grad_z = np.asarray(returned(tanh_backward(np.tanh(z), grad_h)))
+    require(grad_z.shape == z.shape, "Each z gets its own gradient. Work entry by entry, with *.")
+    h, brackets = np.tanh(0.5), "The whole slope is multiplied. Add brackets."
     slips = {
         slopes[0]: "That is the local slope. Where is the gradient from above?",
-        3 * grad(tanh)(np.tanh(0.5)): "h is the output of tanh already. Do not apply it again.",
-        1 - 3 * np.tanh(0.5) ** 2: "The whole slope is multiplied. Add brackets.",
+        3 * grad(tanh)(h): "h is the output of tanh already. Do not apply it again.",
+        3 * h * (1 - h): "That is the slope of the sigmoid. tanh has its own.",
+        3 * (1 - h) ** 2: "Only h is squared.",
+        1 - 3 * h**2: brackets,
+        3 - h**2: brackets,
     }
     for given, right in zip(grad_z, slopes * grad_h):
-        number(given, right, slips, "The slope of tanh is in the table of lesson 2.")
+        number(given, right, slips, "Multiply grad_h by tanh's slope, from lesson 2's table.")
     return "It is your rule from lesson 2, for a whole layer at once."
 
 
@@ -86,14 +93,16 @@ def without_if(huber: Any) -> str:
 
 @exercise("7.6")
 def three_shapes(shapes: Any) -> str:
-    weights, output, gradient = map(
-        tuple, entries(shapes, "weights", "output", "gradient of the weights")
-    )
+    given = entries(shapes, "weights", "output", "gradient of the weights")
+    hint = "Write each shape as numbers in brackets, such as (2, 3)."
+    require(all(isinstance(shape, tuple | list) for shape in given), hint)
+    weights, output, gradient = map(tuple, given)
     require(weights == (100, 784), "The weights have a row for each unit, as in z = W @ x.")
     require(
         output == (32, 100), "The output has a row for each image, with a number for each unit."
     )
-    require(32 not in gradient, "32 images use each weight. What happens where paths meet?")
+    hint = "32 images use each weight. What happens where paths meet?"
+    require(gradient != (32, *weights), hint)
     require(gradient == weights, "A gradient has the shape of the thing that it belongs to.")
     return "The 32 has gone from the gradient: the images are 32 paths, and paths add."
 
