@@ -13,9 +13,10 @@ from typing import Any
 HERE = Path(__file__).parent
 SOURCES = sorted(HERE.glob("[0-9]*.md"))
 
+# Only pygraphviz names a version: a newer llvmlite would break Colab's numba.
 SETUP = """\
 # On Colab, first clone or upload the project as the folder "chalkgrad", and uncomment this:
-# %pip install -q graphviz "pygraphviz>=2" "llvmlite>=0.45"
+# %pip install -q "pygraphviz>=2" graphviz llvmlite tqdm
 import sys
 
 sys.path += [{home}"chalkgrad/notebooks"]

@@ -32,8 +32,8 @@ def look():
         # An annotation's own extent would take in its line.
         assert not Text.get_window_extent(one).overlaps(Text.get_window_extent(other)), one
     for legend in filter(None, [*figure.legends, *(ax.get_legend() for ax in figure.axes)]):
-        for ax, line in ((ax, line) for ax in figure.axes for line in ax.lines):
-            points = ax.transData.transform(line.get_xydata())
+        for line in (line for ax in figure.axes for line in ax.lines):
+            points = line.axes.transData.transform(line.get_xydata())
             assert not legend.get_window_extent().count_contains(points), line
 
 
@@ -134,9 +134,7 @@ def test_whatever_is_said_of_an_order_is_true_of_it(checking, capsys):
     operands = {"y": "bc", "b": "da", "d": "ac", "a": "c", "c": ""}
     for order in permutations(operands):
         checking.check("2.4", list(order))
-        early = [
-            (n, user) for user in order for n in operands[user] if n in order[: order.index(user)]
-        ]
+        early = [(node, user) for node, user in combinations(order, 2) if node in operands[user]]
         assert checking.passed("2.4") == (not early)
         blamed = re.search(r"(\w) goes too soon: (\w) uses it", said(capsys))
         assert blamed.groups() in early if blamed else not early or order[0] != "y"
