@@ -164,7 +164,7 @@ function reframe() {
       y: within(y, height, stage.clientHeight / scale),
       scale,
     });
-    [node ?? moves[last - 1].target, target].filter(Boolean).forEach(keepInSight);
+    [node ?? boxes[0].id, target].filter(Boolean).forEach(keepInSight);
   }
   report();
 }
