@@ -15,14 +15,12 @@ from autograd.errors import UndefinedDerivative
 from autograd.operation import TABLE
 from autograd.viz.latex_names import for_pdflatex
 from autograd.viz.notation import PRODUCT, Latex, Notation
-from autograd.viz.reasons import paths_add
 from autograd.viz.scene import Scene, Wanted
 from autograd.viz.terms import Term
 from autograd.viz.text import check_digits, for_stdout, legible
 
 MOST_FACTORS = 12  # in the one line that sums a derivation up
 MOST_TYPESET_PATHS = 150  # a notebook shows a longer derivation as text, which is quicker
-MOST_SHARES = 12  # of an abridged derivation: smaller ones are added up in one line
 WIDTH = 80
 
 
@@ -131,7 +129,7 @@ class Explanation:
         return [*_steps(self._scene, Notation(self._digits))]
 
     def __repr__(self) -> str:
-        return as_text(self.equations())
+        return for_stdout(as_text(self.equations()))
 
     @property
     def latex(self) -> str:
@@ -139,9 +137,8 @@ class Explanation:
         return for_pdflatex(f"\\begin{{align*}}\n{self._typeset}\n\\end{{align*}}")
 
     def _repr_latex_(self) -> str | None:
-        short = (
-            sum(len(self._shown.edges(node)) for node in self._shown.nodes) <= MOST_TYPESET_PATHS
-        )
+        paths = sum(len(self._shown.edges(node)) for node in self._shown.nodes)
+        short = paths <= MOST_TYPESET_PATHS
         return f"$$\\begin{{aligned}}\n{self._typeset}\n\\end{{aligned}}$$" if short else None
 
     @cached_property
@@ -159,17 +156,19 @@ class Explanation:
     def equations(self, notation: type[Notation] = Notation) -> list[list[Equation]]:
         """The derivation as a paragraph of equations for each step."""
         write, scene = notation(self._digits), self._shown
-        steps = (
-            self.steps if notation is Notation and not scene.left_out else [*_steps(scene, write)]
-        )
-        reached = {scene.names[node] for node in scene.leaps}
+        whole = notation is Notation and not scene.left_out
+        steps = self.steps if whole else [*_steps(scene, write)]
+        given = {scene.names[node] for node in scene.leaps if node not in scene.near}
+        forks = {
+            scene.names[v] for v in scene.near if {*scene.users[v]} - scene.near - {scene.root}
+        }
         defined: set[str] = set()
         paragraphs = [
             [*self._gather(step, write)]
-            if any(path.through in reached for path in step.paths)
+            if step.name in forks
             else [*self._derive(step, write, defined)]
             for step in steps
-            if step.name not in reached
+            if step.name not in given
         ]
         for name in self._wanted:
             left = write.derivative(self._root, Term(None, name=name))
@@ -217,24 +216,19 @@ class Explanation:
 
     def _gather(self, step: Gradient, write: Notation) -> Iterator[Equation]:
         """A line for each share, where the gradients that arrive are not derived."""
-        node, paths = Term(None, name=step.name), step.paths
-        ranks = sorted(range(len(paths)), key=lambda place: -abs(paths[place].share))
-        shown = [paths[place] for place in sorted(ranks[:MOST_SHARES])]
-        rest = [paths[place].share for place in ranks[MOST_SHARES:]]
-        shares = [path.share for path in shown] + [math.fsum(rest)] * bool(rest)
+        paths = sorted(step.paths, key=lambda path: path.through == self._root.name)
+        node, shares = Term(None, name=step.name), [path.share for path in paths]
         exact = write.enough((_sum(shares), step.grad, write.digits))
-        for path in shown:
+        digits = (exact or write).digits
+        for path in paths:
+            share = write.number(path.share, digits)
+            if path.through == self._root.name:
+                yield Equation(write.words("other uses"), [[share]], value=path.share)
+                continue
             factors = write.derivative(self._root, path.user), write.derivative(path.user, node)
-            product, digits = _product(path), (exact or write).digits
-            numbers = write.enough((product, path.share, digits)) or write
-            sides = [
-                [side]
-                for side in dict.fromkeys([numbers(product), write.number(path.share, digits)])
-            ]
+            numbers = write.enough((_product(path), path.share, digits)) or write
+            sides = [[numbers(_product(path))], [share]]
             yield Equation(f" {write.dot.strip()} ".join(factors), sides, path.note, path.share)
-        if rest:
-            others = write.words(f"{len(rest):,} smaller")
-            yield Equation(others, [[(exact or write).number(shares[-1])]], value=shares[-1])
         cut = (
             f"the first factors come back through {self._shown.left_out:,} nodes that are left "
             f"out: {write.mention('every_node')}=True shows them"
@@ -274,7 +268,7 @@ def as_text(paragraphs: Sequence[Sequence[Equation]]) -> str:
         below = textwrap.fill(f"({note})", WIDTH - margin - 3)
         return f"{line}\n{textwrap.indent(below, ' ' * (margin + 3))}"
 
-    text = "\n\n".join(
+    return "\n\n".join(
         "\n".join(
             noted(f"{left:>{margin}} {right}", note)
             for equation in paragraph
@@ -282,7 +276,6 @@ def as_text(paragraphs: Sequence[Sequence[Equation]]) -> str:
         )
         for paragraph in paragraphs
     )
-    return for_stdout(text)
 
 
 def _typeset_note(note: str) -> str:
@@ -306,22 +299,19 @@ def _addends(terms: Sequence[Any], write: Notation) -> list[str]:
 
 
 def _steps(scene: Scene, write: Notation) -> Iterator[Gradient]:
-    uses: dict[Value, list[str]] = defaultdict(list)
     paths: dict[Value, list[Path]] = defaultdict(list)
     # Layer by layer reads better than the engine's order, which follows one path to its end.
     for node in sorted(scene.nodes, key=scene.distances().__getitem__):
         if node is not scene.root:
-            name = scene.names[node]
-            note = paths_add(write.mention(name), uses[node]) if len(uses[node]) > 1 else ""
-            yield Gradient(name, scene.grads.get(node, 0.0), tuple(paths.pop(node)), note)
+            grad, note = scene.grads.get(node, 0.0), scene.adding(node, write)
+            yield Gradient(scene.names[node], grad, tuple(paths.pop(node)), note)
         if not (slopes := scene.slopes(node, write)):
             continue
         user, formula, book = scene.symbol(node), scene.formula(node), scene.textbook(node)
-        upstream, mention = scene.grads.get(node, 0.0), write.mention(user.name)
+        upstream = scene.grads.get(node, 0.0)
         by_operand = defaultdict(list)  # x * x has two edges to x, but one slope
         for found in slopes:
             by_operand[found.edge.operand].append(found)
-            uses[found.edge.operand].append(mention)
         places = {v: place for place, v in enumerate(scene.records[node].operands)} if book else {}
         for operand, group in by_operand.items():
             edges, rules, reasons = zip(*group)

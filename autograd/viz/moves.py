@@ -1,13 +1,12 @@
 """A forward and a backward pass as a list of single moves, in the engine's order."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from autograd.engine import Value
 from autograd.viz.notation import ATOM, PRODUCT, Notation
-from autograd.viz.reasons import BLOCKED, paths_add
+from autograd.viz.reasons import BLOCKED
 from autograd.viz.scene import Scene
 from autograd.viz.terms import Term
 
@@ -63,11 +62,7 @@ def _backward(scene: Scene, results: list[Value], write: Notation) -> Iterator[M
     names, root = scene.names, scene.root
     lines = [f"{_gradient(scene, root, write)} = 1", "Every other gradient starts at 0."]
     yield Move("backward", f"Start at {names[root]}", lines, root, None, root, 1.0)
-    uses = defaultdict(list)
-    for node in results:
-        for edge in scene.edges(node):
-            uses[edge.operand].append(names[node])
-    grads, causes, first = {root: 1.0}, {}, sum(map(len, uses.values()))
+    grads, causes, first = {root: 1.0}, {}, sum(len(scene.edges(node)) for node in results)
     for node in reversed(results):
         slopes = scene.slopes(node, write)
         first -= len(slopes)
@@ -85,11 +80,12 @@ def _backward(scene: Scene, results: list[Value], write: Notation) -> Iterator[M
                 )
             mine, theirs = _gradient(scene, target, write), _gradient(scene, node, write)
             working = _update(earlier, upstream, edge.slope, grads.get(target, 0.0), write)
-            adding = paths_add(names[target], uses[target]) if len(uses[target]) > 1 else ""
             lines = [
                 " = ".join(["local slope", *write.sides(rule, edge.slope)]),
                 f"{mine} += {theirs} × slope:   {working}",
-                " ".join(f"{sentence}." for sentence in (why, adding) if sentence),
+                " ".join(
+                    f"{sentence}." for sentence in (why, scene.adding(target, write)) if sentence
+                ),
             ]
             title = f"From {names[node]} back to {names[target]}"
             yield Move(

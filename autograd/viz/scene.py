@@ -17,7 +17,7 @@ from autograd.engine import Value, topological_order
 from autograd.graph import Edge
 from autograd.viz.notation import Notation
 from autograd.viz.parts import paths_to
-from autograd.viz.reasons import corner_of, reason
+from autograd.viz.reasons import corner_of, paths_add, reason
 from autograd.viz.terms import LOG_LOSSES, CrossEntropy, Term, slope_terms
 from autograd.viz.text import legible, subscript
 
@@ -27,6 +27,7 @@ DEEPEST_FORMULA = 4  # unlabelled operations nested in one formula
 FEW_PATHS, MOST_PATHS = 20, 50  # more are abridged: to a model's parameter, and to any Value
 MOST_ABRIDGED = 4  # Values in wrt: whoever lists more wants the whole picture
 LONGEST_APPROACH = 8  # the nodes that an abridged scene keeps before the paths fork
+MOST_BRANCHES = 24  # and at the fork. The shares of the others are added up in one edge
 
 
 class Slope(NamedTuple):
@@ -66,7 +67,7 @@ class Scene:
         self.grads, self.fault = flow.grads, flow.fault
         self.problem = "" if flow.fault is None else flow.problem()
         self.leaps: dict[Value, Edge] = {}  # from the root, over the nodes that are `left_out`
-        self.left_out, self._near = 0, set[Value]()
+        self.left_out, self.near = 0, set[Value]()
         self._inlined = self._steps_to_inline() if concise else set()
         if self._inlined:
             self.nodes = [node for node in self.nodes if node not in self._inlined]
@@ -124,30 +125,51 @@ class Scene:
 
         For a weight of a recurrent network, that leaves one path for each step in time.
         """
-        edges = [(node, edge.operand) for node in self.nodes for edge in self.edges(node)]
-        if not 0 < len(self.wanted) <= MOST_ABRIDGED or self.problem or len(edges) <= FEW_PATHS:
+        edges = sum(map(len, self.users.values()))
+        if not 0 < len(self.wanted) <= MOST_ABRIDGED or self.problem or edges <= FEW_PATHS:
             return self
-        if len(edges) <= MOST_PATHS and self.paths.keys().isdisjoint(self.wanted):
+        if edges <= MOST_PATHS and self.paths.keys().isdisjoint(self.wanted):
             return self
-        users = defaultdict(set)
-        for node, operand in edges:
-            users[operand].add(node)
         near = set(self.wanted)
         for node in self.wanted:
             for _ in range(LONGEST_APPROACH):
-                if len(users[node]) == 1:
-                    (node,) = users[node]
-                    near.add(node)
-        kept = near.union([self.root], *(users[node] for node in near))
-        short = copy(self)
-        short.nodes = [node for node in self.nodes if node in kept]
-        short._near, short.left_out = near, len(self.nodes) - len(short.nodes)
-        short.leaps = {
-            node: Edge(node, self.grads.get(node, 0.0), node not in self.grads)
-            for node in short.nodes[:-1]
-            if node not in near
+                if len({*self.users[node]}) == 1:
+                    near.add(node := self.users[node][0])
+        fork = {user for node in near for user in self.users[node]} - near - {self.root}
+        shares = {
+            user: [
+                (e.operand, self.share(user, e) or 0.0)
+                for e in self.edges(user)
+                if e.operand in near
+            ]
+            for user in self.nodes
+            if user in fork
         }
+        ranked = sorted(shares, key=lambda user: -sum(abs(share) for _, share in shares[user]))
+        rest: dict[Value, float] = defaultdict(float)
+        for user in ranked[MOST_BRANCHES:]:
+            for operand, share in shares.pop(user):
+                rest[operand] += share
+        short = copy(self)
+        short.nodes = [v for v in self.nodes if v in near or v in shares or v is self.root]
+        short.near, short.left_out = near, len(self.nodes) - len(short.nodes)
+        short.leaps = {v: Edge(v, self.grads.get(v, 0.0), v not in self.grads) for v in shares}
+        short.leaps |= {v: Edge(v, share, v not in self.grads) for v, share in rest.items()}
         return short if short.left_out > min(len(short.nodes) // 2, MOST_PATHS) else self
+
+    @cached_property
+    def users(self) -> dict[Value, list[Value]]:
+        """For each node, the user at each of its edges. Abridging leaves none out."""
+        users = defaultdict(list)
+        for node in self.nodes:
+            for edge in self.edges(node):
+                users[edge.operand].append(node)
+        return users
+
+    def adding(self, node: Value, write: Notation) -> str:
+        """That the paths to `node` add, in words, if it has several."""
+        name, *users = (write.mention(self.names[v]) for v in (node, *reversed(self.users[node])))
+        return paths_add(name, users) if len(users) > 1 else ""
 
     @cached_property
     def paths(self) -> dict[Value, str]:
@@ -199,10 +221,10 @@ class Scene:
     def edges(self, node: Value) -> list[Edge]:
         """The edges from `node` to its operands in the scene."""
         edges = self._through_inlined(node)
-        if not self._near:
+        if not self.near:
             return edges
         leaps = self.leaps.values() if node is self.root else ()
-        return [*(edge for edge in edges if edge.operand in self._near), *leaps]
+        return [*(edge for edge in edges if edge.operand in self.near), *leaps]
 
     def _through_inlined(self, node: Value) -> list[Edge]:
         edges = self._edges.get(node, [])
@@ -269,11 +291,11 @@ class Scene:
             self._rules(node, write) if node in self._edges else [],
         )
         slopes = [Slope(edge, *rule) for edge, rule in zip(edges, rules)]
-        if not self._near:
+        if not self.near:
             return slopes
         why = f"This one slope stands for all paths through the {self.left_out:,} nodes left out"
         leaps = [Slope(edge, edge.slope, why) for edge in self.leaps.values() if node is self.root]
-        return [slope for slope in slopes if slope.edge.operand in self._near] + leaps
+        return [slope for slope in slopes if slope.edge.operand in self.near] + leaps
 
     def _rules(self, node: Value, write: Notation) -> list[tuple[Any, str]]:
         record, book = self.records[node], self.textbook(node)

@@ -79,6 +79,6 @@ def count(number: int, noun: str) -> str:
 
 def columns(rows: Iterable[Sequence[str]]) -> str:
     """Rows of equally many cells, as a plain table."""
-    rows = [[*map(for_stdout, row)] for row in rows]
+    rows = list(rows)
     widths = [max(map(len, column)) for column in zip(*rows)]
     return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -12,7 +12,7 @@ from autograd import careful
 from autograd.context import one_at_a_time
 from autograd.engine import Value, propagate, topological_order
 from autograd.ops import sigmoid
-from autograd.viz.text import columns, figure, legible, subscript
+from autograd.viz.text import columns, figure, for_stdout, legible, subscript
 from nn.data import as_floats, as_list
 from nn.labels import letters
 from nn.layers import MLP, Layer, Neuron
@@ -100,7 +100,7 @@ class Trace:
                 rows.append(("" if place else layer.name, name, figure(value), figure(grad or 0.0)))
         for place, p in enumerate(self.probabilities, 1):
             rows.append(("probability" * (place == 1), "p" + subscript(place), figure(p), ""))
-        return columns([*rows, ("loss", "E", figure(self.loss.data), "1")])
+        return for_stdout(columns([*rows, ("loss", "E", figure(self.loss.data), "1")]))
 
 
 def trace(model: MLP | Layer | Neuron, x: Any, target: Any, loss: Loss = sse) -> Trace:

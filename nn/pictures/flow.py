@@ -16,7 +16,7 @@ from autograd.operation import TABLE
 from autograd.ops import total
 from autograd.viz.folding import PRODUCTS
 from autograd.viz.parts import parts
-from autograd.viz.text import columns, figure, legible, root_mean_square
+from autograd.viz.text import columns, figure, for_stdout, legible, root_mean_square
 from nn.data import as_list, cases, is_sequence
 from nn.losses import Loss, sse
 from nn.module import Module, in_mode
@@ -50,7 +50,7 @@ class GradientFlow(tuple[LayerFlow, ...]):
         for name, units, rms, most, signal, dead in self:
             of_units = (str(units), figure(signal), str(dead)) if units else "---"
             rows.append((legible(name), of_units[0], figure(rms), figure(most), *of_units[1:]))
-        return columns(rows)
+        return for_stdout(columns(rows))
 
 
 def gradient_flow(model: Module, X: Any, y: Any, loss: Loss = sse) -> GradientFlow:

@@ -150,17 +150,20 @@ def test_pictures_keep_no_model_alive_and_survive_a_faulty_one():
     assert "head" not in boxes(autograd.draw(loss))
 
 
-@pytest.mark.parametrize("length", [6, 40])
+@pytest.mark.parametrize("length", [6, 20, 450])
 def test_one_weight_of_a_recurrent_network_has_a_path_for_each_step_in_time(length):
     model = Recurrent()
     loss = nn.cross_entropy(model([t % 5 for t in range(length)]), 1)
     weight = model.cell.neurons[2].w[1]
-    short, long = (autograd.explain(loss, weight, every_node=every) for every in (False, True))
+    short = autograd.explain(loss, weight)
     moves = autograd.stepper(loss, weight).moves
     loss.backward()
-    assert len(str(short).splitlines()) < 30 < 500 < len(str(long).splitlines())
+    assert len(str(short).splitlines()) < 45
+    assert (
+        length > 6 or len(str(autograd.explain(loss, weight, every_node=True)).splitlines()) > 500
+    )
     assert f"is used {length} times" in " ".join(str(short).split())
-    assert sum(move.target is weight for move in moves) == length
+    assert sum(move.target is weight for move in moves) == min(length, 25)
     last = [move.grad for move in moves if move.target is weight][-1]
     assert [short.value, short.steps[-1].grad, last] == pytest.approx([weight.grad] * 3)
 
