@@ -4,7 +4,7 @@ import math
 from numbers import Real
 from typing import Any
 
-from autograd import Value, grad, gradcheck
+from autograd import Value, grad, gradcheck, value_and_grad
 from course.checking import exercise
 from course.hints import Wrong, as_float, choice, entries, number, require, returned
 
@@ -119,4 +119,23 @@ def counting_mistakes(prediction: Any) -> str:
     return (
         "A count is a staircase: its derivative exists almost everywhere, and is useless. So we "
         "train on a smooth error, with smooth units, which can tell a near miss from a wide one."
+    )
+
+
+@exercise("4.9")
+def say_what_you_mean(aim: Any, distance: Any) -> str:
+    hint = "miss must be a number that is 0 at the right angle, and changes its sign there."
+    for metres in (23.0, 30.0):
+        try:
+            degrees, slope = value_and_grad(aim)(metres)
+        except (ValueError, ArithmeticError):
+            raise Wrong(hint) from None
+        flown = distance(degrees)
+        missed = f"Aimed at {metres:g} m, it lands at {flown:.1f} m. {hint}"
+        require(math.isclose(flown, metres), missed)
+        cut = "The angle is right, but its slope is not. Has .data cut the graph?"
+        require(math.isclose(slope * grad(distance)(degrees), 1), cut)
+    return (
+        f"At 30 m it is {slope:.3f} degrees a metre: 1 over the {1 / slope:.3f} metres a degree "
+        "that the ball gains there. As with the cube root, the exchange rate is turned round."
     )

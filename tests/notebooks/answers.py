@@ -261,6 +261,16 @@ ANSWERS = {
         "1 / (3 * y * abs(y))": "not at x = -8", "1 / (6 * y)": "At x = 125", "1 / 3": "At x = 125",
     },
     ("4.8", '= "c"'): {'= "a"': "a millionth", '= "b"': "between its jumps"},
+    ("4.9", "distance(degrees) - metres"): {
+        "metres - distance(degrees)": RIGHT, "distance(degrees) / metres - 1": RIGHT,
+        "distance(degrees) - 30": "lands at 30.0 m", "degrees - metres": "Aimed at 23 m",
+        "distance(degrees) - metres.data": "cut the graph", "distance - metres": "TypeError",
+        **dict.fromkeys(
+            ["distance(degrees)", "(distance(degrees) - metres) ** 2", "abs(distance(degrees) - metres)",
+             "distance(degrees) == metres", "distance(degrees) < metres", "distance(metres) - degrees"],
+            "changes its sign",
+        ),
+    },
 
     ("5.1", "weight.grad = 0.0"): {"model.zero_grad()": RIGHT, "pass": "step before", "error.grad = 0": "step before"},
     ("5.1", "error.backward()"): {
