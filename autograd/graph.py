@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from operator import mul
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from autograd.operation import Op, is_finite
@@ -89,6 +90,19 @@ def operands(node: Node) -> Sequence[Node]:
     return [operand for operand in found if operand is not None]
 
 
+def size_of_terms(node: Node) -> float:
+    """That of the numbers which may have cancelled in a sum. 0 if it is no sum of floats."""
+    rule = node._rule
+    if rule is None:
+        return abs(node.data)  # type: ignore[no-any-return]
+    if type(rule) is not Many:
+        is_sum = rule.arity == 2 and rule.symbol in ("+", "-")
+        return 2 * min(abs(node._left_data), abs(node._right_data)) if is_sum else 0.0
+    op, operands, numbers, result = rule
+    slopes = op.slopes(numbers, result, operands) if op.name in ("dot", "total") else ()
+    return sum(map(abs, map(mul, slopes, numbers)), 0.0)
+
+
 def is_by_hand(node: Node) -> bool:
     """Is its rule a closure, as in micrograd?"""
     return type(node._rule) is Many and node._rule.op is CUSTOM
@@ -140,6 +154,23 @@ def gradients(
                     term = upstream * slope
                 grads[operand] = grads[operand] + term if operand in grads else term
     return grads
+
+
+def replay(nodes: Sequence[Node], numbers: dict[Node, Any]) -> dict[Node, Any]:
+    """Add what the `nodes` would hold if the Values in `numbers` held those, or else NaN."""
+    for node in nodes:
+        op, left, right = node._rule, node._left, node._right
+        if type(op) is Many:
+            op, xs = op[0], [*map(numbers.get, node._rule.operands, node._rule.numbers)]
+        elif op.arity == 1:
+            xs = [numbers.get(left, node._left_data)]
+        else:
+            xs = [numbers.get(left, node._left_data), numbers.get(right, node._right_data)]
+        try:
+            numbers[node] = (op.forward if type(node.data) is float else op)(*xs)
+        except (ValueError, ArithmeticError):
+            numbers[node] = math.nan
+    return numbers
 
 
 class Flow:

@@ -10,7 +10,7 @@ from autograd import careful, graph
 from autograd.calculus import sweep
 from autograd.context import Scope, graph_listener, one_at_a_time, tie_listener
 from autograd.engine import Value, propagate, topological_order
-from autograd.operation import Function
+from autograd.operation import Function, Op
 
 FlatFunction = Callable[[list[Value]], list[Any]]
 
@@ -60,6 +60,12 @@ class Evaluation:
                 nodes += more_nodes
                 leaves += more_leaves
         return nodes, leaves
+
+    def operands_of(self, op: Op) -> set[Value]:
+        """All that went into the nodes which `op` made."""
+        rules = [(node, node._rule) for node in self.nodes]
+        made = [node for node, r in rules if r is op or (type(r) is graph.Many and r.op is op)]
+        return {operand for node in made for operand in graph.operands(node)}
 
     def quick_gradients(self) -> list[list[float]] | None:
         """A row for each output, where the graph is all ours and everything is a finite float."""

@@ -8,6 +8,7 @@ point, real steps are taken across them, to see whether the function jumps onto 
 from __future__ import annotations
 
 import math
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from itertools import count, pairwise
@@ -27,6 +28,26 @@ LADDERS = (FINE, 3e-4, 1e-3, 3e-3, NEAR), (NEAR, 0.025, 0.06, WIDE)
 ALONE = 8  # up to this many inputs are also stepped one by one, so that the message names one
 
 Test = tuple[Op, Value, Any]  # a comparison that the function made
+
+
+def margin_of(x: Any, y: Any) -> float:
+    """A quick guess at the step that would overturn a comparison; 0 if there is no telling."""
+    a, b = x.data, y.data if isinstance(y, Value) else y
+    if type(a) is not float or type(b) is not float:
+        return 0.0
+    if b == 0:
+        return abs(a) / size if (size := graph.size_of_terms(x)) else 0.0
+    ratio = a / b  # far from 1, it may be a residual and its tolerance; at -1, two signs
+    return abs(ratio - 1) if 0.02 < abs(ratio) < 50 and ratio != -1 and abs(b) > 0.02 else 0.0
+
+
+def worth_replaying(close: Sequence[Any], scope: Scope) -> list[Test]:
+    """Those made in `scope`, unless their margins are spread as evenly as those of a network."""
+    margins = sorted([item[1] for item in close if item[0] is scope])
+    bunched = (bisect(margins, step) - 1 > len(margins) * 2 * step / WIDE for step in (1e-3, 0.02))
+    if margins and (margins[0] == 0 or any(bunched)):
+        return [item[2:] for item in close if item[0] is scope]
+    return []
 
 
 class Trend(NamedTuple):
@@ -49,30 +70,25 @@ class Steps:
         self.function, self.run = function, run
         self.patience = 10_000 + 10 * (len(tests) + len(run.nodes))
         self.directions: list[dict[int, float]] = []
-        if any(_may_be_near(x.data, getattr(y, "data", y)) for _, x, y in tests):
-            self._find_directions(tests)
+        self._find_directions(tests)
 
     def _find_directions(self, tests: Sequence[Test]) -> None:
         """Those of the inputs behind the near comparisons, if these are too many to be chance."""
-        nodes = self.run.order(x for test in tests for x in test[1:] if isinstance(x, Value))[0]
-        if any(isinstance(x.data, Series) for x in (*self.run.inputs, *nodes)):
+        nodes, leaves = self.run.order(x for t in tests for x in t[1:] if isinstance(x, Value))
+        if any(isinstance(x.data, Series) for x in self.run.inputs + leaves):
             return  # this is a call beside a tie, and the call at the tie itself was examined
         # Uneven shares, lest a ratio of two inputs stay as it is.
-        shares = [(1 - 0.31 * n % 0.5) * _size(x.data) for n, x in enumerate(self.run.inputs)]
+        point = [x.data for x in self.run.inputs]
+        shares = [(1 - 0.31 * n % 0.5) * (abs(x) + (x == 0)) for n, x in enumerate(point)]
         gaps = _gaps(tests, {})
-
-        def overturning(way: float) -> Callable[[float], list[Any]]:
-            moved = {x: x.data + way * NEAR * share for x, share in zip(self.run.inputs, shares)}
-            after = _gaps(tests, _replay(nodes, moved))
-            return lambda step: [
-                op.forward(gap + (new - gap) * (step / NEAR), 0.0) != op.forward(gap, 0.0)
-                for (op, _, _), gap, new in zip(tests, gaps, after)
-            ]
-
-        right = overturning(1.0)
-        if all(overturned is False for overturned in right(NEAR)):
-            return
-        left = overturning(-1.0)
+        sides = []
+        for way in NEAR, -NEAR:
+            moved = {x: x.data + way * share for x, share in zip(self.run.inputs, shares)}
+            after = _gaps(tests, graph.replay(nodes, moved))
+            sides.append(partial(_overturned, tests, gaps, after))
+            if all(x is False for x in sides[-1](NEAR)):
+                return
+        right, left = sides
         # Kinks that lie about at random, as in a network, are no denser near the point.
         crowd = total([a | b for a, b in zip(left(WIDE), right(WIDE))])
         suspect = total([a & b for a, b in zip(left(FINE), right(FINE))]) > 0  # a tolerance
@@ -137,28 +153,12 @@ class Steps:
             tie_listener.reset(token)
 
 
-def _may_be_near(x: Any, y: Any) -> bool:
-    """A quick test. A residual is set against 0 or a tolerance, so it shows no scale of its own."""
-    if type(x) is not float or isinstance(y, Number):
-        return True
-    larger, smaller = max(abs(x), abs(y)), min(abs(x), abs(y))
-    return bool(abs(x - y) < 0.02 * larger or smaller < 0.02 * larger or larger < 0.02)
-
-
-def _size(x: Any) -> Any:
-    return abs(x) + (x == 0)
-
-
-def _replay(nodes: Sequence[Value], numbers: dict[Value, Any]) -> dict[Value, Any]:
-    """Add what the `nodes` would hold, on the same branches, if the inputs held `numbers`."""
-    for node in nodes:
-        op, operands, xs, _ = graph.record(node, as_computed=False)
-        if not numbers.keys().isdisjoint(operands):
-            try:
-                numbers[node] = op(*map(numbers.get, operands, xs))  # type: ignore[arg-type]
-            except (ValueError, ArithmeticError):
-                numbers[node] = math.nan
-    return numbers
+def _overturned(tests: Sequence[Test], gaps: list[Any], after: list[Any], step: float) -> list[Any]:
+    """Which comparisons `step` would overturn, given their gaps before and after a step of NEAR."""
+    return [
+        op.forward(gap + (new - gap) * (step / NEAR), 0.0) != op.forward(gap, 0.0)
+        for (op, _, _), gap, new in zip(tests, gaps, after)
+    ]
 
 
 def _gaps(tests: Sequence[Test], numbers: dict[Value, Any]) -> list[Any]:

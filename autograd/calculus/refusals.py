@@ -54,6 +54,15 @@ def unfinished(call: Call, trend: Trend, gradient: Sequence[Any]) -> UndefinedDe
     )
 
 
+def bypassed(call: Call, index: int) -> ValueError:
+    return ValueError(
+        f"{call.name} uses the Value passed as {call.input_names()[index]} directly, as a model "
+        "uses its weights, and not through its argument. The derivative would miss that. For a "
+        "model, call backward() on the loss and read each .grad; to hold that use constant, pass "
+        "the Values' data."
+    )
+
+
 def _subject(call: Call, row: int, index: int, together: str = "") -> str:
     names = call.input_names()
     shown = range(len(names)) if len(names) <= 4 else [index]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from autograd import graph
 from autograd.calculus.evaluation import Evaluation
+from autograd.calculus.iterations import WIDE, margin_of
 from autograd.context import Scope, current_scope, graph_listener, tie_listener
 from autograd.engine import Value
 from autograd.operation import TABLE, Number, Op, plain
@@ -45,12 +46,14 @@ class Ties:
 
     def __init__(self) -> None:
         self.found: list[Tie] = []
-        self.comparisons: list[Any] = []  # tied or not: (scope, op, operands)
+        self.close: list[Any] = []  # comparisons that may be near a tie: (scope, margin, op, x, y)
         self.enclosing: Any = tie_listener.get()
 
     def __call__(self, op: Op, operands: Sequence[Any], condition: Any) -> None:
         if not op.arity and not op.gradient:
-            self.comparisons.append((current_scope.get(), op, operands))
+            x, y = operands
+            if (margin := margin_of(x, y)) < WIDE:
+                self.close.append((current_scope.get(), margin, op, x, y))
             if condition is False:
                 return
         elif op is _POWER and not isinstance(n := operands[1], Value):
@@ -75,14 +78,13 @@ class Ties:
         cannot overturn one that does not tie itself.
         """
         kinks = {tie.op for tie in self.found if tie.op.kink is tie.op.corner}
-        records = [graph.record(node, as_computed=False) for node in run.nodes if kinks]
-        used = {(op, id(x)) for op, operands, *_ in records if op in kinks for x in operands}
+        used = {op: {*map(id, run.operands_of(op))} for op in kinks}
         self.found = [
             tie
             for tie in self.found
             if tie.op not in kinks
             or tie.scope is not run.scope
-            or any((tie.op, id(x)) in used for x in tie.operands)
+            or not used[tie.op].isdisjoint(map(id, tie.operands))
         ]
         if isinstance(self.enclosing, Ties):
             self.enclosing.found += self.found

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import update_wrapper
 from typing import Any
 
 from autograd.calculus import refusals, sweep
 from autograd.calculus.call import Argnums, Call
 from autograd.calculus.chain import Cone
 from autograd.calculus.evaluation import Evaluation, as_value
-from autograd.calculus.iterations import Steps
+from autograd.calculus.iterations import Steps, worth_replaying
 from autograd.calculus.sides import Side, judge
 from autograd.calculus.ties import Ties
 from autograd.context import Scope, tie_listener
@@ -18,6 +17,7 @@ from autograd.engine import Value, topological_order
 from autograd.errors import UndefinedDerivative
 from autograd.graph import Flow
 from autograd.operation import Function, is_finite
+from autograd.transformed import Transformed
 
 # The outputs; for each, its derivatives with respect to all inputs; and whether those are Values.
 Derivatives = tuple[list[Value], list[list[Any]], bool]
@@ -39,7 +39,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0, strict: bool = True) -> Fu
         outputs, rows, are_values = _differentiate(call, strict)
         return outputs[0] if are_values else outputs[0].data, call.like_input(rows[0])
 
-    return _named(both, "value_and_grad", f, argnums)
+    return _named(both, value_and_grad, f, argnums, strict)
 
 
 def grad(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function:
@@ -62,7 +62,7 @@ def grad(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function:
         call = Call(f, argnums, args, keywords, scalar=True)
         return call.like_input(_differentiate(call, strict)[1][0])
 
-    return _named(gradient, "grad", f, argnums)
+    return _named(gradient, grad, f, argnums, strict)
 
 
 def jacobian(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function:
@@ -77,7 +77,7 @@ def jacobian(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function
         rows = _differentiate(call, strict)[1]
         return call.like_output([call.like_input(row) for row in rows])
 
-    return _named(gradients, "jacobian", f, argnums)
+    return _named(gradients, jacobian, f, argnums, strict)
 
 
 def hessian(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function:
@@ -86,29 +86,29 @@ def hessian(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function:
     >>> hessian(lambda v: v[0] ** 2 * v[1])([2.0, 3.0])
     [[6.0, 4.0], [4.0, 0.0]]
     """
-    return _named(jacobian(grad(f, argnums, strict), argnums, strict), "hessian", f, argnums)
+    second = jacobian(grad(f, argnums, strict), argnums, strict)
+    return _named(second, hessian, f, argnums, strict)
 
 
-def _named(function: Function, name: str, f: Function, argnums: Any) -> Function:
-    if not callable(f):
-        raise TypeError(
-            f"{name}() takes a function, not {type(f).__name__}. Write {name}(f)(x), not "
-            f"{name}(f(x)); for a Value that is already computed, call its backward()."
-        )
+def _named(
+    function: Function, transform: Function, f: Function, argnums: Any, strict: bool
+) -> Function:
+    made: Function = Transformed.of(function, transform, f, argnums, strict)
     numbers = argnums if isinstance(argnums, (tuple, list, range)) else [argnums]
     if not numbers or not all(hasattr(number, "__index__") for number in numbers):
         raise TypeError(f"argnums must be a position or a tuple of them, not {argnums!r}.")
-    update_wrapper(function, f, assigned=(), updated=())  # for the names of its arguments
-    function.__name__ = f"{name}({getattr(f, '__name__', 'f').replace('<lambda>', 'f')})"
-    return function
+    name = getattr(f, "__name__", "f").replace("<lambda>", "f")
+    made.__name__ = f"{transform.__name__}({name})"
+    return made
 
 
 def _differentiate(call: Call, strict: bool) -> Derivatives:
     ties = Ties() if strict else None
     run = Evaluation(call, call.point, ties or tie_listener.get())
-    if not ties or not ties.comparisons:
+    if run.open and run.leaves:
+        _check_use_of_arguments(call, run)
+    if not (ties and ties.close and (tests := worth_replaying(ties.close, run.scope))):
         return _by_the_graph(call, run, ties)
-    tests = [(op, *operands) for scope, op, operands in ties.comparisons if scope is run.scope]
     steps = Steps(call, run, tests)
     try:
         found = _by_the_graph(call, run, ties)
@@ -118,6 +118,19 @@ def _differentiate(call: Call, strict: bool) -> Derivatives:
         raise
     _check_iterations(call, steps, found[1])
     return found
+
+
+def _check_use_of_arguments(call: Call, run: Evaluation) -> None:
+    """Given a model's weights, f may call the model and so go round the inputs that stand for them.
+
+    One Value may well be both an argument and a constant of f, and so may an outer grad's input.
+    """
+    outer, reached = run.scope.outer, set(run.leaves)
+    for index, x in enumerate(call.point):
+        if isinstance(x, Value) and x in reached and not (outer and outer.varies(x)):
+            if len(call.point) > 1 or not Cone(run.nodes, run.inputs).nodes:
+                raise refusals.bypassed(call, index)
+            return
 
 
 def _check_iterations(call: Call, steps: Steps, rows: list[list[Any]]) -> None:

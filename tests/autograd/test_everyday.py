@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import nn
-from autograd import Value, grad, hessian, sqrt
+from autograd import Value, grad, hessian, jacobian, sqrt, value_and_grad
 
 
 @dataclasses.dataclass
@@ -119,6 +119,39 @@ def test_a_value_stored_in_data_is_named():
     for use in lambda: (w * w).backward(), lambda: grad(lambda x: x * w)(1.0):
         with pytest.raises(TypeError, match=r"Value was stored in the \.data of w"):
             use()
+
+
+def test_a_function_that_goes_round_its_argument_is_refused():
+    model = nn.MLP(1, [2, 1], seed=0)
+    for f in lambda ps: model([1.0]), lambda ps: model([1.0]) + sum(p * p for p in ps):
+        with pytest.raises(ValueError, match=r"ps\[\d\].*backward\(\)"):
+            grad(f)(model.parameters())
+    w = Value(3.0)
+    with pytest.raises(ValueError, match="backward"):
+        grad(lambda x: w * w)(w)
+    assert grad(lambda x: x * w)(w).data == 3
+    assert grad(lambda x: x * grad(lambda y: 2 * x)(x))(1.0) == 0
+
+
+def cube(x):
+    return x**3
+
+
+@grad
+def decorated(x):
+    return x**3
+
+
+def test_derivatives_pickle_and_serve_as_methods():
+    made = [grad(grad(cube)), value_and_grad(cube), jacobian(cube), hessian(cube), decorated]
+    assert [f(2.0) for f in pickle.loads(pickle.dumps(made))] == [12, (8, 12), 12, 12, 12]
+    assert pickle.loads(pickle.dumps(grad(abs, strict=False)))(0.0) == 0
+
+    class Spring:
+        stiffness = 5
+        force = grad(lambda self, x: self.stiffness * x * x / 2, argnums=1)
+
+    assert Spring().force(2.0) == 10
 
 
 def test_a_frozen_leaf_gets_no_gradient():

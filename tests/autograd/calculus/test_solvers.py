@@ -115,7 +115,7 @@ def test_the_refusal_shows_both_figures():
             low, high = (middle, high) if middle**3 < a else (low, middle)
         return middle
 
-    with pytest.raises(UndefinedDerivative, match=r"(?s)a = 2 .*slope 0\.63,.* give 0\.21\."):
+    with pytest.raises(UndefinedDerivative, match=r"(?s)a = 2:.*slope 0\.63,.* give 0\.21\."):
         grad(cube_root)(2.0)
     with pytest.raises(UndefinedDerivative, match="find_root"):
         hessian(cube_root)(2.0)
