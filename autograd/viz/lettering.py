@@ -41,6 +41,7 @@ def run(text: str, color: str, bold: bool) -> str:
     return f'<font color="{color}">{f"<b>{escaped}</b>" if bold else escaped}</font>'
 
 
+@lru_cache(1024)
 def cell(line: str, padding: int = 1) -> str:
     """A table's cell for a `line`: one `run`, or several in a row."""
     length = math.ceil(sum([width(text, bold) for text, _, bold in _runs(line)]))
@@ -97,6 +98,7 @@ def _set(line: str, corners: str) -> Iterator[str]:
         x += length
 
 
+@lru_cache(1024)
 def _runs(line: str) -> list[tuple[str, str, bool]]:
     return [
         (html.unescape(text.replace("\\\\", "\\")), color, bool(bold))

@@ -98,7 +98,7 @@ class Diagram:
         if labelled:
             readings = [r for unit in units.values() for r in (*unit.weights, unit.bias) if r]
             split = max(self._value(r, given=True).width for r in readings) + 7
-            left += split + HEAD + 4
+            left += split + HEAD + 10
             left += max(self._grad(r).width for r in readings) if self.backward else 0
         else:
             self.summaries.append(((self.right + left) / 2, self._summary(layer, corners)))
