@@ -3,6 +3,7 @@
 import ast
 import linecache
 import re
+import shutil
 import subprocess
 import sys
 from itertools import chain, combinations, compress, permutations, product, repeat
@@ -254,7 +255,8 @@ def test_a_real_kernel_shows_pictures_and_tells_blanks_from_answers():
 
 
 def test_as_on_colab_a_clone_is_used_and_not_the_other_autograd(tmp_path):
-    (tmp_path / "chalkgrad").symlink_to(FOLDER.parent, target_is_directory=True)
+    for part in ("autograd", "nn", "notebooks/course"):
+        shutil.copytree(FOLDER.parent / part, tmp_path / "chalkgrad" / part)
     (tmp_path / "autograd.py").write_text("")
 
     def start(before):
