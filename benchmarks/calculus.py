@@ -60,9 +60,9 @@ def first_derivatives():
     table("First derivatives", header, rows)
 
 
-def beside_torch(name, ours, theirs, f, size):
+def beside_torch(name, ours, theirs, f, size, like=list):
     """PyTorch runs with and without `vectorize`, and its better time counts."""
-    xs, mine = point(size), ours(f)
+    xs, mine = like(point(size)), ours(f)
     tensor = torch.tensor(xs, dtype=torch.float64)
 
     def peer(vectorize):
@@ -92,7 +92,17 @@ def matrices():
         beside_torch("jacobian", jacobian, functional.jacobian, residuals, size)
         for size in (10, 100, 1000)
     ]
+    rows += [
+        beside_torch("jacobian, array", jacobian, functional.jacobian, residuals, 1000, np.array)
+    ]
     table("Hessians and Jacobians", ["work, inputs", "chalkgrad", "against PyTorch"], rows)
+
+
+def newton(a):
+    x = a
+    while abs(x * x - a) > 1e-12:
+        x = (x + a / x) / 2
+    return x
 
 
 def other_shapes():
@@ -123,6 +133,8 @@ def other_shapes():
     for n in 10, 100:
         xs, zeros = point(n), [0.0] * n
         rows += [row(f"{n} tied branches", lambda: branches(zeros), "no tie", lambda: branches(xs))]
+    strict, lax = grad(newton), grad(newton, strict=False)
+    rows += [row("a Newton loop", lambda: strict(1e4), "not strict", lambda: lax(1e4))]
     table("Other uses of grad", ["work", "time", "time / baseline", "baseline"], rows)
 
 

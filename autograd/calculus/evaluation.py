@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from math import isfinite
 from typing import Any
 
@@ -67,16 +69,19 @@ class Evaluation:
         made = [node for node, r in rules if r is op or (type(r) is graph.Many and r.op is op)]
         return {operand for node in made for operand in graph.operands(node)}
 
-    def quick_gradients(self) -> list[list[float]] | None:
+    def quick_gradients(self) -> list[Any] | None:
         """A row for each output, where the graph is all ours and everything is a finite float."""
         outputs, inputs = self.outputs, self.inputs
         for output in outputs:
             if type(output.data) is not float:
                 return None
         if sweep.pays(outputs, inputs):
-            rows = sweep.gradients(outputs, self.nodes, inputs, all_floats=True)
-            whole = sum(map(sum, rows)) + sum([output.data for output in outputs])
-            return rows if type(whole) is float and isfinite(whole) else None
+            numpy = sys.modules.get("numpy")
+            with numpy.errstate(all="ignore") if numpy else nullcontext():  # it is checked below
+                rows = sweep.gradients(outputs, self.nodes, inputs, all_floats=True)
+                whole = sum([sum(row) if type(row) is list else row.sum() for row in rows])
+            whole += sum([output.data for output in outputs])
+            return rows if isinstance(whole, float) and isfinite(whole) else None
         rows, many = [], len(outputs) > sweep.FEW
         for output in outputs:  # the engine's own pass for each; if many, over its own part only
             nodes, leaves = self.order([output]) if many else (self.nodes, self.leaves)

@@ -7,6 +7,7 @@ gradients of the junctions are put together from the bottom up, each once.
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +19,7 @@ from autograd.engine import Value
 Above = dict[Value, dict[Any, Any]]
 
 FEW = 3
+LONG = 40  # from this length on, NumPy adds rows faster than Python, and to the same bits
 
 
 def pays(outputs: Sequence[Value], inputs: Sequence[Value]) -> bool:
@@ -31,8 +33,11 @@ def gradients(
     inputs: Sequence[Value],
     on_values: bool = False,
     all_floats: bool = False,
-) -> list[list[Any]]:
-    """A row for each output. The `nodes` and `inputs` must be the caller's own, to write on."""
+) -> list[Any]:
+    """A row for each output: a list, or an array if `all_floats` allows it.
+
+    The `nodes` and `inputs` must be the caller's own, to write on.
+    """
     junctions, above = _descend(outputs, nodes, inputs, on_values)
     size = len(inputs)
     # A gradient is a dict, by the index of the input, until it is dense enough for a list.
@@ -44,6 +49,8 @@ def gradients(
         gradient = found.pop(junction)
         if all_floats and 3 * len(gradient) > size:  # on other numbers, each 0 would cost a node
             gradient = _dense(gradient, size)
+            if size >= LONG and (numpy := sys.modules.get("numpy")):
+                gradient = numpy.asarray(gradient)
         for top, slope in above[junction].items():
             found[top] = _plus(found[top], slope, gradient)
     return [_dense(found[row], size) for row in range(len(outputs))]
@@ -96,22 +103,22 @@ def _with_own_top(above: Above, value: Value) -> dict[Any, Any]:
 
 
 def _plus(sums: Any, factor: Any, gradient: Any) -> Any:
-    if type(gradient) is list:
-        if type(sums) is list:
-            return [old + factor * slope for old, slope in zip(sums, gradient)]
-        scaled = (
-            gradient[:]
-            if type(factor) is float and factor == 1.0
-            else [factor * slope for slope in gradient]
-        )
-        return _plus(scaled, 1.0, sums)
-    for index, slope in gradient.items():
-        sums[index] = (sums[index] if type(sums) is list else sums.get(index, 0.0)) + factor * slope
-    return sums
+    if type(gradient) is dict:
+        for index, slope in gradient.items():
+            old = sums.get(index, 0.0) if type(sums) is dict else sums[index]
+            sums[index] = old + factor * slope
+        return sums
+    if type(gradient) is not list:
+        scaled = factor * gradient
+    elif type(sums) is list:
+        return [old + factor * slope for old, slope in zip(sums, gradient)]
+    else:
+        scaled = gradient[:] if factor == 1.0 else [factor * slope for slope in gradient]
+    return _plus(scaled, 1.0, sums) if type(sums) is dict else sums + scaled
 
 
 def _dense(gradient: Any, size: int) -> Any:
-    if type(gradient) is list:
+    if type(gradient) is not dict:
         return gradient
     row = [0.0] * size
     for index, slope in gradient.items():

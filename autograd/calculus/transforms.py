@@ -75,7 +75,14 @@ def jacobian(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function
     def gradients(*args: Any, **keywords: Any) -> Any:
         call = Call(f, argnums, args, keywords, scalar=False)
         rows = _differentiate(call, strict)[1]
-        return call.like_output([call.like_input(row) for row in rows])
+        shape = None if call.several else getattr(args[argnums], "shape", None)  # type: ignore[index]
+
+        def shaped(row: Any) -> Any:
+            if type(row) is list:
+                return call.like_input(row)
+            return row.reshape(shape) if shape else call.like_input(row.tolist())
+
+        return call.like_output([*map(shaped, rows)])
 
     return _named(gradients, jacobian, f, argnums, strict)
 

@@ -232,3 +232,15 @@ def test_a_primitive_written_with_math_has_a_first_derivative_only():
 def test_bad_input(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+@pytest.mark.parametrize("like", [np.ndarray.tolist, np.array])
+def test_a_large_dense_jacobian(like):
+    def f(v):
+        whole = sum(a * a for a in v)
+        return [whole * a for a in v]
+
+    x = np.linspace(1, 2, 60)
+    found = jacobian(f)(like(x))
+    assert (type(found[0]), type(found[0][0])) == (type(like(x)), type(like(x)[0]))
+    np.testing.assert_allclose(found, 2 * np.outer(x, x) + (x @ x) * np.eye(60), 1e-14)
