@@ -73,7 +73,7 @@ class Steps:
         self._find_directions(tests)
 
     def _find_directions(self, tests: Sequence[Test]) -> None:
-        """Those of the inputs behind the near comparisons, if these are too many to be chance."""
+        """Those of the inputs behind the near comparisons, if there are such on both sides."""
         nodes, leaves = self.run.order(x for t in tests for x in t[1:] if isinstance(x, Value))
         if any(isinstance(x.data, Series) for x in self.run.inputs + leaves):
             return  # this is a call beside a tie, and the call at the tie itself was examined
@@ -89,13 +89,9 @@ class Steps:
             if all(x is False for x in sides[-1](NEAR)):
                 return
         right, left = sides
-        # Kinks that lie about at random, as in a network, are no denser near the point.
-        crowd = total([a | b for a, b in zip(left(WIDE), right(WIDE))])
-        suspect = total([a & b for a, b in zip(left(FINE), right(FINE))]) > 0  # a tolerance
-        for step in FINE, NEAR:
-            on_left, on_right = total(left(step)), total(right(step))
-            dense = (on_left + on_right) * (WIDE / step) > 4 * crowd
-            suspect |= (on_left > 0) & (on_right > 0) & dense
+        suspect = (total(left(NEAR)) > 0) & (total(right(NEAR)) > 0)
+        if len(tests) > 2:
+            suspect &= _stand_out(left, right)
         if suspect._rarely() if isinstance(suspect, Number) else suspect:
             near = [test for test, a, b in zip(tests, left(NEAR), right(NEAR)) if a or b]
             behind = _ancestors(self.run, near)
@@ -153,11 +149,23 @@ class Steps:
             tie_listener.reset(token)
 
 
+def _stand_out(left: Callable[[float], Any], right: Callable[[float], Any]) -> Any:
+    """Are they too many to be chance? Kinks that lie about at random are no denser near a point."""
+    found = total([a & b for a, b in zip(left(FINE), right(FINE))]) > 0  # a tolerance
+    crowd = total([a | b for a, b in zip(left(WIDE), right(WIDE))])
+    for step in FINE, NEAR:
+        on_left, on_right = total(left(step)), total(right(step))
+        dense = (on_left + on_right) * (WIDE / step) > 4 * crowd
+        found |= (on_left > 0) & (on_right > 0) & dense
+    return found
+
+
 def _overturned(tests: Sequence[Test], gaps: list[Any], after: list[Any], step: float) -> list[Any]:
     """Which comparisons `step` would overturn, given their gaps before and after a step of NEAR."""
+    if step != NEAR:
+        after = [gap + (new - gap) * (step / NEAR) for gap, new in zip(gaps, after)]
     return [
-        op.forward(gap + (new - gap) * (step / NEAR), 0.0) != op.forward(gap, 0.0)
-        for (op, _, _), gap, new in zip(tests, gaps, after)
+        op.forward(a, 0.0) != op.forward(b, 0.0) for (op, _, _), a, b in zip(tests, gaps, after)
     ]
 
 

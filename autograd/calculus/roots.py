@@ -19,6 +19,7 @@ from autograd.engine import Value, topological_order
 from autograd.errors import UndefinedDerivative
 from autograd.operation import Function, is_finite, is_number, plain
 from autograd.ops import dot, hypot
+from autograd.structure import flatten
 
 ROUNDING = sys.float_info.epsilon
 MOST_STEPS = 200
@@ -49,7 +50,14 @@ def find_root(f: Function, start: Any = None, *, bracket: Sequence[Any] | None =
     if start is None or not callable(f):
         raise TypeError("Write find_root(f, start), or find_root(f, bracket=(low, high)).")
     call = Call(f, 0, [start], {}, scalar=False)
-    root = Guess(call, [*map(plain, call.point)])
+    try:
+        root = Guess(call, [*map(plain, call.point)])
+    except TypeError as error:
+        if len(call.point) == 2:
+            error.add_note("f was given both numbers of start. For a range, write bracket=(a, b).")
+        raise
+    if any(type(x).__name__ == "bool" for x in flatten(call.result)[0]):
+        raise TypeError("f must give a number that is 0 at the root: for a == b, write a - b.")
     root = _newton(root) if bracket is None else _within(root, *bracket)
     inverse = root.checked_inverse()
     if not root.uses_values:

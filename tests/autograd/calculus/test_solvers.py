@@ -287,6 +287,8 @@ def test_awkward_scales_and_starts(f, start, root):
         (lambda v: v[0], {"start": [1, 2]}, ValueError, "as many equations"),
         (lambda x: x, {"bracket": (0, 1, 2)}, ValueError, "two numbers"),
         (lambda x: x, {}, TypeError, "start"),
+        (lambda x: x * x == 2, {"bracket": (0, 3)}, TypeError, "a - b"),
+        (lambda x: x * x - 2, {"start": (0, 3)}, TypeError, "bracket="),
     ],
 )  # fmt: skip
 def test_no_simple_root_is_an_error(f, options, error, words):
