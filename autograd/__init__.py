@@ -8,7 +8,8 @@
 
 from typing import TYPE_CHECKING
 
-from autograd import clash, copying, inlining, micrograd_api, operators  # noqa: F401
+from autograd import clash, conversions, copying, inlining, micrograd_api, operators  # noqa: F401
+from autograd import math as math
 from autograd.arithmetic import FUNCTIONS
 from autograd.custom import primitive as primitive
 from autograd.engine import Value as Value
@@ -16,7 +17,6 @@ from autograd.errors import DomainError as DomainError
 from autograd.errors import UndefinedDerivative as UndefinedDerivative
 from autograd.indexing import take as take
 from autograd.lazy import lazy_names
-from autograd.ops import *  # noqa: F403
 
 __version__ = "0.2.0"
 
@@ -36,10 +36,12 @@ if TYPE_CHECKING:
     from autograd.calculus import value_and_grad as value_and_grad
     from autograd.compiler import jit as jit
     from autograd.compiler import vmap as vmap
+    from autograd.ops import *  # noqa: F403
     from autograd.viz import draw as draw
     from autograd.viz import explain as explain
     from autograd.viz import stepper as stepper
 else:
+    globals().update(FUNCTIONS)
     __getattr__ = lazy_names(__name__, _LAZY)
     __all__ = ["DomainError", "UndefinedDerivative", "Value", "primitive", "take"]
     __all__ += [*FUNCTIONS, *" ".join(_LAZY.values()).split()]

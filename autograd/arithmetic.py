@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import operator
-import sys
 from types import FunctionType
 from typing import Any
 
 from autograd import ops
-from autograd.operation import TABLE, Function, Number, Op, is_number
+from autograd.formulas import UFUNCS, round_to
+from autograd.operation import TABLE, Function, Number, Op
+from autograd.ufuncs import apply_ufunc
 
 # Comparisons are not in the table: they have no derivative and make no node.
 COMPARISONS = {
@@ -23,17 +24,11 @@ COMPARISONS = {
     ]
 }
 
-# The functions of the table by name, with NumPy's and SciPy's spellings beside ours.
 FUNCTIONS: dict[str, Function] = {name: f for name in TABLE if (f := getattr(ops, name, None))}
-_INVERSES = ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")
-_ALIASES: dict[str, Function] = {f"arc{name}": FUNCTIONS[f"a{name}"] for name in _INVERSES} | {
-    "fabs": ops.absolute,
-    "conjugate": ops.positive,
-    "expit": ops.sigmoid,
-    "exp2": lambda x: 2.0**x,
-    "logaddexp": lambda x, y: ops.logsumexp((x, y)),
-}
 
+# NumPy applies these ufuncs to an array of objects by calling the method of the same name.
+_UFUNC_METHODS = """arcsin arccos arctan arctan2 arcsinh arccosh arctanh fabs conjugate exp2 hypot
+fmod degrees radians deg2rad rad2deg expit logaddexp"""
 
 _OPERATORS = {
     "add": "add",
@@ -50,6 +45,7 @@ _PREFIXES = {
     "abs": "absolute",
     "floor": "floor",
     "ceil": "ceil",
+    "trunc": "trunc",
 }
 
 
@@ -71,23 +67,18 @@ def _comparison(op: Op) -> Function:
     return lambda self, other: self._compare(op, other)
 
 
-def _array_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-    function = FUNCTIONS.get(ufunc.__name__) or _ALIASES.get(ufunc.__name__)
-    if function and method == "__call__" and not options and all(map(is_number, inputs)):
-        return function(*inputs)
-    numpy = sys.modules["numpy"]
-    if function:
-        ufunc = numpy.frompyfunc(function, ufunc.nin, 1)
-    # Inside an array of objects, a Value does not bring NumPy back to this method.
-    arrays = [numpy.array(x, dtype=object) if isinstance(x, Number) else x for x in inputs]
-    return getattr(ufunc, method)(*arrays, **options)
-
-
 def give_operators(kind: type[Number]) -> None:
     """Give a kind of number each operator, and each function of one operand, that it lacks."""
-    # NumPy applies a ufunc to an array of objects by calling the method of the same name.
-    methods = _ALIASES | {name: FUNCTIONS[name] for name in ("leaky_relu", "hypot")}
-    methods["__array_ufunc__"] = _array_ufunc
+    methods: dict[str, Any] = {name: UFUNCS[name] for name in _UFUNC_METHODS.split()} | {
+        "leaky_relu": ops.leaky_relu,
+        "round": round_to,
+        "real": property(lambda x: x),
+        "imag": 0.0,
+        "is_integer": lambda x: x % 1 == 0,
+        "__divmod__": UFUNCS["divmod"],
+        "__rdivmod__": lambda x, y: (y // x, y % x),
+        "__array_ufunc__": lambda x, *call, **options: apply_ufunc(*call, **options),
+    }
     for name in FUNCTIONS:
         if TABLE[name].arity == 1:
             methods[name] = _with_defaults(kind._unary, TABLE[name])
@@ -106,6 +97,7 @@ class Arithmetic(Number):
     """The base of the kinds of number that may sit in a Value's data."""
 
     __slots__ = ()
+    __class__ = vars(object)["__class__"]  # only a Value passes for a float
     __hash__ = None  # type: ignore[assignment]
 
     def __init_subclass__(cls) -> None:

@@ -8,6 +8,10 @@ class DomainError(ValueError):
     """An operation was given a number outside its domain, as in ``log(-1)``."""
 
 
+class CannotFollow(TypeError):
+    """Some code needs a bare float, so the gradient cannot be followed through it."""
+
+
 class UndefinedDerivative(ArithmeticError):
     """There is no derivative here, or the evidence cannot settle whether there is one.
 

@@ -15,6 +15,7 @@ from functools import partial, reduce
 from math import inf, nan
 from typing import TYPE_CHECKING, Any, Self
 
+from autograd.caller import current_attempt
 from autograd.context import tie_listener
 from autograd.errors import DomainError
 
@@ -200,6 +201,18 @@ class Number:
     TOP = float("inf")  # the rank of Value
     _rank: float = 0
 
+    if not TYPE_CHECKING:
+
+        @property
+        def __class__(self):
+            """What isinstance asks last. To the code that grad calls, a Value is a float."""
+            attempt = current_attempt.get()
+            return attempt.seen_as(self, sys._getframe(1)) if attempt else type(self)
+
+        @__class__.setter
+        def __class__(self, kind):
+            vars(object)["__class__"].__set__(self, kind)
+
     def _apply(self, op: Op, operands: Sequence[Any]) -> Any:
         """`op` applied to `operands`, of which this is one."""
         raise NotImplementedError
@@ -249,7 +262,7 @@ class Number:
 
 def is_number(x: object) -> bool:
     """Is it one real number, of any type or kind?"""
-    if isinstance(x, (float, int, Number)):
+    if isinstance(x, (Number, float, int)):
         return True
     if hasattr(x, "dtype"):  # NumPy's scalars and its arrays of no dimensions
         return getattr(x, "shape", None) == () and getattr(x.dtype, "kind", "O") in "biuf"

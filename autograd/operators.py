@@ -3,10 +3,10 @@
 import sys
 from collections.abc import Sequence
 from operator import mul
-from typing import Any, NoReturn
+from typing import Any
 
-from autograd.arithmetic import COMPARISONS, FUNCTIONS, give_operators
-from autograd.caller import called_name, is_searching
+from autograd.arithmetic import COMPARISONS, give_operators
+from autograd.caller import current_attempt, is_searching
 from autograd.context import printable, tie_listener
 from autograd.engine import Value
 from autograd.graph import Many
@@ -72,6 +72,8 @@ class _Operators:
         x = self.data
         if listen := tie_listener.get():
             listen(op, (self, other if isinstance(other, Value) else y), x == y)
+        if (attempt := current_attempt.get()) and attempt.masking:
+            return attempt.as_mask(op.forward(x, y), sys._getframe(2))
         return op.forward(x, y)
 
     def __eq__(self: Any, other: Any) -> Any:
@@ -85,22 +87,6 @@ class _Operators:
 
     def __bool__(self) -> bool:
         return bool(self != 0)
-
-    def __float__(self, *_: object) -> NoReturn:
-        """math.exp(x) would give a float, and the gradient would be lost."""
-        name = called_name(sys._getframe(1))
-        if name not in FUNCTIONS:
-            what, remedy = "This", "autograd's functions in place of math's, as in x.exp()"
-        elif TABLE[name].arity == 1:
-            what, remedy = f"math.{name}()", f"x.{name}() or autograd.{name}(x)"
-        else:
-            what, remedy = f"math.{name}()", f"autograd.{name}(x, y)"
-        raise TypeError(
-            f"{what} would turn this Value into a float and lose its gradient. "
-            f"Use {remedy}; use x.data if you want only the number."
-        )
-
-    __int__ = __round__ = __float__
 
     def __repr__(self: Any) -> str:
         label = printable(f", label={self.label!r}") if self.label else ""

@@ -89,6 +89,7 @@ log1p = define("log1p", math.log1p, lambda x, out: 1.0 / (1.0 + x), domain="x > 
 log2 = define("log2", math.log2, lambda x, out: math.log2(math.e) / x, domain="x > 0")
 log10 = define("log10", math.log10, lambda x, out: math.log10(math.e) / x, domain="x > 0")
 sqrt = define("sqrt", math.sqrt, lambda x, out: 0.5 / out, edge=_at_zero, domain="x >= 0")
+cbrt = define("cbrt", math.cbrt, lambda x, out: 1.0 / (3.0 * out * out), edge=_at_zero)
 hypot: Function = define("hypot", math.hypot, lambda x, y, out: _cosine(x, y),
                          lambda x, y, out: _cosine(y, x), kink=_at_origin,
                          textbook=[lambda x, y, out: x / out, lambda x, y, out: y / out])
@@ -131,6 +132,16 @@ softplus = define("softplus", lambda x: relu(x) + log1p(exp(-abs(x))), lambda x,
 gelu = define("gelu", lambda x: x * _normal_cdf(x),
               lambda x, out: _normal_cdf(x) + x * _normal_density(x))
 
+# Special functions, as likelihoods need them
+_NO_POLE = "an x other than 0, -1, -2, ..."
+erfc = define("erfc", math.erfc, lambda x, out: -2 / math.sqrt(math.pi) * exp(-x * x))
+gamma = define("gamma", math.gamma, lambda x, out: out * digamma(x), domain=_NO_POLE)
+lgamma = define("lgamma", math.lgamma, lambda x, out: digamma(x), domain=_NO_POLE)
+digamma: Function = define("digamma", lambda x: polygamma(0, x), lambda x, out: _trigamma(x),
+                           domain=_NO_POLE)
+_trigamma: Function = define("trigamma", lambda x: polygamma(1, x),
+                             lambda x, out: polygamma(2, x), domain=_NO_POLE)
+
 # Minus the log of the probability that a logit gives to a target of 0 or 1
 define("binary_cross_entropy", lambda x, y: softplus(x * (1.0 - 2.0 * y)),
        lambda x, y, out: (s := 1.0 - 2.0 * y) * sigmoid(x * s),
@@ -143,12 +154,12 @@ relu: Function = define("relu", lambda x: 0.0 if x <= 0 else x, lambda x, out: 1
 _leaky_relu = define("leaky_relu", lambda x, slope: x if x > 0 else slope * x,
                      lambda x, slope, out: (x > 0) + (x <= 0) * slope,
                      lambda x, slope, out: (x <= 0) * x, kink=_at_zero, piecewise=True)
-maximum = define("maximum", lambda x, y: x if x >= y or x != x else y,
-                 lambda x, y, out: (x > y) + 0.5 * (x == y),
-                 lambda x, y, out: (y > x) + 0.5 * (x == y), kink=operator.eq, piecewise=True)
-minimum = define("minimum", lambda x, y: x if x <= y or x != x else y,
-                 lambda x, y, out: (x < y) + 0.5 * (x == y),
-                 lambda x, y, out: (y < x) + 0.5 * (x == y), kink=operator.eq, piecewise=True)
+_maximum = define("maximum", lambda x, y: x if x >= y or x != x else y,
+                  lambda x, y, out: (x > y) + 0.5 * (x == y),
+                  lambda x, y, out: (y > x) + 0.5 * (x == y), kink=operator.eq, piecewise=True)
+_minimum = define("minimum", lambda x, y: x if x <= y or x != x else y,
+                  lambda x, y, out: (x < y) + 0.5 * (x == y),
+                  lambda x, y, out: (y < x) + 0.5 * (x == y), kink=operator.eq, piecewise=True)
 _clipped = define("clip", _clip, lambda x, low, high, out: 1.0 * (low < x) * (x < high),
                   lambda x, low, high, out: 1.0 * (x < low),
                   lambda x, low, high, out: 1.0 * (x > high),
@@ -161,6 +172,9 @@ _where = define("where", lambda test, x, y: x if test else y, _flat,
                 lambda test, x, y, out: 1.0 * (test == 0), piecewise=True)
 floor = define("floor", lambda x: float(math.floor(x)), _flat, jump=_at_whole, piecewise=True)
 ceil = define("ceil", lambda x: float(math.ceil(x)), _flat, jump=_at_whole, piecewise=True)
+trunc = define("trunc", lambda x: float(math.trunc(x)), _flat,
+               jump=lambda x: _at_whole(x) & (x != 0), piecewise=True)
+rint = define("rint", lambda x: float(round(x)), _flat, jump=lambda x: x % 1 == 0.5, piecewise=True)
 sign: Function = define("sign", lambda x: 1.0 if x > 0 else -1.0 if x < 0 else abs(x), _flat,
                         jump=_at_zero, piecewise=True)
 
@@ -202,7 +216,54 @@ def where(condition: Any, x: Any, y: Any) -> Any:
     return _where(as_number(condition, "where") != 0, x, y)
 
 
+_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
+
+
+def polygamma(n: int, x: Any) -> Any:
+    """Derivative n + 1 of lgamma, which C's library lacks: ten steps up, then Stirling's series."""
+    negative, factorial = x < 0, math.factorial
+    mirrored = x if negative is False else where(negative, 1.0 - x, x)
+    far = mirrored + 10.0
+    series, small = 0.0, 1.0 / (far * far)
+    for k in range(2 * len(_BERNOULLI), 0, -2):
+        series = (series + _BERNOULLI[k // 2 - 1] * factorial(k + n - 1) / factorial(k)) * small
+    start = factorial(n - 1) if n else -log(far)
+    steps = sum([(1.0 / (mirrored + k)) ** (n + 1) for k in range(10)])
+    result = (start + 0.5 * factorial(n) / far + series) * far**-n + factorial(n) * steps
+    if negative is False:
+        return result if n % 2 else -result
+    # The reflection formula. Each derivative of the cotangent is a polynomial in it.
+    cotangent, powers = 1.0 / tan(math.pi * where(negative, x - rint(x), 0.25)), [0, 1]
+    for _ in range(n):
+        slope = [k * c for k, c in enumerate(powers)][1:]
+        powers = [-a - b for a, b in zip([*slope, 0, 0], [0, 0, *slope])]
+    poles = math.pi ** (n + 1) * reduce(lambda y, c: y * cotangent + c, reversed(powers))
+    return where(negative, -result - poles, result if n % 2 else -result)
+
+
 # One node for many operands
+
+
+def maximum(*xs: Any) -> Any:
+    """The largest of several numbers, or of one iterable. Those that tie share the gradient.
+
+    >>> maximum(1, 5), maximum([1, 5, 2])
+    (5.0, 5.0)
+    """
+    return _maximum(*xs) if len(xs) == 2 else _greatest(*_several(xs, "maximum"))
+
+
+def minimum(*xs: Any) -> Any:
+    """The smallest of several numbers, or of one iterable. Those that tie share the gradient."""
+    return _minimum(*xs) if len(xs) == 2 else _least(*_several(xs, "minimum"))
+
+
+def _several(xs: Sequence[Any], name: str) -> Sequence[Any]:
+    if len(xs) == 1 and not isinstance(xs[0], Iterable):
+        raise TypeError(f"{name}() takes 2 or more numbers, or one iterable of them.")
+    if not (xs := tuple(xs[0]) if len(xs) == 1 else xs):
+        raise ValueError(f"{name}() needs at least one number.")
+    return xs
 
 
 def dot(ws: Iterable[Any], xs: Iterable[Any], bias: Any = 0.0) -> Any:
@@ -248,7 +309,25 @@ def _dot_gradient(operands: Sequence[Any], out: Any) -> list[Any]:
 
 def _largest(xs: Sequence[Any]) -> Any:
     known = all(type(plain(x)) is float for x in xs)
-    return max(xs, key=plain) if known else reduce(maximum, xs)
+    return max(xs, key=plain) if known else reduce(_maximum, xs)
+
+
+def _extreme(name: str, of_two: Function) -> Function:
+    def reach(xs: Sequence[Any], out: Any) -> list[Any]:
+        """Which reach it. Comparing the Values themselves would count as a tie every time."""
+        return [1.0 * (getattr(x, "data", x) == getattr(out, "data", out)) for x in xs]
+
+    def shares(xs: Sequence[Any], out: Any) -> list[Any]:
+        count = _nonzero(sum(winners := reach(xs, out)))
+        return [wins / count for wins in winners]
+
+    def forward(*xs: Any) -> Any:
+        return reduce(of_two, xs)
+
+    def tie(*xs: Any) -> Any:
+        return sum(reach(xs, forward(*xs))) > 1
+
+    return define(name, forward, gradient=shares, kink=tie, piecewise=True)
 
 
 def _logsumexp_forward(*xs: Any) -> Any:
@@ -287,6 +366,7 @@ def _cross_entropy_gradient(xs: Sequence[Any], out: Any) -> list[Any]:
 
 _dot = define("dot", _dot_forward, gradient=_dot_gradient)
 _total = define("total", lambda *xs: add_up(xs, 0.0), gradient=lambda xs, out: [1.0] * len(xs))
+_greatest, _least = _extreme("greatest", _maximum), _extreme("least", _minimum)
 _logsumexp = define("logsumexp", _logsumexp_forward, gradient=_softmax)
 define(
     "cross_entropy",

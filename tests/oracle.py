@@ -14,7 +14,7 @@ def _sigmoid(x):
 
 
 SAME_NAME = """exp expm1 log log1p log10 sqrt sin cos tan asin acos atan atan2 sinh cosh tanh asinh
-acosh atanh erf hypot floor ceil sign power"""
+acosh atanh erf hypot floor ceil sign power erfc gamma digamma"""
 
 FUNCTIONS = {name: getattr(mp, name) for name in SAME_NAME.split()} | {
     "add": lambda x, y: x + y,
@@ -34,6 +34,13 @@ FUNCTIONS = {name: getattr(mp, name) for name in SAME_NAME.split()} | {
     "leaky_relu": lambda x, slope=0.01: x if x > 0 else slope * x,
     "maximum": max,
     "minimum": min,
+    "greatest": max,
+    "least": min,
+    "cbrt": lambda x: mp.sign(x) * mp.cbrt(abs(x)),
+    "lgamma": lambda x: mp.log(abs(mp.gamma(x))),
+    "trigamma": lambda x: mp.psi(1, x),
+    "trunc": lambda x: mp.sign(x) * mp.floor(abs(x)),
+    "rint": mp.nint,
     "clip": _clip,
     "where": lambda test, x, y: x if test else y,
     "one_minus_square": lambda x: 1 - x * x,

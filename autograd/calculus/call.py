@@ -7,6 +7,7 @@ from typing import Any
 
 from autograd.calculus.evaluation import as_value
 from autograd.engine import Value
+from autograd.foreign import follow
 from autograd.operation import Function, Number, is_number
 from autograd.structure import flatten, paths
 
@@ -47,14 +48,17 @@ class Call:
                     )
                 self.point[index] = float(x)
 
-    def __call__(self, inputs: list[Value]) -> list[Value]:
+    def _arguments(self, inputs: list[Value]) -> list[Any]:
         args = list(self.args)
         if self.several:
             for number, argument in zip(self.argnums, self.like_input(inputs)):
                 args[number] = argument
         else:
             args[self.argnums] = self.like_input(inputs)
-        result = self.f(*args, **self.keywords)
+        return args
+
+    def __call__(self, inputs: list[Value]) -> list[Value]:
+        result = follow(self.f, self.args, self.keywords, lambda: self._arguments(inputs))
         if self.scalar and isinstance(result, Value):
             return [result]
         outputs, like_output = flatten(result)

@@ -10,6 +10,7 @@ import math
 from fractions import Fraction
 from typing import Any
 
+from autograd import ops
 from autograd.arithmetic import COMPARISONS
 from autograd.calculus.series import Series, Unsettled
 from autograd.errors import DomainError
@@ -112,6 +113,17 @@ def _sqrt(x: Series) -> Any:
     return _power(x, x.step.lift(0.5))
 
 
+def _cbrt(x: Series) -> Any:
+    if x.lowest_power == 0 and x.limit() != 0:
+        return _by_slopes(TABLE["cbrt"], [x])
+    return x.sign() * _power(abs(x), x.step.lift(1 / 3))
+
+
+def _rint(x: Series) -> Any:
+    limit = x.limit()
+    return limit + 0.5 * side if limit % 1 == 0.5 and (side := x.rest.sign()) else ops.rint(limit)
+
+
 def _exp(x: Series) -> Series:
     if x.lowest_power < 0 and x < 0:
         return x.step.series([], _UTTERLY)
@@ -164,6 +176,7 @@ _SPECIAL: dict[str, Function] = {
     "sign": Series.sign,
     "power": _power,
     "sqrt": _sqrt,
+    "cbrt": _cbrt,
     "exp": _exp,
     "one_minus_square": TABLE["one_minus_square"].forward,
     "hypot": _homogeneous("hypot", 1),
@@ -173,6 +186,8 @@ _SPECIAL: dict[str, Function] = {
     "remainder": _remainder,
     "floor": lambda x: x // 1.0,
     "ceil": lambda x: -(-x // 1.0),
+    "trunc": lambda x: ops.ceil(x) if x < 0 else ops.floor(x),
+    "rint": _rint,
     "dot": _linear("dot"),
     "total": _linear("total"),
 }

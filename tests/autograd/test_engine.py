@@ -231,9 +231,11 @@ def test_comparisons_go_by_data_and_hashing_by_identity():
 
 def test_math_functions_would_cut_the_graph():
     x = Value(1)
-    with pytest.raises(TypeError, match=r"x\.sin\(\) or autograd\.sin\(x\)"):
+    with pytest.raises(
+        TypeError, match=r"math\.sin\(\) .* x\.sin\(\), or `from autograd import math`"
+    ):
         math.sin(math.exp(1) * x)
-    with pytest.raises(TypeError, match=r"autograd\.atan2"):
+    with pytest.raises(TypeError, match=r"math\.atan2\(\) .* Use `from autograd import math`"):
         math.atan2(x, 1)
     with pytest.raises(TypeError, match=r"x\.data"):
         float(x)

@@ -23,7 +23,11 @@ POINTS = {
     **dict.fromkeys(["add", "subtract", "multiply", "maximum", "minimum"], PAIRS),
     **dict.fromkeys(["remainder", "floor_divide", "leaky_relu"], PAIRS),
     **dict.fromkeys(["negative", "positive", "absolute", "relu", "sign"], USUAL),
-    **dict.fromkeys(["floor", "ceil", "one_minus_square"], USUAL),
+    **dict.fromkeys(["floor", "ceil", "trunc", "rint", "one_minus_square"], USUAL),
+    **dict.fromkeys(["greatest", "least"], [(0.5, -2.0, 3.0), (4.0, 1.0, 2.0, -1.0)]),
+    **dict.fromkeys(["gamma", "lgamma", "digamma", "trigamma"], [*USUAL, -7.000001, 150.0]),
+    "cbrt": USUAL + HUGE,
+    "erfc": USUAL + GAUSSIAN[:-1],
     **dict.fromkeys(["exp", "expm1", "sinh", "cosh", "tanh", "sech_squared"], USUAL + TAILS),
     **dict.fromkeys(["sigmoid", "softplus", "logistic_density"], [*USUAL, *TAILS, -1000.0, 1000.0]),
     **dict.fromkeys(["log", "log2", "log10", "sqrt"], POSITIVE),
@@ -69,6 +73,7 @@ def ours(name, point, inputs):
 
 
 def exact(name, point, inputs, digits=350):
+    digits = 20 if "gamma" in name else digits  # mpmath is slow at these
     return oracle.derivative(
         FLAT_ORACLES.get(name, oracle.FUNCTIONS[name]), point, *inputs, digits=digits
     )

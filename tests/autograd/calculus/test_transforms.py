@@ -203,11 +203,10 @@ def test_a_primitive_to_any_order():
     assert grad(grad(grad(bump)))(0.5) == approx(hermite * math.exp(-0.25))
 
 
-def test_a_primitive_written_with_math_has_a_first_derivative_only():
+def test_a_primitive_written_with_math_has_higher_derivatives_too():
     sine = primitive("sine", math.sin, lambda x, out: math.cos(x))
     assert grad(sine)(1.0) == math.cos(1)
-    with pytest.raises(TypeError, match=r"autograd\.cos"):
-        grad(grad(sine))(1.0)
+    assert grad(grad(sine))(1.0) == -math.sin(1)
 
 
 @pytest.mark.parametrize(
@@ -224,7 +223,7 @@ def test_a_primitive_written_with_math_has_a_first_derivative_only():
         (lambda: grad(lambda x: x, (0, 0))(1.0), ValueError, "twice"),
         (lambda: grad(lambda x: x, "x"), TypeError, "argnums"),
         (lambda: grad(Value(2.0)), TypeError, "takes a function"),
-        (lambda: grad(math.sin)(1.0), TypeError, "lose its gradient"),
+        (lambda: grad(lambda x: complex(x))(1.0), TypeError, "lose its gradient"),
         (lambda: grad(ops.log)(-1.0), DomainError, r"log\(-1\)"),
         (lambda: grad(lambda x: x)(math.nan), ArithmeticError, "not finite"),
     ],

@@ -1,0 +1,101 @@
+"""One call of a function with its names rebound, in which a Value passes for a float."""
+
+import re
+import sys
+from collections.abc import Collection, Sequence
+from traceback import walk_tb
+from types import CodeType, FrameType
+from typing import Any
+
+from autograd.caller import current_attempt, is_installed, is_ours, refusal
+from autograd.conversions import remedy_for
+from autograd.engine import Value
+from autograd.errors import CannotFollow
+from autograd.foreign.reach import Reach
+from autograd.foreign.rebinding import Place, give_back, lend
+from autograd.foreign.substitutes import number_array
+from autograd.operation import Function
+
+# How Python, NumPy and SciPy complain of a Value, or of an array of objects.
+_COMPLAINT = re.compile(
+    r"dtype\('O'\)|numpy\.object_|ObjectDType|object (array|dtype|type)|[td]ype\b.{0,30}\bobject$"
+    r"|not supported for the input types|loop of ufunc|array of floats|No matching signature",
+    re.MULTILINE,
+)
+_WRONG_TYPE = re.compile(r"\bValue\b|^'(float|int)' object has no attribute|type 'float'")
+_GO_BETWEENS = "autograd.foreign", "autograd.ufuncs", "autograd.math"
+
+
+class Attempt:
+    """`miss` is the first refusal that the call ran into, and `frames` the code that led there."""
+
+    __slots__ = ("frames", "masking", "miss", "reach")
+
+    def __init__(self, reach: Reach, given: Sequence[Any]) -> None:
+        self.reach = reach
+        self.masking: Collection[CodeType] = ()
+        self.miss: CannotFollow | None = None
+        if (reach.masking or reach.inverting) and (numpy := sys.modules.get("numpy")):
+            # Where the numbers would have been NumPy's, so are the results of comparisons.
+            arrays = any(isinstance(x, (numpy.ndarray, numpy.floating)) for x in given)
+            if arrays and not reach.makes_floats:
+                self.masking = reach.masking | reach.inverting
+            elif arrays or reach.uses_numpy:
+                self.masking = reach.inverting
+
+    def run(self, f: Function, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        """The result of `f`, which counts for nothing after a miss."""
+        taken: list[Place] = []
+        token = current_attempt.set(self)
+        try:
+            if places := self.reach.places:
+                lend(list(places.values()), taken)
+            return f(*args, **keywords)
+        except Exception as error:
+            if self.miss is None and (
+                isinstance(error, CannotFollow) or not self._recognise(error)
+            ):
+                raise
+        finally:
+            if taken:
+                give_back(taken)
+            current_attempt.reset(token)
+
+    def missed(self, error: CannotFollow, frames: list[FrameType]) -> None:
+        if self.miss is None:
+            self.miss, self.frames = error, frames
+
+    def _recognise(self, error: Exception) -> bool:
+        """Is it somebody else's way of saying that a float was needed? Then say it in ours."""
+        lines, text = [*walk_tb(error.__traceback__)][:0:-1], str(error)
+        modules = [frame.f_globals.get("__name__", "") for frame, _ in lines]
+        if isinstance(error, KeyError) and error.args and isinstance(error.args[0], Value):
+            text = "as a key"
+        elif not _is_about_values(error, lines[0][0] if lines else None):
+            return False
+        what = f"This needs bare floats, so the gradient cannot be followed ({text[:200]})."
+        refusal(what, remedy_for(modules, text), lines).__cause__ = error
+        return True
+
+    def seen_as(self, number: Any, frame: Any) -> type:
+        while frame.f_globals.get("__name__") == "abc":  # isinstance(x, numbers.Real)
+            frame = frame.f_back
+        return float if type(number) is Value and not is_ours(frame.f_code) else type(number)
+
+    def as_array(self, value: Value) -> Any:
+        return number_array(sys.modules["numpy"].array(value, dtype=object))
+
+    def as_mask(self, truth: Any, frame: FrameType) -> Any:
+        is_mask = type(truth) is bool and frame.f_code in self.masking
+        return sys.modules["numpy"].bool_(truth) if is_mask else truth
+
+
+def _is_about_values(error: Exception, frame: FrameType | None) -> bool:
+    if frame and is_ours(frame.f_code) and not frame.f_globals["__name__"].startswith(_GO_BETWEENS):
+        return False  # in our words already
+    if isinstance(error, AttributeError) and error.name and frame:
+        kind = getattr(sys.modules.get("numpy"), "float64", float)
+        if not (hasattr(kind, error.name) or is_installed(frame.f_code)):
+            return False  # a slip of the user's, which floats would show too
+    is_wrong_type = isinstance(error, (TypeError, AttributeError))
+    return bool(_COMPLAINT.search(str(error)) or (is_wrong_type and _WRONG_TYPE.search(str(error))))

@@ -1,0 +1,97 @@
+"""How a Value passes for a float, in the code that grad calls: by type, in a set, to NumPy."""
+
+import sys
+from typing import Any
+
+from autograd import graph
+from autograd.caller import current_attempt, is_ours
+from autograd.context import current_scope
+from autograd.engine import Value
+from autograd.operation import Function, Number, plain
+from autograd.ufuncs import holds_numbers
+
+
+def passing_for(original: type, call: Function) -> type:
+    """A class that is `original` to isinstance, to == and to NumPy; but to call it is to `call`."""
+
+    class Substitute(type):
+        def __new__(cls, name: str, bases: Any, members: Any, **options: Any) -> Any:
+            """A class that somebody derives from it meanwhile derives from the original."""
+            bases = tuple(original if type(base) is cls else base for base in bases)
+            return type(name, bases, members, **options)
+
+        def __getattribute__(cls, name: str) -> Any:
+            is_dtype = name == "dtype" and "numpy" in sys.modules
+            return sys.modules["numpy"].dtype(original) if is_dtype else getattr(original, name)
+
+        def __instancecheck__(cls, x: Any) -> bool:
+            return isinstance(x, original) or (original is float and _is_float(x))
+
+        def __subclasscheck__(cls, kind: type) -> bool:
+            return issubclass(kind, original)
+
+        def __eq__(cls, other: object) -> bool:
+            return other is cls or other is original
+
+        def __hash__(cls) -> int:
+            return hash(original)
+
+        __call__ = staticmethod(call)
+
+    return type.__new__(Substitute, original.__name__, (original,), {})
+
+
+def _is_float(x: Any) -> bool:
+    return isinstance(x, Number) and current_scope.get() is not None
+
+
+def _type(*args: Any, **options: Any) -> Any:
+    kind = type(*args, **options)
+    return SHADOWS["float"] if kind is float or _is_float(args[0]) else kind
+
+
+def _float(x: Any = 0.0, /) -> Any:
+    if type(x) is float or _is_float(x):
+        return x
+    return _float(x.item()) if getattr(x, "shape", None) == () and holds_numbers(x) else float(x)
+
+
+# These two hide the builtins together, so that `type(x) is float` stays true of a float.
+SHADOWS = {"float": passing_for(float, _float), "type": passing_for(type, _type)}
+
+
+def hash_as_number(value: Value) -> int:
+    """``sign(x) in {1}`` must find the 1. A weight may be a key already, so it keeps its hash."""
+    attempt, scope = current_attempt.get(), current_scope.get()
+    if attempt and scope and attempt.reach.keys and not is_ours(sys._getframe(1).f_code):
+        is_new = not value.is_leaf or id(value) in scope.leaves or scope.varies(value)
+        if is_new and (_is_flat(value) or plain(value) in attempt.reach.keys):
+            return hash(plain(value))
+    return object.__hash__(value)
+
+
+def _is_flat(value: Value) -> bool:
+    """Does it stay the same when the inputs move a little? Only a small graph is searched."""
+    waiting = [value]
+    for _ in range(50):
+        if not waiting or waiting[-1].is_leaf:
+            break
+        waiting += [edge.operand for edge in graph.edges(waiting.pop()) if not edge.dead]
+    return not waiting
+
+
+class _OfNumPy:
+    """An attribute that NumPy's scalars have. A Value has it only for code that needs it."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, value: Any, kind: type) -> Any:
+        attempt = current_attempt.get()
+        if value is None or not attempt or not attempt.reach.needs_methods:
+            raise AttributeError(f"'Value' object has no attribute '{self.name}'")
+        return getattr(attempt.as_array(value), self.name)
+
+
+for _name in "dtype shape ndim size item astype reshape ravel squeeze copy tolist".split():
+    setattr(Value, _name, _OfNumPy(_name))

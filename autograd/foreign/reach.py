@@ -1,0 +1,330 @@
+"""What a function can get at: by its globals, closure and arguments, and on from there.
+
+Code is read only for the names that it mentions, so this finds more than a call will use. It can
+also find less, as behind `getattr` or past its limits; then the call runs into what it missed.
+"""
+
+import builtins
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+from opcode import opmap, opname
+from types import CodeType, FrameType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from typing import Any
+
+from autograd.caller import is_installed, is_ours, is_standard
+from autograd.engine import Value
+from autograd.foreign.passing import SHADOWS
+from autograd.foreign.rebinding import UNSET, Place, original_at
+from autograd.foreign.substitutes import importer, substitute
+from autograd.operation import Number
+
+MOST_STEPS = 4000  # a few milliseconds, once for each function
+MOST_ITEMS = 256  # of one container: the rest are taken to be alike
+_PLAIN = {float, int, bool, str, bytes, complex, type(None)}
+_JUMPS = bytes(code for name, code in opmap.items() if name.startswith("POP_JUMP"))
+_METHODS = "astype", "item", "clip", "max", "min"  # an array of objects gets these wrong
+_DISPLAYS = {opmap[name] for name in opmap if name.endswith(("_MAP", "BUILD_SET"))}
+
+
+class Reach:
+    """What was found from the `roots`, and from any frames that are added later.
+
+    places   where substitutes should stand, by address
+    links    the functions that the user's globals named: if one is redefined, look again
+    state    what the user's code could change, as it was, by address
+    keys     numbers that some code may look up in a set or a dict
+    """
+
+    def __init__(self, roots: list[Any]) -> None:
+        self.replaces_roots = any(substitute(root, False) is not root for root in roots)
+        self.places: dict[Any, Place] = {}
+        self.links: list[tuple[dict[str, Any], str, Any]] = []
+        self.state: dict[Any, Any] = {}
+        self.keys: set[float] = set()
+        self.inverting: set[CodeType] = set()  # it has a ~
+        self.masking: set[CodeType] = set()  # it keeps the result of a comparison
+        self.uses_numpy = self.makes_floats = self.needs_methods = False
+        self._on_the_way = False  # a library's use of NumPy is left alone until a call fails in it
+        self._seen: dict[Any, Any] = {}
+        self._waiting: deque[tuple[Any, bool]] = deque((root, True) for root in roots)
+        self._walk()
+        # What was found in a cell or an instance is no good for another function with this code.
+        self.only_for = None if all(p.is_shared for p in self.places.values()) else roots[0]
+
+    def add(self, frames: Iterable[FrameType], bold: bool) -> None:
+        """Go on from code that a call did come through."""
+        self._on_the_way = True
+        for frame in frames:
+            self._code(frame.f_code, frame.f_globals, bold)
+            for thing in list(frame.f_locals.values()):
+                if type(thing) is ModuleType and "." in thing.__name__:  # such as SciPy's `xp`
+                    self._names(vars(thing), frame.f_code.co_names, False, bold)
+                else:
+                    self._waiting.append((thing, False))
+        self._on_the_way = False
+        self._walk()
+
+    def _walk(self) -> None:
+        for _ in range(MOST_STEPS):
+            if not self._waiting:
+                break
+            thing, own = self._waiting.popleft()
+            if type(thing) not in _PLAIN and id(thing) not in self._seen:
+                self._seen[id(thing)] = thing
+                self._visit(thing, own)
+        self._waiting.clear()
+
+    def absorb(self, other: "Reach") -> bool:
+        """Take over what `other` found. Tell whether any of it is new."""
+        places = {
+            address: place
+            for address, place in other.places.items()
+            if (old := self.places.get(address)) is None
+            or place.bold > old.bold
+            or place.original is not old.original
+        }
+        is_new = bool(places or other.keys - self.keys or other.needs_methods > self.needs_methods)
+        kept = {
+            a: place for a, place in self.places.items() if place.is_shared or a in other.places
+        }
+        self.places, self.keys = kept | places, self.keys | other.keys
+        self.inverting, self.masking = (
+            self.inverting | other.inverting,
+            self.masking | other.masking,
+        )
+        self.needs_methods |= other.needs_methods
+        self.replaces_roots |= other.replaces_roots
+        return is_new
+
+    def forget(self) -> None:
+        """Let go of the user's objects."""
+        self._seen, self.state = {}, {}
+
+    def _visit(self, thing: Any, own: bool) -> None:
+        """`own`: the way here led through no library's code."""
+        kind = type(thing)
+        if issubclass(kind, Number):
+            if own and issubclass(kind, Value):
+                self.state[id(thing)] = _as_state(thing.data), _as_state(thing.grad)
+        elif kind is FunctionType:
+            self._function(thing)
+        elif issubclass(kind, (dict, list, tuple, deque, set, frozenset)):
+            self._container(thing, own)
+        elif issubclass(kind, type):
+            for base in thing.__mro__:
+                if base.__flags__ & 1 << 8 == 0 and not base.__module__.startswith(_SEALED):
+                    for name, member in list(vars(base).items()):
+                        self._found(base, name, member, own and name[:2] != "__")
+        elif kind is MethodType or kind is type(len):
+            self._next([getattr(thing, "__func__", None), thing.__self__], own)
+        elif kind is partial:
+            self._next([thing.func, thing.args, thing.keywords], own)
+        elif kind in (staticmethod, classmethod, property):
+            self._next([thing.fget if kind is property else thing.__func__], own)
+        elif not issubclass(kind, ModuleType):
+            self._instance(thing, kind, own)
+
+    def _function(self, function: FunctionType) -> None:
+        code = function.__code__
+        if is_ours(code) or str(function.__globals__.get("__name__")).startswith("numpy."):
+            return
+        own = not is_installed(code)
+        self._code(code, function.__globals__, False)
+        for cell in function.__closure__ or ():
+            try:
+                self._found(cell, "cell_contents", cell.cell_contents, own, _names_in(code))
+            except ValueError:  # not yet assigned
+                continue
+        self._found(function, "__defaults__", function.__defaults__, own, _names_in(code))
+        self._next([function.__kwdefaults__, function.__dict__ or None], own)
+
+    def _code(self, code: CodeType, namespace: dict[str, Any], bold: bool) -> None:
+        if type(namespace) is not dict:  # the compiler's private copy, which has its substitutes
+            return
+        own, names = not is_installed(code), _names_in(code)
+        self._names(namespace, names, own, bold)
+        self.makes_floats |= not {"tolist", "item", "float"}.isdisjoint(names)
+        for part in _parts(code):
+            self._instructions(part, namespace, own, bold)
+
+    def _instructions(self, code: CodeType, space: dict[str, Any], own: bool, bold: bool) -> None:
+        names, steps = code.co_names, code.co_code[::2].replace(b"\0", b"")
+        self.needs_methods |= own and any(
+            name in names and not _calls(code, name) for name in _METHODS
+        )
+        converts = "float" in names and (bold or own) and _calls(code, "float")
+        if converts or ("float" in names and "type" in names and not is_standard(code)):
+            for name, shadow in SHADOWS.items():
+                self._place(Place(space, name, UNSET, shadow, False))
+        if opmap["IMPORT_NAME"] in steps and (own or bold or "math" in names):
+            current = original_at(vars(builtins), "__import__", builtins.__import__)
+            self._place(Place(vars(builtins), "__import__", current, importer(current), False))
+            for module in filter(None, map(sys.modules.get, names)):
+                self._inside(module, names, own, bold)
+                self._next([vars(module).get(name) for name in names], own)
+        if opmap["UNARY_INVERT"] in steps:
+            self.inverting.add(code)
+        if any(rest[:1] not in _JUMPS for rest in steps.split(bytes([opmap["COMPARE_OP"]]))[1:]):
+            self.masking.add(code)
+        self._next([x for x in code.co_consts if type(x) is frozenset], own)
+        searches = "get" in names or opmap["CONTAINS_OP"] in steps
+        if own and (bold or (searches and (_DISPLAYS & {*steps} or {"set", "dict"} & {*names}))):
+            self._keep_keys(chain(*[x if type(x) is tuple else [x] for x in code.co_consts]))
+
+    def _names(self, space: dict[str, Any], names: Iterable[str], own: bool, bold: bool) -> None:
+        for name in names:
+            if name not in space and own:
+                self.state[id(space), name] = UNSET
+            elif name in space:
+                self._found(space, name, space[name], own, names, bold)
+                if own and type(space[name]) in (FunctionType, type):
+                    self.links.append((space, name, original_at(space, name, space[name])))
+
+    def _found(
+        self, holder: Any, key: Any, thing: Any, own: bool, names: Any = None, bold: bool = False
+    ) -> None:
+        """`thing` stands in `holder` under `key`, for code that mentions these `names`."""
+        thing = original_at(holder, key, thing)
+        if own:
+            self.state[id(holder), key] = _as_state(thing)
+        if type(thing) in _PLAIN or thing is UNSET or thing is max or thing is min:
+            return
+        if type(thing) is ModuleType and names and not self._inside(thing, names, own, bold):
+            return
+        replacement = _replaced(thing, bold)
+        if replacement is thing or _is_tuple(thing):
+            self._waiting.append((thing, own))
+        if replacement is not thing and (own or self._on_the_way or not _is_for_arrays(thing)):
+            self.makes_floats |= getattr(thing, "__module__", None) == "math"
+            if isinstance(holder, type) and type(replacement) is FunctionType:
+                replacement = staticmethod(replacement)
+            self._place(Place(holder, key, thing, replacement, bold))
+
+    def _inside(self, module: ModuleType, names: Any, own: bool, bold: bool) -> bool:
+        """Go through a module's members. Tell whether the module as a whole needs replacing."""
+        if (id(module), id(names), bold) in self._seen or module.__name__.startswith(_SEALED[:2]):
+            return False
+        self._seen[id(module), id(names), bold] = names
+        self.uses_numpy |= module.__name__ == "numpy"
+        self.makes_floats |= module.__name__ == "math"
+        if substitute(module) is module:
+            self._names(vars(module), names, own, bold)
+            return False
+        needed = False
+        for name in names:
+            member = vars(module).get(name, sys.modules.get(f"{module.__name__}.{name}"))
+            if type(member) is ModuleType:
+                needed |= self._inside(member, names, own, bold)
+            elif substitute(member, bold) is member:
+                self._waiting.append((member, own))
+            else:
+                needed = True
+        del self._seen[id(module), id(names), bold]
+        return needed
+
+    def _container(self, items: Any, own: bool) -> None:
+        if type(items) is dict and ("__spec__" in items or items is sys.modules):
+            return  # a module's names are for its own code to mention
+        if own:
+            self.state[id(items), len] = len(items)
+        if isinstance(items, (dict, set, frozenset)):
+            self._keep_keys(list(islice(items, MOST_ITEMS)))
+        if isinstance(items, (dict, list)):
+            pairs = dict.items(items) if isinstance(items, dict) else enumerate(items)
+            for key, item in list(islice(pairs, MOST_ITEMS)):
+                self._found(items, key, item, own)
+        else:
+            self._next(list(islice(items, MOST_ITEMS)), own)
+        if type(items).__module__ != "builtins":
+            self._instance(items, type(items), own)
+
+    def _instance(self, thing: Any, kind: type, own: bool) -> None:
+        self.uses_numpy |= kind.__module__ == "numpy"
+        if own:
+            self.state[id(thing)] = _hidden_state(thing, kind)
+        if kind.__module__.startswith("numpy"):
+            return
+        self._waiting.append((kind, own))
+        if kind.__dictoffset__:
+            attributes = object.__getattribute__(thing, "__dict__")
+            for name, attribute in list(attributes.items()):
+                self._found(attributes, name, attribute, own)
+        for name in getattr(kind, "__slots__", ()):
+            if type(getattr(kind, name, None)) is MemberDescriptorType:
+                self._found(thing, name, getattr(thing, name, None), own)
+
+    def _next(self, things: Iterable[Any], own: bool) -> None:
+        self._waiting += [(thing, own) for thing in things if type(thing) not in _PLAIN]
+
+    def _keep_keys(self, keys: Iterable[Any]) -> None:
+        self.keys.update(key for key in keys if type(key) in (int, float))
+
+    def _place(self, place: Place) -> None:
+        if isinstance(place.holder, dict) and place.holder.get("__name__") in _NEVER_REBOUND:
+            return
+        if place.address not in self.places or place.bold > self.places[place.address].bold:
+            self.places[place.address] = place
+
+
+_SEALED = ("autograd", "nn.", "numpy", "builtins", "typing", "abc")
+_NEVER_REBOUND = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg")
+
+
+def _is_for_arrays(thing: Any) -> bool:
+    home = thing.__name__ if type(thing) is ModuleType else getattr(thing, "__module__", "numpy")
+    return str(home).startswith(("numpy", "scipy")) and not _is_tuple(thing)
+
+
+def _replaced(thing: Any, bold: bool) -> Any:
+    if type(thing) is staticmethod:
+        inner = substitute(thing.__func__, bold)
+        return thing if inner is thing.__func__ else inner
+    if not _is_tuple(thing):
+        return substitute(thing, bold)
+    items = [item if type(item) in _PLAIN else _replaced(item, bold) for item in thing]
+    same = all(new is old for new, old in zip(items, thing))
+    return thing if same else tuple.__new__(type(thing), items)
+
+
+def _is_tuple(thing: Any) -> bool:
+    named = issubclass(type(thing), tuple) and hasattr(type(thing), "_make")
+    return (named or type(thing) is tuple) and len(thing) <= MOST_ITEMS
+
+
+def _parts(code: CodeType) -> Iterator[CodeType]:
+    """It, and the lambdas, comprehensions and functions written inside it."""
+    yield code
+    for constant in code.co_consts:
+        if type(constant) is CodeType:
+            yield from _parts(constant)
+
+
+def _names_in(code: CodeType) -> list[str]:
+    return list(dict.fromkeys(name for part in _parts(code) for name in part.co_names))
+
+
+def _calls(code: CodeType, name: str) -> bool:
+    """Does it call that global, other than on a constant, as in float("inf")?"""
+    steps = [step for step in zip(code.co_code[::2], code.co_code[1::2]) if step[0]]
+    call = opmap["LOAD_GLOBAL"], (2 * code.co_names.index(name) + 1) % 256
+    after = [(b[0], opname[c[0]]) for a, b, c in zip(steps, steps[1:], steps[2:]) if a == call]
+    return any(first != opmap["LOAD_CONST"] or "CALL" not in second for first, second in after)
+
+
+def _as_state(thing: Any) -> Any:
+    return [thing] if type(thing) in _PLAIN else id(thing)  # in a list, a NaN equals itself
+
+
+def _hidden_state(thing: Any, kind: type) -> Any:
+    """What changes in it, besides its attributes."""
+    if kind.__module__.startswith("numpy"):
+        if generator := getattr(thing, "bit_generator", getattr(thing, "_bit_generator", None)):
+            return repr(generator.state)
+        if kind.__name__ == "ndarray":
+            return hash(thing.flat[:100_000].tobytes())
+    if hasattr(kind, "getrandbits") and kind.__name__ != "SystemRandom":
+        return thing.getstate()
+    return object() if hasattr(kind, "__next__") else None  # an iterator or a file does not tell

@@ -1,0 +1,72 @@
+"""NumPy's and SciPy's ufuncs, on Values and on arrays that hold some."""
+
+import sys
+from typing import Any
+
+from autograd.caller import OWN_RULE, refusal
+from autograd.formulas import UFUNCS
+from autograd.operation import Number, is_number
+
+# NumPy's own loops for objects do these well, by Python's operators.
+BY_OPERATORS = {"add", "subtract", "multiply", "negative", "positive", "square", "absolute"}
+BY_OPERATORS |= {"matmul", "matvec", "vecmat", "vecdot"}
+
+
+def holds_numbers(x: Any) -> bool:
+    """Is it a `Number`, or a list, tuple or array with one inside?"""
+    if isinstance(x, Number):
+        return True
+    if isinstance(x, (list, tuple)):
+        return not {*map(type, x)} <= {float, int} and any(map(holds_numbers, x))
+    return is_of_objects(x) and any(isinstance(item, Number) for item in _items(x))
+
+
+def is_of_objects(x: Any) -> bool:
+    return getattr(getattr(x, "dtype", None), "kind", "") == "O"
+
+
+def _items(array: Any) -> Any:
+    return sys.modules["numpy"].asarray(array).flat
+
+
+def settled(x: Any) -> Any:
+    """An array of objects as NumPy's own floats or booleans, if it holds nothing else."""
+    if not is_of_objects(x) or any(isinstance(v, Number) or not is_number(v) for v in _items(x)):
+        return x
+    truths = {bool, sys.modules["numpy"].bool_}
+    return x.astype(bool if x.size and {*map(type, _items(x))} <= truths else float)
+
+
+def apply_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+    """What ``ufunc.method(*inputs, **options)`` gives for floats."""
+    name, numpy = ufunc.__name__, sys.modules["numpy"]
+    function = UFUNCS.get(name)
+    if function and method == "__call__" and not options and len(inputs) == ufunc.nin:
+        for x in inputs:
+            if not is_number(x):
+                break
+        else:
+            result = function(*[x if isinstance(x, Number) else float(x) for x in inputs])
+            return numpy.bool_(result) if type(result) is bool else result
+    # Inside an array of objects, a Value does not bring NumPy back here.
+    arrays = [numpy.array(x, dtype=object) if isinstance(x, Number) else x for x in inputs]
+    if options.get("dtype") is not None and numpy.dtype(options["dtype"]).kind == "f":
+        del options["dtype"]
+    if name in BY_OPERATORS or not (function or any(map(holds_numbers, inputs))):
+        arrays = arrays if name in BY_OPERATORS else [*map(settled, arrays)]
+        return getattr(ufunc, method)(*arrays, **options)
+    if function is None:
+        if "O" in ufunc.types[-1]:  # a user's frompyfunc, or & and | on traced conditions
+            return getattr(ufunc, method)(*arrays, **options)
+        raise refusal(f"{name}() has no rule for its slope.", OWN_RULE)
+    loop = numpy.frompyfunc(function, ufunc.nin, ufunc.nout, identity=ufunc.identity)
+    out = options.pop("out", None) if method == "__call__" and "where" not in options else None
+    options.pop("casting", None)
+    with numpy.errstate(all="ignore"):  # Python reports its own errors
+        result = getattr(loop, method)(*arrays, **options)
+    result = tuple(map(settled, result)) if type(result) is tuple else settled(result)
+    if out is None:
+        return numpy.bool_(result) if type(result) is bool else result
+    (target,) = out if type(out) is tuple else (out,)
+    target[...] = result
+    return target

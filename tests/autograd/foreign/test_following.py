@@ -1,0 +1,244 @@
+"""Names are rebound for a call and no longer; a function runs once, or has no effect."""
+
+import builtins
+import math
+import numbers
+import pickle
+import random
+import sys
+import threading
+from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial, singledispatch
+from math import exp
+from types import ModuleType
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from autograd import UndefinedDerivative, Value, grad, relu, sign
+
+E = math.e
+
+
+def module(source, **names):
+    made = ModuleType("somebody")
+    vars(made).update(names)
+    exec(source, vars(made))
+    return made
+
+
+WAYS = {
+    "import": "import math\ndef g(x): return math.exp(x)",
+    "alias": "import math as m\ndef g(x): return m.exp(x)",
+    "from": "from math import exp as power\ndef g(x): return power(x)",
+    "star": "from math import *\ndef g(x): return exp(x)",
+    "inside": "def g(x):\n import math\n return math.exp(x)",
+    "from inside": "def g(x):\n from math import exp\n return exp(x)",
+    "default": "import math\ndef g(x, e=math.exp): return e(x)",
+    "keyword": "import math\ndef g(x, *, e=math.exp): return e(x)",
+    "closure": "def make():\n from math import exp\n return lambda x: exp(x)\ng = make()",
+    "table": "import math\nT = {'e': [math.exp]}\ndef g(x): return T['e'][0](x)",
+    "row": "import math\nT = [Row(math.exp)]\ndef g(x): return T[0].f(x)",
+    "partial": "import math\ng = partial(math.pow, math.e)",
+    "map": "import math\ndef g(x): return sum(map(math.exp, [x]))",
+    "class": "import math\nclass A:\n e = math.exp\n def g(self, x): return self.e(x)\ng = A().g",
+    "instance": "import math\nclass A: pass\na = A()\na.e = math.exp\ndef g(x): return a.e(x)",
+    "caught": "from math import exp\ndef g(x):\n try: return exp(x)\n except Exception: return 0",
+    "float": "import math\ndef g(x): return float(math.exp(float(x)))",
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_however_it_was_imported_it_runs_once_and_every_name_comes_back(way):
+    theirs, calls = module(WAYS[way], partial=partial, Row=namedtuple("Row", "f")), []
+    before = [dict(vars(space)) for space in (theirs, math, builtins)]
+
+    def f(x):
+        calls.append(1)
+        return theirs.g(x)
+
+    assert grad(f)(1.0) == approx(E) and grad(grad(f))(1.0) == approx(E)
+    assert len(calls) == 2
+    assert [dict(vars(space)) for space in (theirs, math, builtins)] == before
+    if way != "caught":
+        with pytest.raises(TypeError, match="lose its gradient"):
+            theirs.g(Value(1.0))
+
+
+def test_as_the_function_itself_or_an_argument():
+    assert grad(math.exp)(1.0) == grad(lambda x, g: g(x))(1.0, math.exp) == E
+    assert grad(lambda x, g: g(x))(0.0, g=math.sin) == 1
+
+
+@pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
+def test_names_come_back_after_an_error(error):
+    def f(x):
+        raise error(exp(x))
+
+    with pytest.raises(error):
+        grad(f)(1.0)
+    assert exp is sys.modules["math"].exp and math is sys.modules["math"]
+
+
+def test_a_name_that_the_function_rebinds_itself_stays_so():
+    theirs = module("from math import *\ndef g(x):\n global exp\n y, exp = exp(x), 5\n return y")
+    assert grad(theirs.g)(0.0) == 1 and theirs.exp == 5
+
+
+def test_a_module_that_is_imported_meanwhile_gets_the_originals(tmp_path, monkeypatch):
+    (tmp_path / "late.py").write_text("from math import sin\ndef g(x): return sin(x)")
+    monkeypatch.syspath_prepend(tmp_path)
+    theirs = module("def f(x):\n import math, late\n return late.g(x) + math.exp(x)")
+    assert grad(theirs.f)(0.0) == 2
+    assert sys.modules.pop("late").sin is math.sin
+
+
+def test_threads_overlap_and_others_see_the_same_numbers():
+    theirs = module("from math import exp\nimport math\ndef g(x): return exp(x) * math.cos(x)")
+    barrier, real = threading.Barrier(4, timeout=20), sys.modules["math"]
+
+    def f(x):
+        barrier.wait()
+        return theirs.g(x)
+
+    def bystander():
+        barrier.wait()
+        return theirs.g(1.0), pickle.loads(pickle.dumps(theirs.exp))(1.0), pickle.dumps(real.exp)
+
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(30):
+            slopes, seen = pool.map(grad(f), [0.0, 0.0, 0.0]), pool.submit(bystander)
+            assert [*slopes] == [1, 1, 1] and seen.result()[:2] == (E * math.cos(1), E)
+    assert theirs.exp is math.exp and theirs.math is math
+
+
+def behind_getattr():
+    """A function that no reading of the code finds."""
+    theirs = module("from math import exp\ndef g(x): return exp(x)")
+    return lambda x: getattr(theirs, "G".lower())(x)
+
+
+def test_what_was_not_foreseen_is_mended_by_a_second_start():
+    g = behind_getattr()
+
+    def f(v):
+        v[0] *= 2  # its own argument is made anew
+        return g(v[0])
+
+    assert grad(f)([0.5]) == [2 * E]
+
+
+@pytest.mark.parametrize(
+    "effect",
+    [
+        "log.append(1)",
+        "log[0] += 1",
+        "globals().update(n=n + 1)",
+        "next(items)",
+        "rng.random()",
+        "generator.random()",
+        "array[0] += 1",
+        "weight.data += 1",
+    ],
+)
+def test_an_effect_is_never_repeated(effect):
+    state = {"log": [0], "n": 0, "items": iter(range(9)), "rng": random.Random(1)}
+    state |= {"generator": np.random.default_rng(1), "array": np.zeros(1), "weight": Value(0)}
+    theirs = module(f"def f(x):\n {effect}\n return g(x)", g=behind_getattr(), **state)
+    with pytest.raises(TypeError, match=r"(?s)math\.exp.*changes something"):
+        grad(theirs.f)(1.0)
+    assert theirs.log in ([0], [1], [0, 1]) and theirs.n < 2 and theirs.weight.data < 2
+
+
+def test_an_effect_before_a_new_path_does_not_pass_unseen():
+    g, log = behind_getattr(), []
+
+    def f(x):
+        log.append(1)
+        return g(x) if x > 5 else x
+
+    assert grad(f)(1.0) == 1
+    with pytest.raises(TypeError, match="changes something"):
+        grad(f)(9.0)
+
+
+def test_a_refusal_that_the_code_swallows_is_still_raised():
+    def f(x):
+        try:
+            return complex(x).real
+        except TypeError:
+            return 0.0
+
+    with pytest.raises(TypeError, match="imaginary"):
+        grad(f)(1.0)
+
+
+def test_the_users_own_errors_pass_as_they_are():
+    with pytest.raises(AttributeError, match="tahn"):
+        grad(lambda x: x.tahn())(1.0)
+    with pytest.raises(ValueError, match=r"^bad Value"):
+        grad(module("def f(x): raise ValueError(f'bad {x}')").f)(1.0)
+    assert grad(lambda x: x * len("%.2f" % x))(1.0) == 4  # noqa: UP031
+
+
+@singledispatch
+def is_float(x):
+    return False
+
+
+is_float.register(float, lambda x: True)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "isinstance(x, float)",
+        "isinstance(x * 2, int | float)",
+        "isinstance(x, numbers.Real)",
+        "not isinstance(x, int)",
+        "type(x) is float",
+        "type(x) in (int, float) and type(1.5) is float and type(1) is int",
+        "issubclass(type(x), float) and isinstance(float, type)",
+        "x.__class__ is float",
+        "np.isscalar(x)",
+        "is_float(x)",
+        "sign(x) in {1}",
+        "sign(x) + 1 in {2, 5}",
+        "x // 2 in ALLOWED",
+        "{1: True}.get(sign(x))",
+        "{1.0: True}[sign(x)]",
+        "round(x) in {3}",
+        "relu(-x) in {0}",
+    ],
+)
+def test_a_value_takes_the_path_of_a_float(test):
+    names = globals() | {"ALLOWED": {1.0}, "numbers": numbers, "relu": relu}
+    f = eval(f"lambda x: 2 * x if {test} else 5 * x", names)
+    assert f(3.2) == 6.4
+    assert grad(f)(3.2) == 2
+    assert not isinstance(Value(1), float)
+
+
+def test_a_lookup_that_singles_out_the_point_is_a_jump():
+    with pytest.raises(UndefinedDerivative, match="jumps"):
+        grad(lambda x: 0 if x in {3.0} else x)(3.0)
+
+
+def test_values_as_keys_stay_apart_and_a_cache_keeps_the_gradient():
+    weight, square = Value(1.0), cache(lambda x: x * x)
+    names = {weight: 7}
+    square(3.0)
+
+    def f(x):
+        return square(x) * len({x + 1, x + 1}) * names[weight] * (sign(x) in {1})
+
+    assert grad(f, strict=False)(3.0) == 6 * 2 * 7
+
+
+def test_a_helper_that_is_redefined_is_looked_at_again():
+    theirs = module("def g(x): return x\ndef f(x): return g(x)")
+    assert grad(theirs.f)(1.0) == 1
+    exec("def g(x): return 2 * x if type(x) is float else x", vars(theirs))
+    assert grad(theirs.f)(1.0) == 2
