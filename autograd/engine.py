@@ -30,22 +30,25 @@ from autograd.ops import ADD, MULTIPLY
 # 1. Recording the graph
 
 
-class Value(AST, Number):  # AST only lends room for attributes of your own, in very few bytes
+# No syntax tree is involved: AST is the cheapest base that lets users add attributes of their own.
+# Number only marks a Value as something that can be calculated with.
+class Value(AST, Number):
     """A number, ``data``, that remembers how it was computed; and its derivative, ``grad``.
 
-    ``label`` is its name in pictures. ``requires_grad = False`` freezes a leaf.
+    ``label`` is its name in pictures. A leaf with ``requires_grad = False`` is frozen: `backward`
+    and the optimisers leave it alone.
     """
 
     data: float
     grad: float
-    _rule: Any  # what made this node: a row of the table in ops.py, or a Many. None for a leaf
+    _rule: Any  # what made it: an Op, as for `exp`; a Many, as for `total`; None for a leaf
     _left: Value | None  # its operands. None for a constant, which needs no node
     _right: Value | None
     _left_slope: float  # how fast this node changes with each operand
     _right_slope: float
     _left_data: float  # the numbers that they held then, for pictures and messages
     _right_data: float
-    _mark: object  # the latest sort that listed this node
+    _mark: object  # the tag of the latest search that visited it
     __slots__ = (
         "_left", "_left_data", "_left_slope", "_mark", "_right", "_right_data", "_right_slope",
         "_rule", "data", "grad",
@@ -64,12 +67,13 @@ class Value(AST, Number):  # AST only lends room for attributes of your own, in 
         self._rule = self._left = self._right = None
         if label:
             self.label = label
-        if _children or _op:  # micrograd's way to make a node by hand
+        if _children or _op:  # a node made by hand, whose slopes the user will supply
             self._prev, self._op = _children, _op
-        if scope := current_scope.get():  # grad(f) tells f's own leaves from older ones
+        if scope := current_scope.get():  # inside grad(f), which must know f's own leaves
             scope.leaves.add(id(self))
 
-    # Sums and products are most of any graph, so they are written out. Tests tie them to the table.
+    # Each operation takes an empty Value from `blanks`, and fills it in. Sums and products are most
+    # of any graph, so they are written out; a test holds them to their rules in ops.py.
 
     def __add__(self, other: Any) -> Value:
         if type(other) is Value:
@@ -99,8 +103,9 @@ class Value(AST, Number):  # AST only lends room for attributes of your own, in 
         node._right, node._right_data, node._right_slope = other, y, x
         return node
 
-    # Every other operation asks its row of the table for its result and slopes. operators.py only
-    # names them: x.exp() is x._unary(the row of exp), and a / b is a._binary(b, the row of divide).
+    # Every other operation is an Op: a row of the table in ops.py, with its formula and its slopes.
+    # operators.py gives Value a method for each, so that x.exp() is x._unary(the Op of exp), and
+    # 2 * x is x._binary(2, the Op of multiply, reflected=True).
 
     def _unary(self, op: Op) -> Value:
         x, node = self.data, next(blanks)
@@ -120,7 +125,7 @@ class Value(AST, Number):  # AST only lends room for attributes of your own, in 
             return NotImplemented  # type: ignore[no-any-return]
         left: Value | None = self
         x, node = self.data, next(blanks)
-        if reflected:  # as in 2 / self
+        if reflected:
             left, right, x, y = right, left, y, x
         node.data, node._left_slope, node._right_slope = op.evaluate(left, x, right, y)
         node.grad, node._rule, node._mark = 0.0, op, None
@@ -130,7 +135,7 @@ class Value(AST, Number):  # AST only lends room for attributes of your own, in 
 
     @staticmethod
     def _of_many(many: Many) -> Value:
-        """A node such as a `dot`, whose operands do not fit in a left and a right."""
+        """A node such as the `total` of a list, whose operands do not fit in a left and a right."""
         node = next(blanks)
         node.data, node.grad, node._rule = many.result, 0.0, many
         node._left = node._right = node._mark = None
@@ -154,11 +159,11 @@ class Value(AST, Number):  # AST only lends room for attributes of your own, in 
         """
         with one_at_a_time:  # threads may share leaves, such as the weights of a model
             nodes, leaves = topological_order(self)
-            before = [leaf.grad for leaf in leaves]
+            before = [leaf.grad for leaf in leaves]  # to be added back
             try:
                 propagate(self, nodes, leaves)
                 if not careful.all_finite(self, leaves):
-                    # Perhaps only on a path that has no influence, as in relu(sqrt(0) - 1).
+                    # 0 times infinity is NaN, so go again without the paths that have no influence.
                     careful.propagate(self, nodes, leaves)
                 careful.add_earlier_gradients(leaves, before)
             except BaseException:
@@ -179,13 +184,13 @@ def topological_order(root: Value, mark: object = None) -> tuple[list[Value], li
     """The nodes that `root` came from, each after its operands; and, apart from them, the leaves.
 
     This is a depth-first search: a node waits until all of its operands are listed. It keeps its
-    own stack, since Python's would overflow at a depth of a thousand. A listed node carries
-    `mark`, by default a new one.
+    own stack, since Python's would overflow at a depth of a thousand. A listed node is tagged with
+    `mark`, which is new for each search unless one is given, so no tag ever needs clearing.
     """
     mark = mark or object()
     nodes: list[Value] = []
     leaves: list[Value] = []
-    waiting: list[Any] = [None]
+    waiting: list[Any] = [None]  # None marks the bottom of the stack
     node: Any = root
     with one_at_a_time:
         while node is not None:
@@ -200,7 +205,7 @@ def topological_order(root: Value, mark: object = None) -> tuple[list[Value], li
                 node = right
                 continue
             if node._mark is mark:
-                pass  # another path reached it while it waited
+                pass  # a Many had queued it, and another path got to it first
             elif left is not None or right is not None:
                 node._mark = mark
                 nodes.append(node)
@@ -230,5 +235,5 @@ def propagate(root: Value, nodes: list[Any], leaves: list[Value]) -> None:
             node._left.grad += node.grad * node._left_slope
         if node._right is not None:
             node._right.grad += node.grad * node._right_slope
-        elif node._left is None:
-            node._rule.pass_back(node)  # a Many does the same, in a loop over its operands
+        elif node._left is None:  # no left and no right: a Many
+            node._rule.pass_back(node)  # the same, in a loop over its operands
