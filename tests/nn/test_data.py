@@ -45,6 +45,7 @@ def test_columns_go_by_name_wherever_a_frame_goes():
     with pytest.raises(ValueError, match="Part of this model was trained on the columns"):
         nn.predict(lambda x: model(x), swapped)
     assert charts.boundary(model, swapped, Y) == charts.boundary(model, FRAME, Y)
+    assert nn.gradient_flow(model, swapped, Y) == nn.gradient_flow(other, X, Y)
 
 
 def test_an_accent_may_be_typed_either_way():
