@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
+import math
 import os
 import random
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import autograd
 from autograd.viz.explanation import as_text
-from autograd.viz.notation import PRODUCT, Notation
-from autograd.viz.text import columns, figure
+from autograd.viz.notation import Notation
+from autograd.viz.terms import Term
+from autograd.viz.text import figure
 from nn.layers import MLP, whole_number
-from nn.pictures.case import Reading, trace
-from nn.pictures.drawing import draw
-from nn.pictures.page import Page, Section
+from nn.pictures.case import trace
+from nn.pictures.page import MOST_COLUMNS, Entry, Page, Section
+from nn.pictures.sketch import sketch
 from nn.pictures.working import forward_pass
 
 if TYPE_CHECKING:
     from autograd.tutor import StepReport
 
 MOST_UNITS, MOST_LAYERS = 5, 4  # more would not fit a page, nor a lesson
-DIGITS = 4
+DIGITS = 4  # significant figures: four decimals would leave one or two of a small gradient
 TENTHS = [tenth / 10 for tenth in range(1, 10)]
 SMALLEST_ANSWER = 0.01  # a gradient that is asked for should not drown in the rounding
 ATTEMPTS = 30
@@ -88,15 +90,21 @@ class Worksheet:
         self,
         values: Mapping[str, Any] | None = None,
         grads: Mapping[str, Any] | None = None,
-        digits: int = 3,
+        digits: int | None = None,
     ) -> StepReport:
         """Mark answers keyed by label, as `autograd.tutor.check_steps` does.
 
         The score is out of all of `values` and `grads`: an answer that is left out is a blank.
+        Four figures or four decimals are expected, unless most answers have only three decimals.
         """
         from autograd.tutor import check_steps
 
-        return check_steps(self.root, values, grads, digits, asked=(self.values, self.grads))
+        asked = self.values, self.grads
+        report = check_steps(self.root, values, grads, 3 if digits is None else digits, asked=asked)
+        written = [step.given for step in report.steps if step.given is not None]
+        if digits is None and 2 * sum(round(x, 3) != x for x in written) > len(written):
+            return check_steps(self.root, values, grads, DIGITS, asked=asked, figures=DIGITS)
+        return report
 
     def save(self, folder: str | os.PathLike[str]) -> tuple[Path, Path]:
         """Write the problem and the key to two HTML files in `folder`, and return their paths."""
@@ -107,58 +115,90 @@ class Worksheet:
     def problem(self) -> Page:
         outputs = [unit.output.name for unit in self._trace.layers[-1].units]
         error = " + ".join(f"({name} − {t:g})²" for name, t in zip(outputs, self.target))
+        first = self._trace.layers[0].units[0]
+        weight, source, end = first.weights[-1], self._trace.inputs[-1], first.sum or first.output
         rules = (
             "Each unit adds up its inputs, each times the weight on its wire, and puts out the "
-            "sigmoid of that sum: sigmoid(s) = 1/(1 + exp(−s)). The slope of the sigmoid is its "
-            f"output times (1 − its output). The error is E = {error}. Keep four decimals."
+            "sigmoid of that sum: sigmoid(s) = 1/(1 + exp(−s)). Its box shows the sum and then the "
+            f"output. {weight.name} is the weight on the wire from {source.name} to {end.name}, "
+            "and so on. The slope of the sigmoid is its output times (1 − its output). The error "
+            f"is the sum of squared errors, E = {error}. Keep four significant figures."
         )
-        rows = [unit.weights for layer in self._trace.layers for unit in layer.units]
-        givens = "\n".join("   ".join(map(_stated, row)) for row in [self._trace.inputs, *rows])
-        names = " and ".join(self.asked)
         sections = [
-            Section("", rules, draw(self.model, self.x, self.target, blank=True), givens),
-            Section("1. Forward", "Fill in each unit's sum and output, and then E."),
+            Section("", rules, sketch(self._trace)),
+            self._givens(),
             Section(
-                "2. Backward", "Fill in each ∂: the derivative of E with respect to that number."
+                "1. Forward",
+                "Work out each unit's sum and output, and then E.",
+                entries=self._forward(answered=False),
             ),
-            Section(
-                "3. The chain rule",
-                f"For {names}, write the derivative of E out as products of local slopes, first "
-                "in symbols and then in numbers. Where paths meet, add them.",
-                room=18,
-            ),
-            Section(
-                "4. The update",
-                f"Take a step of gradient descent at the rate {self.rate:g}. Give the new {names}.",
-                room=2,
-            ),
+            *self._backward(answered=False),
         ]
-        return Page(f"Backpropagation by hand: sheet {self.code}", sections, landscape=True)
+        most_paths = math.prod(len(layer.units) for layer in self._trace.layers[1:])
+        for name, paths in zip(self.asked, [1, most_paths]):
+            shape = "a product" if paths == 1 else "a sum over its paths, each a product"
+            task = f"Write ∂E/∂{name} as {shape} of local slopes: in symbols, and then in numbers."
+            room = min(3 + 3 * paths, 15)
+            sections.append(Section(f"3. The chain rule for {name}", task, room=room))
+        task = f"Take a step of gradient descent at the rate {self.rate:g}. Give the new "
+        blanks = [[(f"new {name}", "") for name in self.asked]]
+        sections.append(
+            Section("4. The update", f"{task}{' and '.join(self.asked)}.", None, blanks)
+        )
+        title = f"Backpropagation by hand: sheet {self.code}"
+        return Page(title, sections, f"Sheet {self.code}", to_hand_in=True)
 
     @cached_property
     def key(self) -> Page:
-        number = Notation(DIGITS)
         derivations = [
             Section(
                 f"3. The chain rule for {name}",
-                working=str(autograd.explain(self.root, name, DIGITS)),
+                working=as_text(autograd.explain(self.root, name, DIGITS).equations()),
             )
             for name in self.asked
         ]
-        updates = [
-            f"{name} ← {number(value)} − {self.rate:g} × {number(grad, PRODUCT)} = "
-            + number(value - self.rate * (grad or 0.0))
-            for name, value, grad in self._asked
-        ]
-        grads = [f"∂E/∂{name} = {number(grad)}" for name, grad in self.grads.items()]
+        updates = []
+        for name, value, _ in self._asked:
+            grad = self.grads[name]
+            step = self.rate * Term(None, name=f"∂E/∂{name}", value=grad)
+            new = Term(None, name=name, value=value) - step
+            sides = Notation(DIGITS).sides(new, value - self.rate * grad)
+            updates.append(f"{name} ← {' = '.join(sides[1:])}")
         sections = [
-            Section(picture=draw(self.model, self.x, self.target, digits=DIGITS)),
-            Section("1. Forward", working=as_text(forward_pass(self._trace, DIGITS, DIGITS))),
-            Section("2. Backward", working=columns(zip_longest(*[iter(grads)] * 3, fillvalue=""))),
+            Section(picture=sketch(self._trace)),
+            self._givens(),
+            Section("1. Forward", entries=self._forward(answered=True)),
+            Section(working=as_text(forward_pass(self._trace, DIGITS, DIGITS))),
+            *self._backward(answered=True),
             *derivations,
             Section("4. The update", working="\n".join(updates)),
         ]
-        return Page(f"Key to sheet {self.code} (seed {self.seed})", sections)
+        return Page(f"Key to sheet {self.code} (seed {self.seed})", sections, f"Key to {self.code}")
+
+    def _givens(self) -> Section:
+        rows = [
+            self._trace.inputs,
+            *(u.weights for layer in self._trace.layers for u in layer.units),
+        ]
+        return Section(entries=[[(r.name, figure(r.value)) for r in row] for row in rows])
+
+    def _signals(self) -> list[list[str]]:
+        """The names of each layer's sums, and then of its outputs."""
+        groups = (zip(*((u.sum, u.output) for u in layer.units)) for layer in self._trace.layers)
+        return [[reading.name for reading in readings] for pair in groups for readings in pair]
+
+    def _forward(self, answered: bool) -> list[list[Entry]]:
+        return _rows([*self._signals(), ["E"]], "", self.values if answered else {})
+
+    def _backward(self, answered: bool) -> list[Section]:
+        """The signals, and then a section for each layer's weights, so that each fits a page."""
+        grads = self.grads if answered else {}
+        task = "" if answered else "Work out the derivative of E with respect to each number."
+        sections = [Section("2. Backward", task, None, _rows(self._signals()[::-1], "∂E/∂", grads))]
+        for layer in reversed(self._trace.layers):
+            names = [[weight.name for weight in unit.weights] for unit in layer.units]
+            sections.append(Section(entries=_rows(names, "∂E/∂", grads)))
+        return sections
 
     def __repr__(self) -> str:
         return repr(self.problem)
@@ -171,5 +211,13 @@ def _smallest_answer(sheet: Worksheet) -> float:
     return min(abs(sheet.grads[name]) for name in sheet.asked)
 
 
-def _stated(reading: Reading) -> str:
-    return f"{reading.name:>3} = {figure(reading.value):>4}"
+def _rows(
+    groups: Iterable[list[str]], prefix: str, answers: Mapping[str, float]
+) -> list[list[Entry]]:
+    """As many whole groups to a row as fit. A name that has no answer gets a blank."""
+    rows: list[list[Entry]] = []
+    for names in groups:
+        if not rows or len(rows[-1]) + len(names) > MOST_COLUMNS:
+            rows.append([])
+        rows[-1] += [(prefix + n, figure(answers[n], DIGITS) if answers else "") for n in names]
+    return rows

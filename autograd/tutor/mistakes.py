@@ -37,8 +37,7 @@ MISTAKES: dict[str, tuple[str, str]] = {
     # One operation's rule
     "graph_cut": (
         "An operation cuts the graph: no gradient comes back through it",
-        "The result has the right number. What does it remember of where that came from, and is "
-        "a rule attached to it?",
+        "What does the result remember of where it came from, and is a rule attached to it?",
     ),
     "rule_called": (
         "A rule is called during the forward pass instead of being stored",
@@ -86,8 +85,8 @@ MISTAKES: dict[str, tuple[str, str]] = {
         "The chain rule has two factors. Which of them belongs to this operation?",
     ),
     "doubled_gradient": (
-        "A gradient is twice what it should be",
-        "Is there a stray factor, or does the same rule run twice?",
+        "A gradient is two or three times what it should be",
+        "Is there a stray factor, or does the same rule run more than once?",
     ),
     "wrong_slope": (
         "A local slope is wrong",

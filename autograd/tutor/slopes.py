@@ -31,6 +31,7 @@ def _slips(
         yield "swapped_partials", outcome.true_grads[other]
     yield "wrong_sign", -right
     yield "doubled_gradient", 2 * right
+    yield "doubled_gradient", 3 * right  # the root's rule ran once for each of three nodes
     if family == "relu":
         return
     yield "swapped_partials", outcome.true_grads.get(other, math.nan)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import pairwise, product
+from typing import NamedTuple
 
 Spread = tuple[tuple[float, float], ...]
 
@@ -71,11 +72,25 @@ def widen(spread: Spread, margin: float) -> Spread:
     return union((low - margin, high + margin) for low, high in spread)
 
 
-def carried(spread: Spread, digits: int) -> Spread:
-    """The numbers as they are, or rounded or cut off to `digits` decimals or more."""
+class Precision(NamedTuple):
+    """What a number must keep: so many `decimals`, or else so many significant `figures`."""
+
+    decimals: int
+    figures: int | None = None
+
+    def at(self, x: float) -> int:
+        """The fewest decimals that a number of this size may have."""
+        if self.figures is None or abs(x) < 1:
+            return self.decimals
+        return min(self.decimals, self.figures - 1 - math.floor(math.log10(abs(x))))
+
+
+def carried(spread: Spread, precision: Precision) -> Spread:
+    """The numbers as they are, or rounded or cut off, but no further than `precision`."""
     forms = list(spread)
     for low, high in spread:
         size = max(abs(low), abs(high))
+        digits = precision.at(size)
         # From `digits` significant figures on, the roundings are too fine to be worth listing.
         finest = max(digits + 1, digits - 1 - math.floor(math.log10(size))) if size else digits
         for decimals in {digits, digits + 1, finest}:

@@ -14,7 +14,7 @@ from autograd.engine import Value, topological_order
 from autograd.errors import UndefinedDerivative
 from autograd.operation import as_number
 from autograd.tutor.hints import Path, hint
-from autograd.tutor.spreads import Spread, exactly, union, written_as
+from autograd.tutor.spreads import Precision, Spread, exactly, union, written_as
 from autograd.tutor.working import Use, Working
 
 Kind = Literal["value", "grad"]
@@ -87,6 +87,7 @@ def check_steps(
     digits: int = 3,
     *,
     asked: tuple[Iterable[str], Iterable[str]] | None = None,
+    figures: int | None = None,
 ) -> StepReport:
     """Mark `values` and `grads` of the graph under `root`, worked by hand and keyed by label.
 
@@ -96,7 +97,8 @@ def check_steps(
     ``"h_1"`` finds h₁. No ``grad`` is changed.
 
     Any subset may be given. If `asked` lists the labels of the values and of the gradients that
-    were set, one that is left out is a blank, and no other earns a mark.
+    were set, one that is left out is a blank, and no other earns a mark. With `figures`, a large
+    number may keep that many significant figures in place of the decimals.
 
     >>> w = Value(0.3, label="w")
     >>> h = (w * 0.9).sigmoid()
@@ -117,7 +119,9 @@ def check_steps(
         )
     if not isinstance(digits, int) or not 0 <= digits <= 15:
         raise ValueError(f"digits is a count of decimals, from 0 to 15, not {digits!r}.")
-    marker = _Marker(root, digits)
+    if figures is not None and (not isinstance(figures, int) or figures < 1):
+        raise ValueError(f"figures is a count of significant figures, not {figures!r}.")
+    marker = _Marker(root, Precision(digits, figures))
     wanted_values, wanted_grads = asked or (None, None)
     return StepReport(
         [
@@ -137,10 +141,10 @@ class _Marker:
     number as it is written, to say what the next should have been.
     """
 
-    def __init__(self, root: Value, digits: int) -> None:
-        self.root, self.digits = root, digits
+    def __init__(self, root: Value, precision: Precision) -> None:
+        self.root, self.precision = root, precision
         self.nodes, self.leaves = topological_order(root)
-        self.honest, self.lenient, self.literal = Working(digits), Working(digits), Working(None)
+        self.honest, self.lenient, self.literal = map(Working, (precision, precision, None))
         self.workings = (self.honest, self.lenient, self.literal)
         self.records = {node: graph.record(node) for node in self.nodes}
         self.named: dict[object, list[Value]] = defaultdict(list)
@@ -237,7 +241,7 @@ class _Marker:
         label, given = answers.get(node, ("", None))
         expected = _number(literal[node])
         right, following = (
-            () if given is None else written_as(spreads[node], given, self.digits)
+            () if given is None else written_as(spreads[node], given, self.precision.at(given))
             for spreads in (honest, lenient)
         )
         honest[node] = self.honest.carried(honest[node])
@@ -266,7 +270,7 @@ class _Marker:
         else:
             users = [user for user, record, _ in self.uses[node] if record.op.piecewise]
             decided = values[node] != zero and any(grads[user] != zero for user in users)
-        return not decided and bool(written_as(zero, given, self.digits))
+        return not decided and bool(written_as(zero, given, self.precision.at(given)))
 
     def _explained(self, step: Step, node: Value) -> Step:
         if step.verdict != "slip" or step.given is None:
@@ -281,10 +285,9 @@ class _Marker:
             )
             for user, record, index in (self.uses[node] if step.kind == "grad" else ())
         ]
+        digits = self.precision.at(step.given)
         value, leaves = _number(literal.values[node]), [self.exact[leaf] for leaf in self.leaves]
-        return replace(
-            step, hint=hint(step.given, step.expected, self.digits, paths, value, leaves)
-        )
+        return replace(step, hint=hint(step.given, step.expected, digits, paths, value, leaves))
 
 
 def _plainly(label: object) -> str:

@@ -85,6 +85,8 @@ def check_reach(engine: Engine, operations: Sequence[Operation]) -> Finding | No
             return outcome.finding("order_not_reversed", "x")
     if len(operations) > 1 and len(lost) == len(outcomes):
         return lost[0].finding("stops_early", "x")
+    if all(close(o.grads.get("x", 0.0), 2 * o.true_grads["x"]) for o in outcomes):
+        return outcomes[0].finding("doubled_gradient", "x")  # a loop and a recursion, both at once
     if all(outcome.error for outcome in outcomes):
         return outcomes[0].diagnosis("raises")
     return None
@@ -97,8 +99,11 @@ def check_twins(engine: Engine, carrier: Operation) -> Finding | None:
         _probe("(x @ y) @ z", carrier, z=0.0 if carrier.family == "+" else 1.0),
         _probe("(x @ y) @ (a @ b)", carrier, a=3.0, b=2.0),
     ]
-    outcome = next((outcome for outcome in map(engine.run, probes) if outcome.failed), None)
-    return outcome.diagnosis("hash_by_data") if outcome else None
+    for outcome in (outcome for outcome in map(engine.run, probes) if outcome.failed):
+        apart = _probe(outcome.probe.code, carrier)
+        if outcome.broken or not engine.run(apart).failed:  # or else the numbers are not to blame
+            return outcome.diagnosis("hash_by_data")
+    return None
 
 
 def check_sharing(engine: Engine, carrier: Operation) -> Finding | None:

@@ -8,7 +8,7 @@ from functools import reduce
 from autograd.engine import Value
 from autograd.graph import Record
 from autograd.tutor import spreads
-from autograd.tutor.spreads import Spread, apply, exactly, union
+from autograd.tutor.spreads import Precision, Spread, apply, exactly, union
 
 # By hand these take several steps, and the exponential in the middle is rounded too.
 _SEVERAL_STEPS = {"sigmoid", "tanh", "softplus", "gelu", "logsumexp"}
@@ -18,15 +18,15 @@ Use = tuple[Value, Record, int]  # a node, its record, and which of its operands
 
 
 class Working:
-    """Takes one step from what `values` and `grads` hold. With `digits` None, it rounds nothing."""
+    """Takes one step from what `values` and `grads` hold. With None, it rounds nothing."""
 
-    def __init__(self, digits: int | None) -> None:
-        self.digits = digits
+    def __init__(self, precision: Precision | None) -> None:
+        self.precision = precision
         self.values: dict[Value, Spread] = {}
         self.grads: dict[Value, Spread] = {}
 
     def carried(self, spread: Spread) -> Spread:
-        return spread if self.digits is None else spreads.carried(spread, self.digits)
+        return spread if self.precision is None else spreads.carried(spread, self.precision)
 
     def value(self, record: Record) -> Spread:
         operands, name = self._operands(record), record.op.name
@@ -37,8 +37,8 @@ class Working:
         if name == "total":
             return _sum(operands)
         result = apply(record.op, *operands)
-        if self.digits is not None and name in _SEVERAL_STEPS:
-            return spreads.widen(result, 0.5 * 10.0**-self.digits)
+        if self.precision is not None and name in _SEVERAL_STEPS:
+            return spreads.widen(result, 0.5 * 10.0**-self.precision.decimals)
         return result
 
     def grad(self, uses: Sequence[Use]) -> Spread:
@@ -67,7 +67,7 @@ class Working:
             return from_input
         # A slope such as o(1 - o) is worked from the output on the sheet, right or wrong.
         from_output = apply(op.textbook[index], *operands, out)
-        return from_output if self.digits is None else union(from_input + from_output)
+        return from_output if self.precision is None else union(from_input + from_output)
 
     def _operands(self, record: Record) -> list[Spread]:
         return [self._operand(record, index) for index in range(len(record.numbers))]

@@ -1,3 +1,4 @@
+import io
 import math
 import re
 
@@ -6,6 +7,7 @@ import pytest
 import nn
 from autograd.viz.text import figure
 from nn.cli import main
+from tests.looking import chromium
 
 
 def error_by_calculator(text, nudged="", step=0.0):
@@ -33,7 +35,7 @@ def test_the_key_answers_the_problem_as_printed(sizes):
         assert sheet.grads[name] == pytest.approx((up - down) / 2e-6, rel=1e-6)
         answer = figure(sheet.grads[name], 4)
         assert f"∂E/∂{name} = {answer}" in key and answer in sheet.key.html
-        assert answer not in problem and f"∂ {answer}" not in sheet.problem.html
+        assert answer not in problem and answer not in sheet.problem.html
 
 
 def test_each_seed_has_its_own_problem_fit_for_a_calculator():
@@ -104,3 +106,74 @@ def test_answers_that_are_left_out_are_blanks_and_the_givens_earn_nothing():
 def test_bad_arguments(arguments):
     with pytest.raises(ValueError, match=r"seed|size"):
         nn.worksheet(*arguments)
+
+
+@pytest.mark.parametrize("sizes", [(2, 2, 2), (5, 5, 5, 5)])
+def test_the_key_keeps_the_figures_that_the_sheet_asks_for_and_earns_full_marks(sizes):
+    sheet = nn.worksheet(2, sizes)
+    assert "four significant figures" in " ".join(str(sheet).split())
+    entries = [entry for s in sheet.key.sections for row in s.entries for entry in row]
+    written = {name: float(number.replace("−", "-")) for name, number in entries}
+    values = {name: written[name] for name in sheet.values}
+    grads = {name: written[f"∂E/∂{name}"] for name in sheet.grads}
+    assert grads == {name: float(f"{grad:.4g}") for name, grad in sheet.grads.items()}
+    assert sheet.check(values, grads)
+
+
+def test_work_is_held_to_the_precision_that_it_is_written_in():
+    sheet = nn.worksheet(3)
+    for form in (".4g", ".4f", ".3f"):
+        values, grads = (
+            {name: float(f"{x:{form}}") for name, x in exact.items()}
+            for exact in (sheet.values, sheet.grads)
+        )
+        assert sheet.check(values, grads)
+    grads = {name: float(f"{x:.4g}") for name, x in sheet.grads.items()}
+    assert grads["W₂₁"] == -0.005879
+    assert sheet.check(grads=grads | {"W₂₁": -0.005}).slips == ["W₂₁"]
+
+
+MEASURE = """() => {
+    const mm = 25.4 / 96, all = query => [...document.querySelectorAll(query)];
+    const boxes = query => all(query).map(element => element.getBoundingClientRect());
+    const scale = e => e.getScreenCTM?.().a ?? 1;
+    const points = e => parseFloat(getComputedStyle(e).fontSize) * scale(e) * 0.75;
+    return {
+        blanks: boxes(".blank").map(box => [box.width * mm, box.height * mm]),
+        smallest: Math.min(...all("text, p, pre, .row").map(points)),
+        tallest: Math.max(...boxes(".together").map(box => box.height * mm)),
+        overlaps: boxes("svg text").some((a, i, all) => all.slice(0, i).some(b =>
+            a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom && b.top < a.bottom)),
+        spills: document.documentElement.scrollWidth > innerWidth,
+    };
+}"""
+
+
+def test_every_size_prints_with_room_to_write_on_a4_and_letter():
+    # Inside the margins, A4 is the narrower and Letter the shorter.
+    width, height = 210 - 2 * 14, 279 - 2 * 12
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": int(width / 25.4 * 96), "height": 900})
+        page.emulate_media(media="print")
+        for sizes in [(1, 1), (2, 2, 2), (3, 2, 3), (4, 4, 2), (3, 2, 3, 2), (5, 5, 5, 5)]:
+            sheet = nn.worksheet(1, sizes)
+            for printed in (sheet.key, sheet.problem):
+                page.set_content(printed.html)
+                found = page.evaluate(MEASURE)
+                assert found["smallest"] >= 9 and not found["spills"] and not found["overlaps"]
+                assert found["tallest"] < height - 30  # beside the name and the title
+            assert len(found["blanks"]) == len(sheet.values) + len(sheet.grads) + len(sheet.asked)
+            assert all(w >= 30 and h >= 9 for w, h in found["blanks"])
+
+
+def test_each_printed_page_has_a_line_for_the_name_and_the_code():
+    pypdf = pytest.importorskip("pypdf")
+    sheet = nn.worksheet(1, (4, 4, 2))
+    with chromium() as browser:
+        page = browser.new_page()
+        page.set_content(sheet.problem.html)
+        for paper in ("A4", "Letter"):
+            printed = pypdf.PdfReader(io.BytesIO(page.pdf(format=paper)))
+            first, *others = [leaf.extract_text() for leaf in printed.pages]
+            assert others and all("Name:" in p and sheet.code in p for p in (first, *others))
+            assert "sigmoid(s)" in first and "→" in first  # the instructions, and their figure

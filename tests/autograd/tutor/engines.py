@@ -409,7 +409,12 @@ FAULTY = {
     ],
     "missing_local_slope": [_closures(("out.grad / self.data", "out.grad"))],
     "doubled_gradient": [
-        _closures(("            node.rule()", "            node.rule(); node.rule()"))
+        _closures(("            node.rule()", "            node.rule(); node.rule()")),
+        _closures(("            node.rule()", "            self.rule()")),
+        _closures(
+            _walk("def go(node): node.rule(); [go(child) for child in node.children]"),
+            ("            node.rule()", "            go(node)"),
+        ),
     ],
     "wrong_slope": [
         _closures(("+= n * self", "+= self")),
