@@ -1,0 +1,22 @@
+"""Check: the tutor's report on a pasted Value class."""
+
+import re
+from typing import Any
+
+from autograd.tutor.submission import check_source
+
+
+def examine(code: str) -> dict[str, Any]:
+    try:
+        report = check_source(code)
+    except ValueError as error:
+        line = re.search(r"\bline (\d+)", str(error))
+        return {"error": {"message": str(error), "blamed": line and int(line[1])}}
+    return {
+        "verdict": repr(report).partition("\n")[0],
+        "findings": [
+            {"message": found.message, "example": found.example, "hint": found.hint}
+            for found in report.findings
+        ],
+        "notes": report.notes,
+    }

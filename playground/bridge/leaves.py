@@ -1,0 +1,164 @@
+"""Where in a program each leaf gets its number, so that the page can write another one there."""
+
+import ast
+from collections import Counter, deque
+from itertools import islice
+from typing import Any, NamedTuple
+
+from autograd import Value
+from autograd.viz.scene import Scene
+from playground.bridge import program
+
+MOST_VISITS = 1000  # objects, in one search of the program's variables
+LONGEST_LABEL = 12
+
+
+class Place(NamedTuple):
+    """The text from `start` to `end` gives way to `before`, a new number, and `after`."""
+
+    start: int
+    end: int
+    before: str = ""
+    after: str = ""
+
+
+class Watched(ast.NodeTransformer):
+    """A program, run with notes taken.
+
+    Each float in its text becomes an object of its own, which a leaf holds however it got there.
+    """
+
+    def __init__(self, code: str) -> None:
+        self.code = code
+        self.floats: list[float] = []
+        self.float_nodes: list[ast.expr] = []
+        self.arguments: list[ast.expr] = []  # of each Value(...) in the text
+        self.made: dict[int, Any] = {}  # by each of those that ran once: its Value and number
+        self.statements: list[ast.stmt] = []
+        self.paths: list[dict[Value, str]] = []  # to the Values in reach before each of those
+        tree = ast.parse(code, program.FILE)
+        body, tree.body = tree.body, []
+        for statement in body:
+            # Nothing may stand before a docstring, or before an import from __future__.
+            if tree.body and not isinstance(statement, ast.ImportFrom):
+                self.statements.append(statement)
+                tree.body.append(ast.parse("__look__(globals())").body[0])
+            tree.body.append(self.visit(statement))
+        hooks = {"__floats__": self.floats, "__made__": self._note, "__look__": self._look}
+        names = program.run(code, tree, **hooks)
+        self._look(names)
+        self.shown = names["__shown__"]
+
+    def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        return self._own(node, node.value) if type(node.value) is float else node
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        match node:
+            case ast.UnaryOp(ast.USub(), ast.Constant(float(number))):
+                return self._own(node, -number)
+        return self.generic_visit(node)
+
+    def visit_MatchValue(self, node: ast.AST) -> ast.AST:
+        return node  # a pattern takes only real literals
+
+    visit_MatchMapping = visit_MatchValue
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(ast.Name("Value") | ast.Attribute(attr="Value"), [first, *_]):
+                site = ast.Constant(len(self.arguments))
+                self.arguments.append(first)
+                noted = ast.Call(ast.Name("__made__", ast.Load()), [site, node], [])
+                return ast.copy_location(noted, node)
+        return node
+
+    def _own(self, node: ast.expr, number: float) -> ast.expr:
+        index = ast.Constant(len(self.floats))
+        self.floats.append(number)
+        self.float_nodes.append(node)
+        lookup = ast.Subscript(ast.Name("__floats__", ast.Load()), index, ast.Load())
+        return ast.copy_location(lookup, node)
+
+    def _note(self, site: int, value: Any) -> Any:
+        once = site not in self.made and isinstance(value, Value)
+        self.made[site] = (value, value.data) if once else None
+        return value
+
+    def _look(self, names: dict[str, Any]) -> None:
+        self.paths.append(_paths(names))
+
+    def label(self) -> None:
+        """Give each Value that has no label the first name that the program had for it."""
+        for paths in self.paths:
+            for value, path in paths.items():
+                if not value.label and "." not in path and len(path) <= LONGEST_LABEL:
+                    value.label = path
+
+    def places(self, scene: Scene, leaves: list[Value]) -> dict[Value, Place]:
+        """For each leaf: its own literal, the argument of its Value(...), or else a new line."""
+        literals = {id(number): node for number, node in zip(self.floats, self.float_nodes)}
+        holders = Counter(id(scene.values[leaf]) for leaf in leaves)
+        arguments = {made: self.arguments[site] for site, made in self.made.items()}
+        first_use = self._first_uses(scene)
+        places = {}
+        for leaf in leaves:
+            number, use = id(scene.values[leaf]), first_use[leaf]
+            if number in literals and holders[number] == 1:
+                places[leaf] = self._span(literals[number])
+            elif argument := arguments.get((leaf, scene.values[leaf])):
+                places[leaf] = self._span(argument)
+            elif use >= 0 and leaf in self.paths[use]:
+                start = self._span(self.statements[use]).start
+                places[leaf] = Place(start, start, f"{self.paths[use][leaf]}.data = ", "\n")
+            elif number in literals:
+                places[leaf] = self._span(literals[number])
+        return places
+
+    def _first_uses(self, scene: Scene) -> dict[Value, int]:
+        """For each node, the first statement known to have computed something from it."""
+        made_by = {v: n - 1 for n, paths in reversed([*enumerate(self.paths)]) for v in paths}
+        uses = dict.fromkeys(scene.nodes, len(self.paths) - 2)
+        for node in reversed(scene.nodes):
+            for edge in scene.edges(node):
+                uses[edge.operand] = min(
+                    uses[edge.operand], uses[node], made_by.get(node, uses[node])
+                )
+        return uses
+
+    def _span(self, node: Any) -> Place:
+        lines = self.code.encode().splitlines(keepends=True)
+
+        def offset(line: int, column: int) -> int:
+            """Python counts in UTF-8, and JavaScript in UTF-16."""
+            text = b"".join([*lines[: line - 1], lines[line - 1][:column]]).decode()
+            return len(text.encode("utf-16-le")) // 2
+
+        return Place(
+            offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
+        )
+
+
+def _paths(names: dict[str, Any]) -> dict[Value, str]:
+    """The shortest expression for each Value that the program's variables lead to."""
+    waiting = deque(item for item in names.items() if not item[0].startswith("__"))
+    paths: dict[Value, str] = {}
+    for _ in range(MOST_VISITS):
+        if not waiting:
+            break
+        path, thing = waiting.popleft()
+        inside: Any = ()
+        if isinstance(thing, Value):
+            paths.setdefault(thing, path)
+        elif isinstance(thing, list | tuple):
+            inside = ((f"{path}[{index}]", item) for index, item in enumerate(thing))
+        elif isinstance(thing, dict):
+            inside = ((f"{path}[{k!r}]", v) for k, v in thing.items() if type(k) in (str, int))
+        elif type(thing).__module__.partition(".")[0] in ("nn", "__main__"):
+            inside = ((f"{path}.{k}", v) for k, v in getattr(thing, "__dict__", {}).items())
+        waiting += (
+            item
+            for item in islice(inside, max(MOST_VISITS - len(waiting), 0))
+            if not isinstance(item[1], float | int | str)
+        )
+    return paths

@@ -1,0 +1,245 @@
+"""Train: the settings become a program, and that very program is run, a few epochs at a time."""
+
+import re
+from dataclasses import dataclass, replace
+from math import inf
+from time import perf_counter
+from typing import Any
+
+import nn
+from autograd import draw
+from autograd.viz.text import figure
+from nn.layers import ACTIVATIONS
+from nn.plot import charts
+from nn.plot.chart import Axis, Chart, Series
+from nn.training import RUNAWAY
+from playground.bridge import program
+from playground.bridge.svg import svg
+from playground.bridge.working import chain_rule
+
+MOST_LAYERS, MOST_UNITS, MOST_POINTS = 8, 16, 200
+CELLS = 20  # along each side of the boundary's grid
+SECONDS = 0.025  # of training in a frame
+MOST_DRAWN = 300  # points of the loss curve
+
+PLANE = (-1.86, 1.86), (-1.5, 1.5)  # in the proportions of a chart's frame
+DATA = {
+    "xor": """\
+noisy = random.Random(0).gauss
+X, y = [], []
+for a, b in [(-1, -1), (-1, 1), (1, -1), (1, 1)] * 10:
+    X.append([noisy(0.7 * a, 0.2), noisy(0.7 * b, 0.2)])
+    y.append(-a * b)""",
+    "moons": """\
+X, y = nn.classics.moons.cases(40)
+X = [[a - 0.5, 1.4 * b - 0.35] for a, b in X]""",
+    "circles": """\
+noisy = random.Random(0).gauss
+X, y = [], [-1, 1] * 20
+for n, label in enumerate(y):
+    r = noisy(0.4 if label > 0 else 1.1, 0.1)
+    X.append([r * math.cos(n), r * math.sin(n)])""",
+}
+INITS = {
+    "xavier": '"xavier"',
+    "he": '"he"',
+    "uniform": '"uniform"',
+    "small": "lambda nin, nout, rng: rng.gauss(0, 0.1)",
+    "large": "lambda nin, nout, rng: rng.gauss(0, 3)",
+    "equal": "lambda nin, nout, rng: 0.5",
+    "zero": "lambda nin, nout, rng: 0.0",
+}
+NO_GRADIENTS = Chart("", Axis("layer", (0.7, 2.3), whole=True), Axis("", (0, 1)))
+FIT = "nn.fit(model, X, y, loss=nn.sse, optimizer=sgd,\n    epochs={}, batch_size=10, seed=0)"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """As the page's fields and its address have them: all text, and not yet checked."""
+
+    data: str
+    points: str
+    layers: str
+    activation: str
+    init: str
+    rate: str
+    seed: str
+
+    def code(self) -> str:
+        """The program, up to the training."""
+        sizes = re.findall(r"[^\s,]+", self.layers)
+        if len(sizes) > MOST_LAYERS or not all(
+            size.isdecimal() and 1 <= int(size) <= MOST_UNITS for size in sizes
+        ):
+            raise ValueError(
+                f"Give the size of each hidden layer, as in 4 4: at most {MOST_LAYERS} layers, "
+                f"of 1 to {MOST_UNITS} units each."
+            )
+        if self.activation not in ACTIVATIONS or self.init not in INITS:
+            raise ValueError("Choose an activation and the initial weights from their menus.")
+        if not re.fullmatch(r"[\d.]+(e-?\d+)?", self.rate) or not self.seed.isdecimal():
+            raise ValueError("Give a rate such as 0.1, and a seed such as 0. Neither is negative.")
+        data = DATA.get(self.data) or self._placed()
+        modules = [name for name in ("math", "random", "nn.classics.moons") if f"{name}." in data]
+        return "\n".join(
+            [
+                *(f"import {name}" for name in modules),
+                *["import nn"] * ("nn." not in data),
+                f"\n{data}\n",
+                f'model = nn.MLP(2, {[*map(int, sizes), 1]}, activation="{self.activation}",',
+                f"    seed={int(self.seed)}, init={INITS[self.init]})",
+                f"sgd = nn.SGD(model.parameters(), lr={float(self.rate)})",
+            ]
+        )
+
+    def _placed(self) -> str:
+        points = [[*map(float, point.split(","))] for point in self.points.split(";") if point]
+        if len(points) > MOST_POINTS:
+            raise ValueError(f"The playground takes at most {MOST_POINTS} points.")
+        X, y = [[a, b] for a, b, _ in points], [1 if label > 0 else -1 for *_, label in points]
+        return f"X = {X}\ny = {y}"
+
+
+class _Training:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.code = settings, settings.code()
+        self.failure, self.failed_at = "", 0
+        self._start()
+
+    def _start(self) -> None:
+        self.names = program.run(self.code)
+        self.model, self.X, self.y = (self.names[name] for name in ("model", "X", "y"))
+        self.losses: list[float] = []
+
+    @property
+    def epochs(self) -> int:
+        """Those that were begun."""
+        return self.failed_at if self.failure else len(self.losses)
+
+    def advance(self, epochs: int, seconds: float) -> None:
+        """Train until there are so many `epochs`, or the time is up."""
+        due = self.X and not self.failure and epochs > len(self.losses)
+        if due and self._fit(epochs, perf_counter() + seconds):
+            # fit judges a call by itself. One call for all the epochs says what the program would.
+            epochs = len(self.losses) + (not self._has_run_away())
+            self._start()
+            self.failure, self.failed_at = self._fit(epochs, inf), epochs
+
+    def _fit(self, epochs: int, deadline: float) -> str:
+        """What went wrong, if anything."""
+
+        def note(epoch: int, loss: float) -> bool:
+            self.losses.append(loss)
+            return self._has_run_away() or perf_counter() > deadline
+
+        options = f"{epochs - len(self.losses)}, callback=note, progress=False, compiled=False"
+        try:
+            eval(FIT.format(options), self.names | {"note": note})
+        except ArithmeticError as error:
+            return str(error)
+        return "The loss has run away." * self._has_run_away()
+
+    def _has_run_away(self) -> bool:
+        return bool(self.losses) and self.losses[-1] > RUNAWAY * max(self.losses[0], 1.0)
+
+    def is_tame(self) -> bool:
+        """Are the weights small enough that no chart overflows?"""
+        return all(abs(weight.data) < 1e12 for weight in self.model.parameters())
+
+    def boundary(self) -> Chart:
+        groups = {k: [(a, b) for (a, b), y in zip(self.X, self.y) if y == k] for k in (-1, 1)}
+        series = [Series(f"y = {figure(k)}", groups[k], joined=False, marked=True) for k in groups]
+        areas = charts.decision_areas(self.model, *PLANE, 0.0, CELLS) if self.is_tame() else {}
+        return Chart("", Axis("", PLANE[0]), Axis("", PLANE[1], whole=True), series, areas)
+
+    def loss(self) -> Chart:
+        count = len(self.losses)
+        epochs = sorted({1, *range(count, 0, -1 - count // MOST_DRAWN)})
+        chart = charts.loss([self.losses[epoch - 1] for epoch in epochs] if count else [1.0])
+        (curve,) = chart.series
+        points = [(epoch, loss) for epoch, (_, loss) in zip(epochs, curve.points)]
+        x = chart.x._replace(limits=(0, max(count, 10)))
+        top = 1.1 * max(1.0, *(loss for _, loss in points))
+        y = chart.y if chart.y.log else chart.y._replace(limits=(0, top))
+        return Chart("", x, y._replace(label=""), [curve._replace(points=points)] if count else [])
+
+
+def _gradients(flow: Any) -> Chart:
+    """The scale holds still unless the gradients leave it, so that their changes can be seen."""
+    chart = charts.gradients(flow)
+    sizes = [size for _, size in chart.series[0].points]
+    y = Axis("", (min([0.002, *sizes]) / 2, 2 * max([5, *sizes])), log=True)
+    return replace(chart, y=y)
+
+
+_current: list[_Training] = []
+
+
+def frame(
+    settings: dict[str, str], epochs: int, hurry: bool = False, rewind: bool = True
+) -> dict[str, Any]:
+    """The network after `epochs`, or after as many as one frame has time for.
+
+    One that has had more stays as it is, unless it may `rewind`, and so be trained afresh.
+    """
+    if rewind and _current and _current[0].epochs > epochs:
+        _current.clear()
+    training = _reach(settings, epochs, SECONDS * (20 if hurry else 1))
+    model, X, y, losses = training.model, training.X, training.y, training.losses
+    epochs = training.epochs
+    pictures = {"boundary": training.boundary(), "loss": training.loss(), "gradients": NO_GRADIENTS}
+    summary = [f"loss {figure(loss)}" for loss in losses[-1:]]
+    if X and training.is_tame():
+        flow = nn.gradient_flow(model, X, y)
+        pictures["gradients"] = _gradients(flow)
+        right = sum(output * label > 0 for output, label in zip(nn.predict(model, X), y))
+        summary.append(f"{right} of {len(X)} right")
+        hidden = [(layer, unit) for layer in model.layers[:-1] for unit in layer.neurons]
+        kinds = {(layer, *(weight.data for weight in unit.parameters())) for layer, unit in hidden}
+        if dead := sum(layer.dead for layer in flow):
+            summary.append(f"{dead} of {len(hidden)} units dead")
+        if copies := len(hidden) - len(kinds):
+            summary.append(f"{copies} of {len(hidden)} units are copies")
+    return {
+        "epochs": epochs,
+        "loss": repr(losses[-1]) if losses else "",
+        "summary": " · ".join(summary),
+        "failure": training.failure,
+        "cases": X,
+        "plane": PLANE,
+        "charts": {name: svg(chart) for name, chart in pictures.items()},
+        "code": f"{training.code}\nhistory = {FIT.format(epochs)}\n"
+        "print(history)\nprint(nn.gradient_flow(model, X, y))\n",
+    }
+
+
+def inspect(settings: dict[str, str], epochs: int, case: int, weight: str) -> dict[str, Any]:
+    """One case in the network as it stands, and the chain rule for one weight."""
+    training = _reach(settings, epochs, inf)
+    model, case = training.model, max(0, min(case, len(training.X) - 1))
+    x, target = training.X[case], training.y[case]
+    weights = [parameter.label for parameter in model.parameters()]
+    weight = weight if weight in weights else weights[0]
+    loss = nn.trace(model, x, target).loss
+    pictures = {"network": nn.draw(model, x, target), "paths": draw(loss, weight)}
+    return {
+        "case": case,
+        "cases": [
+            f"{number}: ({figure(a, 2)}, {figure(b, 2)}) → {figure(label)}"
+            for number, ((a, b), label) in enumerate(zip(training.X, training.y))
+        ],
+        "weight": weight,
+        "weights": weights,
+        "chain": chain_rule(loss, weight),
+        **{
+            name: picture.pipe(format="svg", encoding="utf-8") for name, picture in pictures.items()
+        },
+    }
+
+
+def _reach(settings: dict[str, str], epochs: int, seconds: float) -> _Training:
+    wanted = Settings(**settings)
+    if not _current or _current[0].settings != wanted:
+        _current[:] = [_Training(wanted)]
+    _current[0].advance(epochs, seconds)
+    return _current[0]

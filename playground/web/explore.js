@@ -1,0 +1,142 @@
+// Explore: a program, its graph, its leaves and their chain rules.
+
+import { state, update, visit } from "./address.js";
+import { byId, element, say, sayError, showWorking } from "./dom.js";
+import { Editor } from "./editor.js";
+import { markChosen, showLeaves } from "./leaves.js";
+import { download, pictureIn, showPicture } from "./pictures.js";
+import { call } from "./python.js";
+import { listen, showGraph, tell } from "./stepper.js";
+
+const PAUSE = 400; // milliseconds without typing, after which the program runs
+
+const editor = new Editor(byId("code"), "The program", { onType, onRun: run });
+let good = null; // the last program that ended well: {code, leaves, version}
+let edits = []; // those made for leaves since the text was last typed
+let place = {}; // for the stepper to take with the next graph, instead of keeping its own
+let step = 0;
+let opened = false;
+let timer;
+
+export function restore() {
+  opened = false;
+  place = { step: Number(state.step), view: { held: false, zoomed: false } };
+  editor.text = state.code;
+  retyped();
+}
+
+export function open() {
+  if (!opened) run();
+  opened = true;
+}
+
+function onType() {
+  update({ code: editor.text });
+  retyped();
+  timer = setTimeout(run, PAUSE);
+}
+
+// Until the new text has run, nobody knows where its numbers are.
+function retyped() {
+  clearTimeout(timer);
+  edits = [];
+  byId("numbers").disabled = true;
+  byId("examples").value = BUILT.examples.indexOf(editor.text);
+}
+
+async function run() {
+  clearTimeout(timer);
+  const [code, log, version] = [editor.text, edits, edits.length];
+  let printed = "";
+  const slow = setInterval(() => printed && showOutput(printed), 200);
+  const onPrint = (text) => {
+    printed += text;
+  };
+  const found = await call("explore.run", { code, chosen: state.chosen }, { onPrint });
+  clearInterval(slow);
+  if (!found || log !== edits) return; // other text was typed meanwhile, and runs next
+  showOutput(printed + (found.text ?? ""));
+  sayError("error", found.error);
+  editor.blame(found.error?.line);
+  byId("explore").classList.toggle("outdated", Boolean(found.error));
+  if (found.error) return;
+  good = { code, leaves: found.leaves, version };
+  byId("numbers").disabled = false;
+  show(found);
+}
+
+function showOutput(text) {
+  say("output", text);
+  byId("output").scrollTop = byId("output").scrollHeight;
+}
+
+function show({ stepper, picture, working, leaves, chain, remark }) {
+  byId("stepper").hidden = !stepper;
+  if (stepper) {
+    showGraph(stepper, place);
+    place = {};
+  }
+  showPicture(byId("picture"), picture);
+  byId("derivation").hidden = !working;
+  if (working) showWorking(byId("derivation"), working);
+  byId("nothing").hidden = Boolean(stepper || picture || working);
+  byId("save").disabled = !stepper && !picture;
+  say("remark", remark);
+  byId("numbers").hidden = byId("chain-card").hidden = !chain;
+  showLeaves(leaves, { onChoose: choose, onNumber: setNumber });
+  if (chain) showChain(chain);
+}
+
+function showChain(chain) {
+  byId("chosen").textContent = chain.name;
+  const [left, sides] = chain.paragraphs.at(-1)?.at(-1) ?? [];
+  byId("answer").textContent = left ? `${left} = ${sides.at(-1)}` : "";
+  showWorking(byId("chain"), chain);
+  markChosen(chain.name);
+  tell("chosen", { chosen: chain.name });
+}
+
+async function choose(chosen) {
+  update({ chosen });
+  const found = await call("explore.chain", { code: good.code, chosen }, { patient: true });
+  if (found?.error) sayError("error", found.error);
+  else if (found) showChain(found);
+}
+
+function setNumber(name, number) {
+  let { start, end, before, after } = good.leaves.find((leaf) => leaf.name === name).place;
+  for (const changes of edits.slice(good.version)) {
+    [start, end] = [changes.mapPos(start, -1), changes.mapPos(end, 1)];
+  }
+  const literal = /[.e]/.test(number) ? number : `${number}.0`;
+  edits.push(editor.rewrite(start, end, `${before}${literal}${after}`));
+  update({ code: editor.text, chosen: name });
+  run();
+}
+
+listen("node", ({ name }) => choose(name));
+listen("state", (now) => {
+  step = now.step;
+  if (good && !("step" in place)) update({ step: step === now.last ? -1 : step });
+});
+
+const title = (code) => code.slice(2, code.indexOf("\n"));
+byId("examples").append(
+  ...BUILT.examples.map((code, value) => element("option", { value }, title(code))),
+);
+byId("examples").onchange = ({ target }) => {
+  visit({ code: BUILT.examples[target.value], chosen: "", step: -1 });
+  restore();
+  open();
+};
+byId("run").onclick = run;
+byId("enlarge").onclick = ({ target }) => {
+  target.ariaPressed = byId("explore").classList.toggle("enlarged");
+};
+byId("save").onclick = async () => {
+  const found = byId("stepper").hidden
+    ? { picture: pictureIn(byId("picture")) }
+    : await call("explore.still", { code: good.code, step }, { patient: true });
+  if (found?.error) sayError("error", found.error);
+  else if (found) download(found.picture, "graph");
+};
