@@ -13,7 +13,7 @@ from autograd.ufuncs import apply_ufunc
 
 # Comparisons are not in the table: they have no derivative and make no node.
 COMPARISONS = {
-    name: Op(name, test, jump=operator.eq, symbol=symbol)
+    name: Op(name, test, jump=operator.eq, symbol=symbol, bounds=(0, 1))
     for name, symbol, test in [
         ("less", "<", operator.lt),
         ("less_equal", "<=", operator.le),

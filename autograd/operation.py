@@ -41,6 +41,12 @@ class Op:
     piecewise  a slope of zero means that the operand has no influence, as on relu's flat side
     domain     what the operands must be, in words
     symbol     the operator that stands for it
+
+    These may be left out. They let the compiler take quicker forms and make fewer checks:
+
+    ends       all the points at which an operand meets a jump or the end of the domain
+    bounds     of the result
+    keeps_sign the signs of the operands settle that of the result
     """
 
     def __init__(
@@ -57,10 +63,14 @@ class Op:
         piecewise: bool = False,
         domain: str = "finite operands",
         symbol: str = "",
+        ends: Sequence[float] = (),
+        bounds: tuple[float, float] = (-inf, inf),
+        keeps_sign: bool = False,
     ) -> None:
         self.name, self.symbol, self.domain = name, symbol, domain
         self.forward, self.partials, self.gradient = forward, partials, gradient
         self.kink, self.jump, self.edge, self.piecewise = kink, jump, edge, piecewise
+        self.ends, self.bounds, self.keeps_sign = ends, bounds, keeps_sign
         self.arity = len(partials)
         tests = [test for test in (kink, jump, edge) if test]
         self.corner: Function | None = tests[0] if tests else None

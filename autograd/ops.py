@@ -61,15 +61,18 @@ def _clip(x: float, low: float, high: float) -> float:
     return low if x < low else high if x > high else x
 
 
+_NOT_NEGATIVE, _POSITIVE, _SHARE = (0, math.inf), (math.ulp(0), math.inf), (math.ulp(0), 1)
+
 # fmt: off
 # Arithmetic
 add: Function = define("add", operator.add, lambda x, y, out: 1.0, lambda x, y, out: 1.0,
                        symbol="+")
 subtract = define("subtract", operator.sub, lambda x, y, out: 1.0, lambda x, y, out: -1.0,
                   symbol="-")
-multiply = define("multiply", operator.mul, lambda x, y, out: y, lambda x, y, out: x, symbol="*")
+multiply = define("multiply", operator.mul, lambda x, y, out: y, lambda x, y, out: x, symbol="*",
+                  keeps_sign=True)
 divide = define("divide", operator.truediv, lambda x, y, out: 1.0 / y, lambda x, y, out: -out / y,
-                symbol="/")
+                symbol="/", keeps_sign=True)
 power: Function = define("power", _power, _power_rule, lambda x, y, out: out * log(_nonzero(x)),
                          textbook=[_power_rule, lambda x, y, out: out * log(x)],
                          edge=lambda x, y: x <= 0, symbol="**",
@@ -78,59 +81,65 @@ remainder = define("remainder", operator.mod, lambda x, y, out: 1.0, lambda x, y
                    jump=lambda x, y: x % y == 0, symbol="%")
 floor_divide = define("floor_divide", operator.floordiv, _flat, _flat,
                       jump=lambda x, y: x % y == 0, piecewise=True, symbol="//")
-negative = define("negative", operator.neg, lambda x, out: -1.0, symbol="-")
-positive = define("positive", operator.pos, lambda x, out: 1.0, symbol="+")
+negative = define("negative", operator.neg, lambda x, out: -1.0, symbol="-", keeps_sign=True)
+positive = define("positive", operator.pos, lambda x, out: 1.0, symbol="+", keeps_sign=True)
 
 # Exponentials, logarithms and roots
-exp: Function = define("exp", math.exp, lambda x, out: out)
-expm1 = define("expm1", math.expm1, lambda x, out: exp(x))
-log: Function = define("log", math.log, lambda x, out: 1.0 / x, domain="x > 0")
-log1p = define("log1p", math.log1p, lambda x, out: 1.0 / (1.0 + x), domain="x > -1")
-log2 = define("log2", math.log2, lambda x, out: math.log2(math.e) / x, domain="x > 0")
-log10 = define("log10", math.log10, lambda x, out: math.log10(math.e) / x, domain="x > 0")
-sqrt = define("sqrt", math.sqrt, lambda x, out: 0.5 / out, edge=_at_zero, domain="x >= 0")
-cbrt = define("cbrt", math.cbrt, lambda x, out: 1.0 / (3.0 * out * out), edge=_at_zero)
+exp: Function = define("exp", math.exp, lambda x, out: out, bounds=_POSITIVE)
+expm1 = define("expm1", math.expm1, lambda x, out: exp(x), keeps_sign=True)
+log: Function = define("log", math.log, lambda x, out: 1.0 / x, domain="x > 0", ends=[0])
+log1p = define("log1p", math.log1p, lambda x, out: 1.0 / (1.0 + x), domain="x > -1", ends=[-1])
+log2 = define("log2", math.log2, lambda x, out: math.log2(math.e) / x, domain="x > 0", ends=[0])
+log10 = define("log10", math.log10, lambda x, out: math.log10(math.e) / x, domain="x > 0", ends=[0])
+sqrt = define("sqrt", math.sqrt, lambda x, out: 0.5 / out, edge=_at_zero, domain="x >= 0",
+              ends=[0], bounds=_NOT_NEGATIVE, keeps_sign=True)
+cbrt = define("cbrt", math.cbrt, lambda x, out: 1.0 / (3.0 * out * out), edge=_at_zero,
+              ends=[0], keeps_sign=True)
 hypot: Function = define("hypot", math.hypot, lambda x, y, out: _cosine(x, y),
                          lambda x, y, out: _cosine(y, x), kink=_at_origin,
-                         textbook=[lambda x, y, out: x / out, lambda x, y, out: y / out])
+                         textbook=[lambda x, y, out: x / out, lambda x, y, out: y / out],
+                         bounds=_NOT_NEGATIVE, keeps_sign=True)
 
 # Circular functions
-sin: Function = define("sin", math.sin, lambda x, out: cos(x))
-cos: Function = define("cos", math.cos, lambda x, out: -sin(x))
+sin: Function = define("sin", math.sin, lambda x, out: cos(x), bounds=(-1, 1))
+cos: Function = define("cos", math.cos, lambda x, out: -sin(x), bounds=(-1, 1))
 tan = define("tan", math.tan, lambda x, out: 1.0 + out * out)
 asin = define("asin", math.asin, lambda x, out: 1.0 / sqrt(_one_minus_square(x)),
               textbook=[lambda x, out: 1 / sqrt(1 - x**2)],
-              edge=_at_either_one, domain="-1 <= x <= 1")
+              edge=_at_either_one, domain="-1 <= x <= 1", ends=[-1, 1])
 acos = define("acos", math.acos, lambda x, out: -1.0 / sqrt(_one_minus_square(x)),
               textbook=[lambda x, out: -1 / sqrt(1 - x**2)],
-              edge=_at_either_one, domain="-1 <= x <= 1")
+              edge=_at_either_one, domain="-1 <= x <= 1", ends=[-1, 1])
 atan = define("atan", math.atan, lambda x, out: hypot(x, 1.0) ** -2.0,
               textbook=[lambda x, out: 1 / (1 + x**2)])
 atan2 = define("atan2", math.atan2,
                lambda y, x, out: _cosine(x, y) / _nonzero(hypot(x, y)),
                lambda y, x, out: -_cosine(y, x) / _nonzero(hypot(x, y)),
                textbook=[lambda y, x, out: x / (x**2 + y**2), lambda y, x, out: -y / (x**2 + y**2)],
-               jump=lambda y, x: (y == 0) & (x <= 0))
+               jump=lambda y, x: (y == 0) & (x <= 0), ends=[0])
 
 # Hyperbolic functions
 sinh: Function = define("sinh", math.sinh, lambda x, out: cosh(x))
-cosh: Function = define("cosh", math.cosh, lambda x, out: sinh(x))
+cosh: Function = define("cosh", math.cosh, lambda x, out: sinh(x), bounds=_POSITIVE)
 tanh: Function = define("tanh", math.tanh, lambda x, out: _sech_squared(x),
-                        textbook=[lambda x, out: 1 - out**2], saturates=True)
+                        textbook=[lambda x, out: 1 - out**2], saturates=True,
+                        bounds=(-1, 1), keeps_sign=True)
 asinh = define("asinh", math.asinh, lambda x, out: 1.0 / hypot(x, 1.0))
 acosh = define("acosh", math.acosh, lambda x, out: 1.0 / (sqrt(x - 1.0) * sqrt(x + 1.0)),
-               edge=lambda x: x == 1, domain="x >= 1")
+               edge=lambda x: x == 1, domain="x >= 1", ends=[1])
 atanh = define("atanh", math.atanh, lambda x, out: 1.0 / _one_minus_square(x),
-               textbook=[lambda x, out: 1 / (1 - x**2)], domain="-1 < x < 1")
+               textbook=[lambda x, out: 1 / (1 - x**2)], domain="-1 < x < 1", ends=[-1, 1])
 
 # Smooth activations
-erf = define("erf", math.erf, lambda x, out: 2 / math.sqrt(math.pi) * exp(-x * x))
+erf = define("erf", math.erf, lambda x, out: 2 / math.sqrt(math.pi) * exp(-x * x),
+             bounds=(-1, 1), keeps_sign=True)
 sigmoid = define("sigmoid", lambda x: ((e := exp(-abs(x))) * (x < 0) + (x >= 0)) / (1.0 + e),
                  lambda x, out: _logistic_density(x),
-                 textbook=[lambda x, out: out * (1 - out)], saturates=True)
-softplus = define("softplus", lambda x: relu(x) + log1p(exp(-abs(x))), lambda x, out: sigmoid(x))
+                 textbook=[lambda x, out: out * (1 - out)], saturates=True, bounds=_SHARE)
+softplus = define("softplus", lambda x: relu(x) + log1p(exp(-abs(x))), lambda x, out: sigmoid(x),
+                  bounds=_POSITIVE)
 gelu = define("gelu", lambda x: x * _normal_cdf(x),
-              lambda x, out: _normal_cdf(x) + x * _normal_density(x))
+              lambda x, out: _normal_cdf(x) + x * _normal_density(x), keeps_sign=True)
 
 # Special functions, as likelihoods need them
 _NO_POLE = "an x other than 0, -1, -2, ..."
@@ -148,9 +157,10 @@ define("binary_cross_entropy", lambda x, y: softplus(x * (1.0 - 2.0 * y)),
        lambda x, y, out: -2.0 * x * sigmoid(x * (1.0 - 2.0 * y)))
 
 # Functions with kinks. Each forward lets a NaN through.
-absolute = define("absolute", abs, lambda x, out: sign(x), kink=_at_zero)
+absolute = define("absolute", abs, lambda x, out: sign(x), kink=_at_zero,
+                  bounds=_NOT_NEGATIVE, keeps_sign=True)
 relu: Function = define("relu", lambda x: 0.0 if x <= 0 else x, lambda x, out: 1.0 * (x > 0),
-                        kink=_at_zero, piecewise=True)
+                        kink=_at_zero, piecewise=True, bounds=_NOT_NEGATIVE, keeps_sign=True)
 _leaky_relu = define("leaky_relu", lambda x, slope: x if x > 0 else slope * x,
                      lambda x, slope, out: (x > 0) + (x <= 0) * slope,
                      lambda x, slope, out: (x <= 0) * x, kink=_at_zero, piecewise=True)
@@ -176,26 +186,26 @@ trunc = define("trunc", lambda x: float(math.trunc(x)), _flat,
                jump=lambda x: _at_whole(x) & (x != 0), piecewise=True)
 rint = define("rint", lambda x: float(round(x)), _flat, jump=lambda x: x % 1 == 0.5, piecewise=True)
 sign: Function = define("sign", lambda x: 1.0 if x > 0 else -1.0 if x < 0 else abs(x), _flat,
-                        jump=_at_zero, piecewise=True)
+                        jump=_at_zero, piecewise=True, ends=[0], bounds=(-1, 1))
 
 # Pieces of the rules above. Each is a row of its own so that its derivative keeps its digits too.
 _one_minus_square: Function = define("one_minus_square", lambda x: (1.0 - x) * (1.0 + x),
                                      lambda x, out: -2.0 * x)
 _sech_squared: Function = define("sech_squared",
                                  lambda x: 4.0 * (e := exp(-2.0 * abs(x))) / (1.0 + e * (2.0 + e)),
-                                 lambda x, out: -2.0 * tanh(x) * out)
+                                 lambda x, out: -2.0 * tanh(x) * out, bounds=_SHARE)
 _logistic_density: Function = define("logistic_density",
                                      lambda x: (e := exp(-abs(x))) / ((1.0 + e) * (1.0 + e)),
-                                     lambda x, out: -tanh(0.5 * x) * out)
+                                     lambda x, out: -tanh(0.5 * x) * out, bounds=_SHARE)
 _cosine: Function = define("cosine", lambda x, y: x / _nonzero(hypot(x, y)),
                            lambda x, y, out: (s := _cosine(y, x)) * (s / _nonzero(hypot(x, y))),
                            lambda x, y, out: -out * (_cosine(y, x) / _nonzero(hypot(x, y))),
-                           jump=_at_origin)
+                           jump=_at_origin, ends=[0])
 _normal_density: Function = define("normal_density",
                                    lambda x: exp(-0.5 * x * x) / math.sqrt(math.tau),
-                                   lambda x, out: -x * out)
+                                   lambda x, out: -x * out, bounds=_SHARE)
 _normal_cdf: Function = define("normal_cdf", lambda x: 0.5 * math.erfc(-x / math.sqrt(2)),
-                               lambda x, out: _normal_density(x))
+                               lambda x, out: _normal_density(x), bounds=_SHARE)
 # fmt: on
 
 ADD, MULTIPLY = TABLE["add"], TABLE["multiply"]

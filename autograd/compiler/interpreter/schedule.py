@@ -14,12 +14,11 @@ import numpy as np
 
 from autograd.compiler.interpreter.instructions import Instruction, relax
 from autograd.compiler.plan.columns import DOT, Columns
-from autograd.compiler.plan.nodes import arity
+from autograd.compiler.plan.nodes import OPS, arity
 from autograd.compiler.plan.safety import CONTAGIOUS
 from autograd.compiler.plan.steps import is_same_as_python, is_small_power
-from autograd.compiler.trace.lines import CODES, CONDITIONS, SOURCES, Line
+from autograd.compiler.trace.lines import CODES, SOURCES, Line
 from autograd.compiler.trace.tape import Tape
-from autograd.operation import TABLE
 
 FEWEST_IN_VECTOR = 5  # fewer are quicker one by one
 _HASH = np.random.default_rng(0).integers(2**62, size=16) * 2 + 1
@@ -103,7 +102,7 @@ class Schedule:
         relax(self._levels, self._sources, targets, 1)
 
         # The quicker forms of exp and its kin must not tip a comparison or a jump.
-        jumps = [name for name, op in (TABLE | CONDITIONS).items() if op.jump]
+        jumps = [name for name, op in OPS.items() if op.jump]
         exact = columns.having(*jumps).astype(np.int64)
         exact[[*tape.inner]] = 0
         relax(exact, targets[::-1], self._sources[::-1], 0)

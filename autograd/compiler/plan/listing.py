@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from autograd.compiler.plan.nodes import Node
+from autograd.compiler.plan.nodes import OPS, Node
 from autograd.compiler.plan.planner import Plan
 from autograd.compiler.plan.steps import Block, Dense, Map, PlanStep
-from autograd.compiler.trace.lines import CONDITIONS
-from autograd.operation import TABLE
-
-_OPS = TABLE | CONDITIONS
 
 
 class Listing(str):
@@ -40,7 +36,7 @@ def listing(plan: Plan) -> Listing:
             yield from (f"gradient of {w} += {xs[0]} * {x}" for w, x in zip(ws, xs[1:]))
         elif plan.is_computed_in_block(node):
             terms = xs[:1] + [f"{w} * {x}" for w, x in zip(ws, xs[1:])]
-            yield f"{name(node)} = {' + '.join(terms) if ws else _OPS[node.op].spell(xs)}"
+            yield f"{name(node)} = {' + '.join(terms) if ws else OPS[node.op].spell(xs)}"
         if node in plan.checked:
             yield f"check {name(node)}"
         for slot in plan.copies(node):

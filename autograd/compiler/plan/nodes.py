@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,11 +14,8 @@ from autograd.compiler.trace.tape import Tape
 from autograd.operation import TABLE
 
 MOST_NODES = 200_000  # LLVM takes about 100 µs for each
+OPS = ChainMap(TABLE, CONDITIONS)
 EFFECTS = {"outer", "accumulate", *GUARDS}  # these have no result
-
-
-def words(text: str) -> set[str]:
-    return set(text.split())
 
 
 def arity(op: str) -> int:

@@ -13,7 +13,8 @@ from math import inf
 from typing import Any
 
 from autograd.arithmetic import COMPARISONS
-from autograd.compiler.plan.nodes import Graph, Node, words
+from autograd.compiler.plan.nodes import OPS, Graph, Node
+from autograd.compiler.plan.steps import is_same_as_python
 from autograd.compiler.trace.lines import CONDITIONS
 from autograd.compiler.trace.symbols import symbol
 from autograd.compiler.trace.tape import Tape
@@ -24,23 +25,6 @@ Range = tuple[float, float]
 
 ERROR = 2.0**-42  # far more than the relative error of any one operation
 MOST_BOUNDED = 1000  # operations; bounds triple the code, and grow useless along a long chain
-
-_EDGES: dict[str, tuple[float, ...]] = {"log1p": (-1.0,), "acosh": (1.0,)}
-_EDGES |= dict.fromkeys(words("log log2 log10 sqrt sign"), (0.0,))
-_EDGES |= dict.fromkeys(words("asin acos atanh"), (-1.0, 1.0))
-_STAIRS = words("floor ceil remainder floor_divide")
-# The signs of their operands settle the sign of their result.
-_KEEP_SIGNS = words(
-    "multiply divide negative positive absolute relu sqrt tanh expm1 erf gelu hypot"
-)
-_POSITIVE = CONDITIONS.keys() | words("exp sigmoid softplus")  # or a close call of its own
-_RANGES = dict.fromkeys(words("exp absolute relu sqrt softplus hypot logistic_density"), (0.0, inf))
-_RANGES |= dict.fromkeys(CONDITIONS.keys() | words("sigmoid sech_squared normal_cdf"), (0.0, 1.0))
-_RANGES |= dict.fromkeys(words("tanh sin cos erf sign"), (-1.0, 1.0)) | {"cosh": (1.0, inf)}
-_SAME_AS_PYTHON = (
-    CONDITIONS.keys() | _STAIRS | words("add subtract multiply divide negative positive")
-)
-_SAME_AS_PYTHON |= words("absolute sqrt relu leaky_relu maximum minimum clip where sign")
 
 
 def close_calls(graph: Graph) -> list[Call]:
@@ -60,7 +44,7 @@ def close_calls(graph: Graph) -> list[Call]:
         seen.add(call)
         if threshold == 0 and _keeps_signs(node, ranges):
             waiting += [(operand, 0.0) for operand in node.operands]
-        elif threshold != 0 or node.op not in _POSITIVE:
+        elif threshold != 0 or node.op not in CONDITIONS:
             found.append(call)
     return found
 
@@ -95,7 +79,7 @@ def add_margins(tape: Tape, calls: Sequence[Call]) -> bool:
 
         for node in nodes:
             inexact = [x if x in errors else None for x in node.operands]
-            if any(inexact) or (node.operands and node.op not in _SAME_AS_PYTHON):
+            if any(inexact) or (node.operands and not is_same_as_python(node.op)):
                 op, xs = TABLE[node.op], [*map(number, node.operands)]
                 # Beside a kink, the slope of the other side may be the one that counts.
                 slopes = [1.0] * len(xs) if op.piecewise else op.slopes(xs, number(node), inexact)
@@ -112,22 +96,21 @@ def _calls_of(node: Node) -> Iterator[Call]:
     if op in COMPARISONS:
         a, b = xs[::-1] if xs[0].op == "constant" else xs
         yield a, b.number if b.op == "constant" else b
-    elif op in _STAIRS:
-        yield from ((x, None) for x in xs)
-    elif op in _EDGES:
-        yield from ((xs[0], edge) for edge in _EDGES[op])
     elif op == "divide":
         yield xs[1], 0.0
-    elif op == "atan2":
-        yield from ((x, 0.0) for x in xs)
-    elif op == "power" and not (node.exponent > 0 and node.exponent.is_integer()):
-        yield xs[0], 0.0
+    elif op == "power":
+        if not (node.exponent > 0 and node.exponent.is_integer()):
+            yield xs[0], 0.0
+    elif (row := TABLE.get(op)) and row.ends:
+        yield from ((x, float(end)) for x in xs for end in row.ends)
+    elif row and (row.jump or row.edge or row.domain != TABLE["add"].domain) and not row.kink:
+        yield from ((x, None) for x in xs)
 
 
 def _keeps_signs(node: Node, ranges: dict[Node, Range]) -> bool:
     if node.op == "add":
         return all(ranges[operand][0] >= 0 for operand in node.operands)
-    return node.op in _KEEP_SIGNS or (node.op == "power" and node.exponent != 0)
+    return node.exponent != 0 or (node.op in TABLE and TABLE[node.op].keeps_sign)
 
 
 def _range(node: Node, operands: list[Range]) -> Range:
@@ -149,4 +132,4 @@ def _range(node: Node, operands: list[Range]) -> Range:
         even = node.op == "power" and other_low == other_high and other_low % 2 == 0
         if square or even or (low >= 0 and other_low >= 0):
             return 0.0, inf
-    return _RANGES.get(node.op, (-inf, inf))
+    return OPS[node.op].bounds if node.op in OPS else (-inf, inf)

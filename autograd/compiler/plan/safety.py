@@ -5,16 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import isfinite
 
-from autograd.compiler.plan.nodes import EFFECTS, Node, words
-from autograd.compiler.trace.lines import CONDITIONS
+from autograd.compiler.plan.nodes import EFFECTS, OPS, Node
 
 # If an operand of one of these is inf or NaN, so is the result; or the gradient, which is checked.
-CONTAGIOUS = words("add subtract multiply negative positive absolute sqrt dot outer accumulate")
-# From finite operands, these give a finite result.
-_HARMLESS = CONDITIONS.keys() | words(
-    """relu maximum minimum where sign floor ceil tanh sigmoid softplus gelu erf sin cos atan atan2
-    sech_squared logistic_density normal_cdf normal_density"""
-)
+CONTAGIOUS = {*"add subtract multiply negative positive absolute sqrt dot outer accumulate".split()}
 
 
 def to_check(nodes: Sequence[Node]) -> set[Node]:
@@ -29,7 +23,8 @@ def to_check(nodes: Sequence[Node]) -> set[Node]:
             covered.update(node.operands)
         elif node.op == "divide" or (node.op == "power" and node.exponent > 0):
             covered.add(node.operands[0])
+    are_finite = all(isfinite(node.number) for node in nodes if node.op == "constant")
     harmless = EFFECTS | {"constant"}
-    if all(isfinite(node.number) for node in nodes if node.op == "constant"):
-        harmless |= _HARMLESS
+    if are_finite:  # then the operands of a bounded operation are, or they would fail themselves
+        harmless |= {name for name, op in OPS.items() if all(map(isfinite, op.bounds))}
     return {node for node in nodes if not (node.op in harmless or node in covered)}

@@ -3,23 +3,24 @@
 from dataclasses import dataclass
 
 from autograd.compiler.plan.layout import Matrix
-from autograd.compiler.plan.nodes import EFFECTS, Node, words
-from autograd.compiler.trace.lines import CONDITIONS
+from autograd.compiler.plan.nodes import EFFECTS, OPS, Node
 
-_CHEAP = words(
-    """add subtract multiply divide absolute sqrt positive negative relu leaky_relu maximum minimum
-    clip sign where floor ceil one_minus_square"""
-).union(EFFECTS, CONDITIONS)
+_COSTLY_OPERATORS = {"power", "remainder", "floor_divide"}
 
 
 def is_cheap(node: Node) -> bool:
     """Does it take only a few instructions?"""
-    return node.op in _CHEAP or is_small_power(node.exponent)
+    if node.op in _COSTLY_OPERATORS or node.op == "dot":
+        return is_small_power(node.exponent)
+    return is_same_as_python(node.op)
 
 
-def is_same_as_python(op: str) -> bool:
-    """Does its quickest form give the very bits that Python does?"""
-    return op in _CHEAP or op in ("dot", "remainder", "floor_divide")
+def is_same_as_python(name: str) -> bool:
+    """Does its quickest form give the very bits that Python does? Operators and straight pieces
+    do, as does what a processor has an instruction for."""
+    if name in EFFECTS or name in ("dot", "absolute", "sqrt"):
+        return True
+    return name in OPS and name != "power" and bool(OPS[name].symbol or OPS[name].piecewise)
 
 
 def is_small_power(exponent: float) -> bool:

@@ -20,8 +20,8 @@ Line = int
 FORMAT = struct.Struct("4i")  # of 2**4 bytes
 ONE, ZERO, MINUS_ZERO = range(3)  # every tape starts with these; ONE stands in for no operand
 
-BOTH = Op("both", lambda x, y: x and y, symbol="&")
-EITHER = Op("either", lambda x, y: x or y, symbol="|")
+BOTH = Op("both", lambda x, y: x and y, symbol="&", bounds=(0, 1))
+EITHER = Op("either", lambda x, y: x or y, symbol="|", bounds=(0, 1))
 CONDITIONS = COMPARISONS | {"both": BOTH, "either": EITHER}  # their results are 0 or 1
 SOURCES = (
     "constant",
