@@ -263,11 +263,12 @@ ANSWERS = {
     ("4.8", '= "c"'): {'= "a"': "a millionth", '= "b"': "between its jumps"},
     ("4.9", "distance(degrees) - metres"): {
         "metres - distance(degrees)": RIGHT, "distance(degrees) / metres - 1": RIGHT,
+        "distance(degrees) == metres": "write a - b", "distance(degrees) < metres": "0 at the root",
         "distance(degrees) - 30": "lands at 30.0 m", "degrees - metres": "Aimed at 23 m",
-        "distance(degrees) - metres.data": "cut the graph", "distance - metres": "TypeError",
+        "distance(degrees) - metres.data": "cut the graph", "distance - metres": "unsupported operand",
         **dict.fromkeys(
             ["distance(degrees)", "(distance(degrees) - metres) ** 2", "abs(distance(degrees) - metres)",
-             "distance(degrees) == metres", "distance(degrees) < metres", "distance(metres) - degrees"],
+             "distance(metres) - degrees"],
             "changes its sign",
         ),
     },
