@@ -23,8 +23,8 @@ def substitute(thing: Any, bold: bool) -> Any:
     name = getattr(thing, "__name__", "")
     if isinstance(thing, np.ufunc):
         return _ufunc(thing) if name in formulas.UFUNCS and name not in BY_OPERATORS else thing
-    if thing is np.float64 or thing is np.finfo:
-        return _CLASSES[thing] if bold else thing
+    if thing is np.float64:
+        return _FLOAT64 if bold else thing
     if name in _CONVERTERS | _MAKERS and getattr(np, name) is thing:
         return _maker(thing, bold)
     return _function(thing) if _rule_for(thing) else thing
@@ -65,11 +65,7 @@ def _float64(x: Any = 0.0) -> Any:
     return _objects(x)[()] if holds_numbers(x) else np.float64(x)
 
 
-def _finfo(dtype: Any) -> Any:
-    return np.finfo(float if dtype == np.dtype("O") or is_of_objects(dtype) else dtype)
-
-
-_CLASSES = {np.float64: passing_for(np.float64, _float64), np.finfo: passing_for(np.finfo, _finfo)}
+_FLOAT64 = passing_for(np.float64, _float64)
 
 
 @cache
