@@ -322,7 +322,7 @@ def _largest(xs: Sequence[Any]) -> Any:
     return max(xs, key=plain) if known else reduce(_maximum, xs)
 
 
-def _extreme(name: str, of_two: Function) -> Function:
+def _extreme(name: str, of_two: Function, of_floats: Function) -> Function:
     def reach(xs: Sequence[Any], out: Any) -> list[Any]:
         """Which reach it. Comparing the Values themselves would count as a tie every time."""
         return [1.0 * (getattr(x, "data", x) == getattr(out, "data", out)) for x in xs]
@@ -332,10 +332,12 @@ def _extreme(name: str, of_two: Function) -> Function:
         return [wins / count for wins in winners]
 
     def forward(*xs: Any) -> Any:
-        return reduce(of_two, xs)
+        is_plain = {*map(type, xs)} == {float} and not math.isnan(sum(xs))
+        return of_floats(xs) if is_plain else reduce(of_two, xs)
 
     def tie(*xs: Any) -> Any:
-        return sum(reach(xs, forward(*xs))) > 1
+        out = forward(*xs)
+        return xs.count(out) > 1 if {*map(type, xs)} == {float} else sum(reach(xs, out)) > 1
 
     return define(name, forward, gradient=shares, kink=tie, piecewise=True)
 
@@ -376,7 +378,7 @@ def _cross_entropy_gradient(xs: Sequence[Any], out: Any) -> list[Any]:
 
 _dot = define("dot", _dot_forward, gradient=_dot_gradient)
 _total = define("total", lambda *xs: add_up(xs, 0.0), gradient=lambda xs, out: [1.0] * len(xs))
-_greatest, _least = _extreme("greatest", _maximum), _extreme("least", _minimum)
+_greatest, _least = _extreme("greatest", _maximum, max), _extreme("least", _minimum, min)
 _logsumexp = define("logsumexp", _logsumexp_forward, gradient=_softmax)
 define(
     "cross_entropy",

@@ -1,15 +1,16 @@
 """NumPy's and SciPy's ufuncs, on Values and on arrays that hold some."""
 
 import sys
+from itertools import repeat, starmap
 from typing import Any
 
 from autograd.caller import OWN_RULE, refusal
 from autograd.formulas import UFUNCS
-from autograd.operation import Number, is_number
+from autograd.operation import Function, Number, is_number
 
 # NumPy's own loops for objects do these well, by Python's operators.
 BY_OPERATORS = {"add", "subtract", "multiply", "negative", "positive", "square", "absolute"}
-BY_OPERATORS |= {"matmul", "matvec", "vecmat", "vecdot"}
+BY_OPERATORS |= {"divide", "power", "matmul", "matvec", "vecmat", "vecdot"}
 
 
 def holds_numbers(x: Any) -> bool:
@@ -18,11 +19,16 @@ def holds_numbers(x: Any) -> bool:
         return True
     if isinstance(x, (list, tuple)):
         return not {*map(type, x)} <= {float, int} and any(map(holds_numbers, x))
-    return is_of_objects(x) and any(isinstance(item, Number) for item in _items(x))
+    return is_of_objects(x) and any(map(isinstance, _items(x), repeat(Number)))
 
 
 def is_of_objects(x: Any) -> bool:
     return getattr(getattr(x, "dtype", None), "kind", "") == "O"
+
+
+def _are_arrays(xs: list[Any]) -> bool:
+    """Plain ones, which unlike a pandas Series need nothing kept but their shape."""
+    return {*map(type, xs)} <= {sys.modules["numpy"].ndarray, float, int}
 
 
 def _items(array: Any) -> Any:
@@ -31,10 +37,18 @@ def _items(array: Any) -> Any:
 
 def settled(x: Any) -> Any:
     """An array of objects as NumPy's own floats or booleans, if it holds nothing else."""
-    if not is_of_objects(x) or any(isinstance(v, Number) or not is_number(v) for v in _items(x)):
+    if not is_of_objects(x) or holds_numbers(x) or not all(map(is_number, _items(x))):
         return x
     truths = {bool, sys.modules["numpy"].bool_}
     return x.astype(bool if x.size and {*map(type, _items(x))} <= truths else float)
+
+
+def each_item(function: Function, *arrays: Any) -> Any:
+    """`function` of the items of arrays of objects, which are broadcast together."""
+    numpy = sys.modules["numpy"]
+    together = numpy.broadcast(*arrays)
+    items = starmap(function, together)
+    return numpy.fromiter(items, object, together.size).reshape(together.shape)[()]
 
 
 def apply_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
@@ -59,6 +73,8 @@ def apply_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if "O" in ufunc.types[-1]:  # a user's frompyfunc, or & and | on traced conditions
             return getattr(ufunc, method)(*arrays, **options)
         raise refusal(f"{name}() has no rule for its slope.", OWN_RULE)
+    if method == "__call__" and ufunc.nout == 1 and not options and _are_arrays(arrays):
+        return settled(each_item(function, *[numpy.asarray(x, object) for x in arrays]))
     loop = numpy.frompyfunc(function, ufunc.nin, ufunc.nout, identity=ufunc.identity)
     out = options.pop("out", None) if method == "__call__" and "where" not in options else None
     options.pop("casting", None)

@@ -9,10 +9,18 @@ import numpy as np
 
 from autograd import formulas, ops
 from autograd.context import current_scope
+from autograd.engine import Value
 from autograd.foreign import matrices
 from autograd.foreign.passing import passing_for
 from autograd.operation import Function, plain
-from autograd.ufuncs import BY_OPERATORS, apply_ufunc, holds_numbers, is_of_objects, settled
+from autograd.ufuncs import (
+    BY_OPERATORS,
+    apply_ufunc,
+    each_item,
+    holds_numbers,
+    is_of_objects,
+    settled,
+)
 
 _CONVERTERS = set("array asarray asanyarray ascontiguousarray asarray_chkfinite fromiter".split())
 _MAKERS = set("array zeros ones empty full eye identity zeros_like ones_like empty_like".split())
@@ -38,6 +46,8 @@ def _rule_for(function: Any) -> Function | None:
 class _Ufunc:
     def __init__(self, ufunc: np.ufunc) -> None:
         self._ufunc = ufunc
+        is_smooth = ufunc.nin == 1 and ufunc.__name__ not in ("floor", "ceil", "trunc", "sign")
+        self._by_method = getattr(Value, ufunc.__name__, None) if is_smooth else None
 
     def _apply(self, method: str, *inputs: Any, **options: Any) -> Any:
         for x in inputs:
@@ -48,14 +58,28 @@ class _Ufunc:
         return getattr(self._ufunc, method)(*inputs, **options)
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
+        if self._by_method and len(inputs) == 1 and not options:
+            if type(x := inputs[0]) is Value:
+                return self._by_method(x)
+            if type(x) is np.ndarray or type(x) is float:
+                try:
+                    return self._ufunc(x)  # NumPy's own loop is the quickest, if all are Values
+                except TypeError:
+                    pass
         return self._apply("__call__", *inputs, **options)
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._ufunc, name)
         return partial(self._apply, name) if name in ("reduce", "accumulate", "outer") else found
 
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self._ufunc
+
+    def __hash__(self) -> int:
+        return hash(self._ufunc)
+
     def __reduce__(self) -> Any:
-        return _ufunc, (self._ufunc,)
+        return _Ufunc, (self._ufunc,)
 
 
 _ufunc = cache(_Ufunc)
@@ -161,13 +185,14 @@ def _objects(x: Any) -> Any:
 
 
 def _each(function: Function, *arrays: Any) -> Any:
-    with np.errstate(all="ignore"):
-        return settled(np.frompyfunc(function, len(arrays), 1)(*map(_objects, arrays)))
+    return settled(each_item(function, *map(_objects, arrays)))
 
 
 def _along(function: Function, a: Any, axis: Any, keepdims: bool) -> Any:
     """`function` of the list of numbers along `axis`, which is None, one or several."""
     a = _objects(a)
+    if axis is None and not keepdims:
+        return function(a.ravel().tolist())
     axes = range(a.ndim) if axis is None else [n % a.ndim for n in np.atleast_1d(axis)]
     moved = np.moveaxis(a, axes, range(-len(axes), 0))
     rows = moved.reshape(prod(moved.shape[: a.ndim - len(axes)]), -1).tolist()
@@ -180,9 +205,14 @@ def _along(function: Function, a: Any, axis: Any, keepdims: bool) -> Any:
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     low = next(x for x in (a_min, min, -inf) if x is not None)
     high = next(x for x in (a_max, max, inf) if x is not None)
-    if holds_numbers([low, high]) or np.any(np.greater(low, high)):
-        return _each(lambda x, low, high: ops.minimum(ops.maximum(x, low), high), a, low, high)
-    return _each(ops.clip, a, low, high)
+    traced = getattr(current_scope.get(), "is_traced", False)
+
+    def one(x: Any, low: Any, high: Any) -> Any:
+        if not traced:
+            return high if x > high or low > high else low if x < low else x
+        return ops.minimum(ops.maximum(x, low), high)
+
+    return _each(one, a, low, high)
 
 
 def _where(condition: Any, x: Any = None, y: Any = None) -> Any:

@@ -11,10 +11,12 @@ from autograd.caller import current_attempt, is_installed, is_ours, refusal
 from autograd.conversions import remedy_for
 from autograd.engine import Value
 from autograd.errors import CannotFollow
+from autograd.foreign import bytecode
+from autograd.foreign.passing import heed_keys
 from autograd.foreign.reach import Reach
 from autograd.foreign.rebinding import Place, give_back, lend
 from autograd.foreign.substitutes import number_array
-from autograd.operation import Function
+from autograd.operation import Function, Number, plain
 
 # How Python, NumPy and SciPy complain of a Value, or of an array of objects.
 _COMPLAINT = re.compile(
@@ -23,6 +25,10 @@ _COMPLAINT = re.compile(
     re.MULTILINE,
 )
 _WRONG_TYPE = re.compile(r"\bValue\b|^'(float|int)' object has no attribute|type 'float'")
+_SLIP = re.compile(  # what Python says of a float too
+    r"^(unsupported|bad) operand(?!.*'complex')|^'Value' object|has no len|concatenate|indices"
+    r"|multiply sequence|cannot unpack|not supported between|not iterable"
+)
 _GO_BETWEENS = "autograd.foreign", "autograd.ufuncs", "autograd.math"
 
 
@@ -35,9 +41,9 @@ class Attempt:
         self.reach = reach
         self.masking: Collection[CodeType] = ()
         self.miss: CannotFollow | None = None
-        if (reach.masking or reach.inverting) and (numpy := sys.modules.get("numpy")):
+        if reach.masking or reach.inverting:
             # Where the numbers would have been NumPy's, so are the results of comparisons.
-            arrays = any(isinstance(x, (numpy.ndarray, numpy.floating)) for x in given)
+            arrays = _has_arrays(given)
             if arrays and not reach.makes_floats:
                 self.masking = reach.masking | reach.inverting
             elif arrays or reach.uses_numpy:
@@ -50,11 +56,11 @@ class Attempt:
         try:
             if places := self.reach.places:
                 lend(list(places.values()), taken)
+            if self.reach.keys:
+                heed_keys(taken)
             return f(*args, **keywords)
         except Exception as error:
-            if self.miss is None and (
-                isinstance(error, CannotFollow) or not self._recognise(error)
-            ):
+            if self.miss is None and not self._recognise(error):
                 raise
         finally:
             if taken:
@@ -82,6 +88,9 @@ class Attempt:
             frame = frame.f_back
         return float if type(number) is Value and not is_ours(frame.f_code) else type(number)
 
+    def may_be_a_key(self, value: Value) -> bool:
+        return plain(value) in self.reach.keys
+
     def as_array(self, value: Value) -> Any:
         return number_array(sys.modules["numpy"].array(value, dtype=object))
 
@@ -90,12 +99,50 @@ class Attempt:
         return sys.modules["numpy"].bool_(truth) if is_mask else truth
 
 
+class TracedAttempt(Attempt):
+    """Under the compiler, whose copy of the function has its substitutes and cannot be searched."""
+
+    __slots__ = ("arrays",)
+
+    def __init__(self, given: Sequence[Any]) -> None:
+        super().__init__(Reach([]), ())
+        self.arrays, self.masking = _has_arrays(given), [self.run.__code__]  # so that it is asked
+        self.reach.needs_methods, self.reach.keys = True, {0.0}
+
+    def may_be_a_key(self, value: Value) -> bool:
+        return True  # and hashing its symbol ends the trace
+
+    def as_mask(self, truth: Any, frame: FrameType) -> Any:
+        code = frame.f_code
+        if is_ours(code) or not isinstance(truth, Number):
+            return truth
+        if bytecode.has(code, "UNARY_INVERT") and not self.arrays:
+            raise refusal("~ may meet a bool of Python's or of NumPy's.", "Turn the test around.")
+        keeps = bytecode.keeps_a_comparison(code) and not bytecode.leaves_numpy(code)
+        is_mask = self.arrays and (keeps or bytecode.has(code, "UNARY_INVERT"))
+        return truth.as_kind(sys.modules["numpy"].bool_) if is_mask else truth
+
+
+def _has_arrays(given: Sequence[Any]) -> bool:
+    numpy = sys.modules.get("numpy")
+    return bool(numpy and any(isinstance(x, (numpy.ndarray, numpy.floating)) for x in given))
+
+
 def _is_about_values(error: Exception, frame: FrameType | None) -> bool:
+    if isinstance(error, CannotFollow):
+        return False
     if frame and is_ours(frame.f_code) and not frame.f_globals["__name__"].startswith(_GO_BETWEENS):
         return False  # in our words already
     if isinstance(error, AttributeError) and error.name and frame:
         kind = getattr(sys.modules.get("numpy"), "float64", float)
         if not (hasattr(kind, error.name) or is_installed(frame.f_code)):
             return False  # a slip of the user's, which floats would show too
+    if (
+        type(error) is TypeError
+        and frame
+        and not is_installed(frame.f_code)
+        and _SLIP.search(str(error))
+    ):
+        return False
     is_wrong_type = isinstance(error, (TypeError, AttributeError))
     return bool(_COMPLAINT.search(str(error)) or (is_wrong_type and _WRONG_TYPE.search(str(error))))

@@ -1,12 +1,14 @@
 """How a Value passes for a float, in the code that grad calls: by type, in a set, to NumPy."""
 
 import sys
+from itertools import count
 from typing import Any
 
 from autograd import graph
 from autograd.caller import current_attempt, is_ours
 from autograd.context import current_scope
 from autograd.engine import Value
+from autograd.foreign.rebinding import Place, lend
 from autograd.operation import Function, Number, plain
 from autograd.ufuncs import holds_numbers
 
@@ -60,14 +62,24 @@ def _float(x: Any = 0.0, /) -> Any:
 SHADOWS = {"float": passing_for(float, _float), "type": passing_for(type, _type)}
 
 
-def hash_as_number(value: Value) -> int:
+def _hash_as_number(value: Value) -> int:
     """``sign(x) in {1}`` must find the 1. A weight may be a key already, so it keeps its hash."""
     attempt, scope = current_attempt.get(), current_scope.get()
-    if attempt and scope and attempt.reach.keys and not is_ours(sys._getframe(1).f_code):
+    if attempt and scope and not is_ours(sys._getframe(1).f_code):
         is_new = not value.is_leaf or id(value) in scope.leaves or scope.varies(value)
-        if is_new and (_is_flat(value) or plain(value) in attempt.reach.keys):
+        if is_new and (_is_flat(value) or attempt.may_be_a_key(value)):
             return hash(plain(value))
     return object.__hash__(value)
+
+
+_HASH, _uses = Place(Value, "__hash__", object.__hash__, _hash_as_number, False), count()
+
+
+def heed_keys(taken: list[Place]) -> None:
+    """Lend Value that hash. It is slower, so it is there only while some code needs it."""
+    lend([_HASH], taken)
+    if next(_uses) == 300:  # CPython stops optimising a class that was changed 1,000 times
+        lend([_HASH], [])
 
 
 def _is_flat(value: Value) -> bool:

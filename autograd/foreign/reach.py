@@ -7,15 +7,16 @@ also find less, as behind `getattr` or past its limits; then the call runs into 
 import builtins
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
-from opcode import opmap, opname
 from types import CodeType, FrameType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 from autograd.caller import is_installed, is_ours, is_standard
 from autograd.engine import Value
+from autograd.foreign import bytecode
 from autograd.foreign.passing import SHADOWS
 from autograd.foreign.rebinding import UNSET, Place, original_at
 from autograd.foreign.substitutes import importer, substitute
@@ -24,9 +25,8 @@ from autograd.operation import Number
 MOST_STEPS = 4000  # a few milliseconds, once for each function
 MOST_ITEMS = 256  # of one container: the rest are taken to be alike
 _PLAIN = {float, int, bool, str, bytes, complex, type(None)}
-_JUMPS = bytes(code for name, code in opmap.items() if name.startswith("POP_JUMP"))
-_METHODS = "astype", "item", "clip", "max", "min"  # an array of objects gets these wrong
-_DISPLAYS = {opmap[name] for name in opmap if name.endswith(("_MAP", "BUILD_SET"))}
+_SEALED = {"autograd", "numpy", "builtins", "typing", "abc"}
+_NEVER_REBOUND = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg")
 
 
 class Reach:
@@ -36,6 +36,8 @@ class Reach:
     links    the functions that the user's globals named: if one is redefined, look again
     state    what the user's code could change, as it was, by address
     keys     numbers that some code may look up in a set or a dict
+    needs_methods  some code calls a method that only arrays of floats, or NumPy's scalars, have
+    loses_nan      some code calls one that an array of objects gets wrong if it holds a NaN
     """
 
     def __init__(self, roots: list[Any]) -> None:
@@ -46,8 +48,10 @@ class Reach:
         self.keys: set[float] = set()
         self.inverting: set[CodeType] = set()  # it has a ~
         self.masking: set[CodeType] = set()  # it keeps the result of a comparison
-        self.uses_numpy = self.makes_floats = self.needs_methods = False
+        self.uses_numpy = self.makes_floats = self.needs_methods = self.loses_nan = False
         self._on_the_way = False  # a library's use of NumPy is left alone until a call fails in it
+        self._keys: set[float] = set()
+        self._searches = False  # a subscript that finds no key is an error, and shows itself
         self._seen: dict[Any, Any] = {}
         self._waiting: deque[tuple[Any, bool]] = deque((root, True) for root in roots)
         self._walk()
@@ -74,8 +78,10 @@ class Reach:
             thing, own = self._waiting.popleft()
             if type(thing) not in _PLAIN and id(thing) not in self._seen:
                 self._seen[id(thing)] = thing
-                self._visit(thing, own)
+                with suppress(Exception):  # an odd object is passed over
+                    self._visit(thing, own)
         self._waiting.clear()
+        self.keys = self._keys if self._searches else set()
 
     def absorb(self, other: "Reach") -> bool:
         """Take over what `other` found. Tell whether any of it is new."""
@@ -87,21 +93,20 @@ class Reach:
             or place.original is not old.original
         }
         is_new = bool(places or other.keys - self.keys or other.needs_methods > self.needs_methods)
-        kept = {
-            a: place for a, place in self.places.items() if place.is_shared or a in other.places
-        }
-        self.places, self.keys = kept | places, self.keys | other.keys
-        self.inverting, self.masking = (
-            self.inverting | other.inverting,
-            self.masking | other.masking,
-        )
+        for address, place in self.places.items():
+            if place.is_shared or address in other.places:
+                places.setdefault(address, place)
+        self.places, self.keys = places, self.keys | other.keys
+        self.inverting = self.inverting | other.inverting
+        self.masking = self.masking | other.masking
         self.needs_methods |= other.needs_methods
         self.replaces_roots |= other.replaces_roots
         return is_new
 
-    def forget(self) -> None:
-        """Let go of the user's objects."""
-        self._seen, self.state = {}, {}
+    def hand_over(self) -> dict[Any, Any]:
+        """The `state`, which keeps the user's objects alive in place of this."""
+        state, self._seen, self.state = self.state | {"alive": self._seen}, {}, {}
+        return state
 
     def _visit(self, thing: Any, own: bool) -> None:
         """`own`: the way here led through no library's code."""
@@ -115,7 +120,10 @@ class Reach:
             self._container(thing, own)
         elif issubclass(kind, type):
             for base in thing.__mro__:
-                if base.__flags__ & 1 << 8 == 0 and not base.__module__.startswith(_SEALED):
+                if (
+                    base.__flags__ & 1 << 8 == 0
+                    and base.__module__.partition(".")[0] not in _SEALED
+                ):
                     for name, member in list(vars(base).items()):
                         self._found(base, name, member, own and name[:2] != "__")
         elif kind is MethodType or kind is type(len):
@@ -135,44 +143,44 @@ class Reach:
         self._code(code, function.__globals__, False)
         for cell in function.__closure__ or ():
             try:
-                self._found(cell, "cell_contents", cell.cell_contents, own, _names_in(code))
+                self._found(cell, "cell_contents", cell.cell_contents, own, bytecode.names_in(code))
             except ValueError:  # not yet assigned
                 continue
-        self._found(function, "__defaults__", function.__defaults__, own, _names_in(code))
+        self._found(function, "__defaults__", function.__defaults__, own, bytecode.names_in(code))
         self._next([function.__kwdefaults__, function.__dict__ or None], own)
 
     def _code(self, code: CodeType, namespace: dict[str, Any], bold: bool) -> None:
-        if type(namespace) is not dict:  # the compiler's private copy, which has its substitutes
-            return
-        own, names = not is_installed(code), _names_in(code)
-        self._names(namespace, names, own, bold)
-        self.makes_floats |= not {"tolist", "item", "float"}.isdisjoint(names)
-        for part in _parts(code):
-            self._instructions(part, namespace, own, bold)
+        own = not is_installed(code)
+        self._names(namespace, bytecode.names_in(code), own, bold)
+        for part in bytecode.parts(code):
+            self._builtins(part, namespace, own, bold)
+            self._habits(part, own, bold)
 
-    def _instructions(self, code: CodeType, space: dict[str, Any], own: bool, bold: bool) -> None:
-        names, steps = code.co_names, code.co_code[::2].replace(b"\0", b"")
-        self.needs_methods |= own and any(
-            name in names and not _calls(code, name) for name in _METHODS
-        )
-        converts = "float" in names and (bold or own) and _calls(code, "float")
-        if converts or ("float" in names and "type" in names and not is_standard(code)):
+    def _builtins(self, code: CodeType, namespace: dict[str, Any], own: bool, bold: bool) -> None:
+        names = code.co_names
+        tests_type = "float" in names and "type" in names and not is_standard(code)
+        if tests_type or ((own or bold) and bytecode.converts(code)):
             for name, shadow in SHADOWS.items():
-                self._place(Place(space, name, UNSET, shadow, False))
-        if opmap["IMPORT_NAME"] in steps and (own or bold or "math" in names):
-            current = original_at(vars(builtins), "__import__", builtins.__import__)
-            self._place(Place(vars(builtins), "__import__", current, importer(current), False))
-            for module in filter(None, map(sys.modules.get, names)):
-                self._inside(module, names, own, bold)
-                self._next([vars(module).get(name) for name in names], own)
-        if opmap["UNARY_INVERT"] in steps:
+                self._place(Place(namespace, name, UNSET, shadow, False))
+        if (own or bold or "math" in names) and bytecode.has(code, "IMPORT_NAME"):
+            modules = [*filter(None, map(sys.modules.get, names))]
+            if sum([self._inside(module, names, own, bold) for module in modules]):
+                current = original_at(vars(builtins), "__import__", builtins.__import__)
+                self._place(Place(vars(builtins), "__import__", current, importer(current), False))
+
+    def _habits(self, code: CodeType, own: bool, bold: bool) -> None:
+        self.makes_floats |= bytecode.leaves_numpy(code)
+        self.needs_methods |= own and not {"astype", "item"}.isdisjoint(code.co_names)
+        self.loses_nan |= not {"clip", "max", "min"}.isdisjoint(code.co_names)
+        if bytecode.has(code, "UNARY_INVERT"):
             self.inverting.add(code)
-        if any(rest[:1] not in _JUMPS for rest in steps.split(bytes([opmap["COMPARE_OP"]]))[1:]):
+        if bytecode.keeps_a_comparison(code):
             self.masking.add(code)
-        self._next([x for x in code.co_consts if type(x) is frozenset], own)
-        searches = "get" in names or opmap["CONTAINS_OP"] in steps
-        if own and (bold or (searches and (_DISPLAYS & {*steps} or {"set", "dict"} & {*names}))):
-            self._keep_keys(chain(*[x if type(x) is tuple else [x] for x in code.co_consts]))
+        if own or bold:
+            self._searches |= bold or bytecode.searches(code)
+            self._next([x for x in code.co_consts if type(x) is frozenset], True)
+            if bold or (bytecode.searches(code) and bytecode.makes_a_table(code)):
+                self._keep_keys(chain(*[x if type(x) is tuple else [x] for x in code.co_consts]))
 
     def _names(self, space: dict[str, Any], names: Iterable[str], own: bool, bold: bool) -> None:
         for name in names:
@@ -205,7 +213,9 @@ class Reach:
 
     def _inside(self, module: ModuleType, names: Any, own: bool, bold: bool) -> bool:
         """Go through a module's members. Tell whether the module as a whole needs replacing."""
-        if (id(module), id(names), bold) in self._seen or module.__name__.startswith(_SEALED[:2]):
+        if (id(module), id(names), bold) in self._seen or module.__name__.partition(".")[
+            0
+        ] == "autograd":
             return False
         self._seen[id(module), id(names), bold] = names
         self.uses_numpy |= module.__name__ == "numpy"
@@ -230,7 +240,7 @@ class Reach:
             return  # a module's names are for its own code to mention
         if own:
             self.state[id(items), len] = len(items)
-        if isinstance(items, (dict, set, frozenset)):
+        if own and isinstance(items, (dict, set, frozenset)):
             self._keep_keys(list(islice(items, MOST_ITEMS)))
         if isinstance(items, (dict, list)):
             pairs = dict.items(items) if isinstance(items, dict) else enumerate(items)
@@ -260,17 +270,13 @@ class Reach:
         self._waiting += [(thing, own) for thing in things if type(thing) not in _PLAIN]
 
     def _keep_keys(self, keys: Iterable[Any]) -> None:
-        self.keys.update(key for key in keys if type(key) in (int, float))
+        self._keys.update(key for key in keys if type(key) in (int, float))
 
     def _place(self, place: Place) -> None:
         if isinstance(place.holder, dict) and place.holder.get("__name__") in _NEVER_REBOUND:
             return
         if place.address not in self.places or place.bold > self.places[place.address].bold:
             self.places[place.address] = place
-
-
-_SEALED = ("autograd", "nn.", "numpy", "builtins", "typing", "abc")
-_NEVER_REBOUND = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg")
 
 
 def _is_for_arrays(thing: Any) -> bool:
@@ -292,26 +298,6 @@ def _replaced(thing: Any, bold: bool) -> Any:
 def _is_tuple(thing: Any) -> bool:
     named = issubclass(type(thing), tuple) and hasattr(type(thing), "_make")
     return (named or type(thing) is tuple) and len(thing) <= MOST_ITEMS
-
-
-def _parts(code: CodeType) -> Iterator[CodeType]:
-    """It, and the lambdas, comprehensions and functions written inside it."""
-    yield code
-    for constant in code.co_consts:
-        if type(constant) is CodeType:
-            yield from _parts(constant)
-
-
-def _names_in(code: CodeType) -> list[str]:
-    return list(dict.fromkeys(name for part in _parts(code) for name in part.co_names))
-
-
-def _calls(code: CodeType, name: str) -> bool:
-    """Does it call that global, other than on a constant, as in float("inf")?"""
-    steps = [step for step in zip(code.co_code[::2], code.co_code[1::2]) if step[0]]
-    call = opmap["LOAD_GLOBAL"], (2 * code.co_names.index(name) + 1) % 256
-    after = [(b[0], opname[c[0]]) for a, b, c in zip(steps, steps[1:], steps[2:]) if a == call]
-    return any(first != opmap["LOAD_CONST"] or "CALL" not in second for first, second in after)
 
 
 def _as_state(thing: Any) -> Any:

@@ -30,7 +30,8 @@ def substitute(thing: Any, bold: bool = True) -> Any:
     if kind is ModuleType:
         if thing is math:
             return autograd.math
-        return _module(thing, bold) if thing.__name__.partition(".")[0] in _HOMES else thing
+        is_home = thing.__name__.partition(".")[0] in _HOMES and thing.__name__ != "numpy.random"
+        return _module(thing, bold) if is_home else thing
     if kind is partial and (inner := substitute(thing.func, bold)) is not thing.func:
         return partial(inner, *thing.args, **thing.keywords)
     if not callable(thing) or isinstance(thing, Number):
@@ -57,8 +58,9 @@ class _Module(ModuleType):
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self.__wrapped__, name)
-        if (replacement := substitute(found, self._bold)) is not found:
-            vars(self)[name] = replacement
+        replacement = substitute(found, self._bold)
+        if str(getattr(found, "__module__", "numpy")).partition(".")[0] in _HOMES:
+            vars(self)[name] = replacement  # not so a mock, which goes away again
         return replacement
 
     def __setattr__(self, name: str, value: Any) -> None:

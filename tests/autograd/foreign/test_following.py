@@ -180,6 +180,10 @@ def test_the_users_own_errors_pass_as_they_are():
         grad(lambda x: x.tahn())(1.0)
     with pytest.raises(ValueError, match=r"^bad Value"):
         grad(module("def f(x): raise ValueError(f'bad {x}')").f)(1.0)
+    for slip in "x ^ 2", "None + x", "len(x)", "sum(x)", "x(3)", "[1] + x", "[1][x]", "x < 'a'":
+        with pytest.raises(TypeError) as caught:
+            grad(eval(f"lambda x: {slip}"))(1.0)
+        assert type(caught.value) is TypeError, slip
     assert grad(lambda x: x * len("%.2f" % x))(1.0) == 4  # noqa: UP031
 
 
