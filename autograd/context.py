@@ -19,10 +19,6 @@ Listener = Callable[..., Any] | None
 # operation, and at each comparison; the condition says whether they tie. Strict `grad` listens.
 tie_listener: ContextVar[Listener] = ContextVar("tie_listener", default=None)
 
-# While set, `grad` calls it with Values that its result depends on, though that result's own graph
-# may not reach them: the slope of relu(x + w) is a plain 0 or 1. The compiler listens here.
-graph_listener: ContextVar[Listener] = ContextVar("graph_listener", default=None)
-
 current_scope: ContextVar[Scope | None] = ContextVar("current_scope", default=None)
 
 
@@ -32,10 +28,11 @@ class Scope:
     ``leaves`` has the id of each leaf that was made meanwhile: any other is from outside.
     """
 
-    __slots__ = ("_token", "inputs", "leaves", "outer")
+    __slots__ = ("_token", "inputs", "is_traced", "leaves", "outer")
 
-    def __init__(self, inputs: Sequence[Any] = ()) -> None:
+    def __init__(self, inputs: Sequence[Any] = (), is_traced: bool = False) -> None:
         self.inputs, self.outer = inputs, current_scope.get()
+        self.is_traced: bool = is_traced or bool(self.outer and self.outer.is_traced)
         self.leaves: set[int] = set()
 
     def __enter__(self) -> Scope:

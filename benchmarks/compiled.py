@@ -2,8 +2,9 @@
 
     env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python -m benchmarks.compiled [SECTION ...]
 
-Those two variables, where they are set, hold NumPy to a slower kernel. The sections are small and
-large (a step of fit), trained (time to a trained model), jit, vmap and first (the first call).
+Those two variables, where they are set, hold NumPy to a slower kernel. The sections are steps (a
+learner's own), long (a simulation), small and large (a step of fit), trained (time to a trained
+model), jit, vmap and first (the first call).
 """
 
 import gc
@@ -11,9 +12,11 @@ import sys
 
 import jax
 
-from benchmarks import compiled_calls, compiled_fit
+from benchmarks import compiled_calls, compiled_fit, compiled_steps
 
 SECTIONS = {
+    "steps": compiled_steps.steps,
+    "long": compiled_steps.long,
     "small": compiled_fit.small,
     "large": compiled_fit.large,
     "trained": compiled_fit.trained,

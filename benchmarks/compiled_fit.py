@@ -12,7 +12,7 @@ import torch
 import nn
 from autograd.compiler.codegen import machine
 from benchmarks.timing import duration, race, table
-from nn.compiled.blueprints import shelf
+from nn.compiled.rows import kept
 from nn.shuffling import Shuffler
 
 RATE = 0.003
@@ -245,7 +245,7 @@ def large():
 def once(build, task, epochs):
     """Seconds for a first training, with whatever tracing and compiling it needs; its result."""
     machine.kept.cache_clear()
-    shelf.cache_clear()
+    kept.clear()
     train = build(task, epochs)
     start = time.perf_counter()
     result = train()

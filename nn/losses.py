@@ -77,7 +77,7 @@ def cross_entropy(prediction: Any, target: Any) -> Any:
             "In place of a one-hot row, give the position of its 1."
         )
     index: Any = plain(as_number(targets[0], "cross_entropy"))
-    if type(index) is float and index not in range(len(logits)):
+    if not isinstance(index, Number) and index not in range(len(logits)):
         raise ValueError(
             f"There is no class {index:g}. With {len(logits)} outputs, cross_entropy takes the "
             f"whole numbers from 0 to {len(logits) - 1} as targets."
@@ -122,7 +122,9 @@ def _bit(label: Any) -> Any:
 
 def _either(label: Any, negative: int, loss: str, remedy: str) -> Any:
     number = plain(as_number(label, loss))
-    if not isinstance(number, Number) and number not in (negative, 1):
+    if isinstance(number, Number):  # compiled code leaves a wrong target to the engine
+        ((number != negative) & (number != 1))._rarely()
+    elif number not in (negative, 1):
         if isinstance(label, Value):
             remedy = "the prediction comes first, and then the target"
         raise ValueError(f"{loss} takes the targets {negative} and 1, not {number:g}: {remedy}.")

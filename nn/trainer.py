@@ -32,19 +32,28 @@ class Job:
     clip_norm: float | None = None
 
 
-def train_epoch(job: Job, order: Sequence[int], on_piece: Callable[[Any, int], None]) -> float:
-    """Take a step for each batch of the cases in `order`, and return the epoch's loss."""
-    epoch_loss = 0.0
+def train_epoch(
+    job: Job, order: Sequence[int], on_piece: Callable[[Any, int], bool], compiled: Any = None
+) -> float:
+    """Take a step for each batch of the cases in `order`, and return the epoch's loss.
+
+    A `compiled` trainer does the work, once `on_piece` says that it needs to see no more graphs.
+    """
+    epoch_loss, needs_graphs = 0.0, on_piece(None, 0)
     for batch in _pieces(order, job.batch_size):
         job.optimizer.zero_grad()
         for rows in _pieces(batch, CASES_PER_GRAPH):
-            loss = total([_loss_of_case(job, row) for row in rows])
-            on_piece(loss, len(rows))
+            if compiled and not needs_graphs:
+                share = 1 / len(batch) if job.mean else 1.0
+                loss = sum([on_case(compiled.learn, job, row, share) for row in rows])
+            else:
+                loss = total([on_case(loss_of, job, row) for row in rows])
+            needs_graphs = on_piece(loss, len(rows))
             if isinstance(loss, Value):  # a loss may give a plain 0 for a case that is right
                 (loss / len(batch) if job.mean else loss).backward()
                 loss = loss.data
             epoch_loss += loss
-        take_step(job.optimizer, job.clip_norm)
+        (compiled.step if compiled else take_step)(job.optimizer, job.clip_norm)
     return epoch_loss / len(order) if job.mean else epoch_loss
 
 
@@ -55,11 +64,15 @@ def take_step(optimizer: Any, clip_norm: float | None) -> None:
     optimizer.step()
 
 
-def evaluate(job: Job) -> float:
+def evaluate(job: Job, compiled: Any = None) -> float:
     """The loss over all the cases, with the weights as they are."""
-    if job.loss in LOSSES and is_built_in(job.model):
-        job = replace(job, model=on_floats(job.model))
-    loss: float = sum(plain(_loss_of_case(job, row)) for row in range(len(job.inputs)))
+    loss: float
+    if compiled:
+        loss = compiled.total_loss(job)
+    else:
+        if job.loss in LOSSES and is_built_in(job.model):
+            job = replace(job, model=on_floats(job.model))
+        loss = sum(plain(on_case(loss_of, job, row)) for row in range(len(job.inputs)))
     return loss / len(job.inputs) if job.mean else loss
 
 
@@ -72,12 +85,16 @@ def suits_every_case(job: Job) -> bool:
     return True
 
 
-def _loss_of_case(job: Job, row: int) -> Any:
+def loss_of(model: Any, loss: Loss, x: Any, y: Any) -> Any:
+    if not is_number(found := loss(model(x), y)):
+        raise TypeError(f"A loss must return one number, not {type(found).__name__}.")
+    return found
+
+
+def on_case(function: Callable[..., Any], job: Job, row: int, *rest: Any) -> Any:
+    """``function(model, loss, x, y, *rest)``. An error names the row."""
     try:
-        loss = job.loss(job.model(job.inputs.row(row)), job.targets.row(row))
-        if not is_number(loss):
-            raise TypeError(f"A loss must return one number, not {type(loss).__name__}.")
-        return loss
+        return function(job.model, job.loss, job.inputs.row(row), job.targets.row(row), *rest)
     except Exception as error:
         place = f"That was in {job.inputs.place(row)}."
         if job.inputs.ragged:

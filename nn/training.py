@@ -123,20 +123,20 @@ def fit(
     losses: list[float] = []
     mode = nullcontext() if built_in else in_mode(model, training=True)
     with mode, _knowing_columns(model, inputs, losses):
-        # Foreign code may count its calls or draw random numbers, so it gets no trial run unless it
-        # was declared pure. Its first epoch is the trial: see _Epochs.eagerly.
-        if loss in LOSSES and (built_in or (compiled and not targets.ragged)):
+        # Foreign code may count its calls or draw random numbers, so it gets no trial run. Its
+        # first epoch is the trial: see _Epochs.by_steps.
+        if loss in LOSSES and built_in:
             checks.check_outputs(model, loss, inputs, targets)
         held_out = None if validation is None else Validation(job, validation, keep_best, patience)
-        eager = compiled is False or not epochs or _needs_the_engine(job)
+        eager = compiled is False or not epochs
         trainer = None if eager else compiler.trainer(job, bool(compiled))
         with closing(Progress(epochs, progress)) as bar:
             training = _Epochs(job, seed, bar, losses, stored)
             try:
                 while len(losses) < epochs:
                     if trainer is None or not training.natively(trainer):
-                        training.eagerly()
-                    is_enough = held_out is not None and held_out.take_stock()
+                        training.by_steps(trainer if trainer and trainer.takes_steps else None)
+                    is_enough = held_out is not None and held_out.take_stock(trainer)
                     bar.reach(losses)
                     if (callback and _is_true(callback(len(losses), losses[-1]))) or is_enough:
                         break
@@ -147,7 +147,8 @@ def fit(
                     getattr(model, "zero_grad", optimizer.zero_grad)()
                     optimizer.zero_grad()
     training.refuse_a_runaway()
-    return History(losses, trainer is not None, held_out.losses if held_out else [])
+    is_compiled = trainer is not None and trainer.is_compiled
+    return History(losses, is_compiled, held_out.losses if held_out else [])
 
 
 def predict(model: Any, X: Any, *, compiled: bool | None = None) -> list[Any]:
@@ -163,8 +164,7 @@ def predict(model: Any, X: Any, *, compiled: bool | None = None) -> list[Any]:
     inputs = Table(X, "X", not built_in, columns_of(model))
     checks.check_inputs(model, inputs)
     with nullcontext() if built_in else in_mode(model, training=False):
-        eager = compiled is False or inputs.ragged
-        outputs = None if eager else compiler.predictions(model, inputs, bool(compiled))
+        outputs = None if compiled is False else compiler.predictions(model, inputs, bool(compiled))
         if outputs is None:
             forward = on_floats(model) if built_in else lambda x: as_floats(model(x))
             outputs = [forward(inputs.row(row)) for row in range(len(inputs))]
@@ -184,11 +184,6 @@ def _knowing_columns(model: Any, inputs: Table, losses: list[float]) -> Iterator
     finally:
         if not losses:
             vars(model)["_fit_columns"] = known
-
-
-def _needs_the_engine(job: Job) -> bool:
-    frozen = not all(p.requires_grad for p in getattr(job.optimizer, "params", ()))
-    return frozen or job.inputs.ragged or job.targets.ragged or job.clip_norm is not None
 
 
 class _Epochs:
@@ -215,8 +210,8 @@ class _Epochs:
         self.earlier = getattr(job.optimizer, "steps", 0) // -(-self.rows // job.batch_size)
 
     def natively(self, trainer: Any) -> bool:
-        """Run as many epochs as fit into one call. False if the next one needs the engine."""
-        if self.stored or (self.job.has_callback and _needs_the_engine(self.job)):
+        """Run as many epochs as fit into one call. False if the next must go step by step."""
+        if self.stored:
             return False
         count = min(self.epochs_per_call, self.job.epochs - len(self.losses))
         orders = None
@@ -229,16 +224,16 @@ class _Epochs:
             seconds = perf_counter() - started + 1e-6
             self.epochs_per_call = max(1, int(len(losses) * SECONDS_PER_CALL / seconds))
         self.losses += losses
-        return len(losses) == count
+        return bool(losses)
 
-    def eagerly(self) -> None:
+    def by_steps(self, trainer: Any) -> None:
         """Run one epoch. If the first fails on a row, it is undone: the data was at fault."""
         optimizer, epoch = self.job.optimizer, len(self.losses) + 1
         order = self.shuffler.order(self.earlier + epoch - 1) if self.shuffler else range(self.rows)
         start = optimizer.checkpoint() if epoch == 1 and isinstance(optimizer, Optimizer) else None
         self.touched_gradients = True
         try:
-            loss = train_epoch(self.job, order, self._on_piece)
+            loss = train_epoch(self.job, order, self._on_piece, trainer)
             if not isfinite(loss):
                 raise OverflowError(f"The loss is {loss}.")
             if loss and self.unreached:
@@ -275,7 +270,8 @@ class _Epochs:
             message = f"Training has diverged: the loss grew {growth}. Lower the learning rate."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
 
-    def _on_piece(self, loss: Any, cases: int) -> None:
+    def _on_piece(self, loss: Any, cases: int) -> bool:
+        """Tell whether there is more to check in the graphs that follow."""
         self.progress.advance(cases / self.rows)
         if (self.unreached or self.stored) and isinstance(loss, Value):
             nodes, leaves = topological_order(loss)
@@ -284,6 +280,7 @@ class _Epochs:
             if used := self.stored.intersection(nodes):
                 checks.check_stored_results(self.job.model, self.job.optimizer, used)
                 self.stored -= used
+        return self.unreached or bool(self.stored)
 
 
 def _divergence(optimizer: Any, epoch: int, error: Exception) -> str:

@@ -40,11 +40,11 @@ class Validation:
         self.best_numbers: dict[str, Any] = {}  # running statistics belong with their weights
         self.start = job.optimizer.checkpoint() if isinstance(job.optimizer, Optimizer) else None
 
-    def take_stock(self) -> bool:
+    def take_stock(self, compiled: Any) -> bool:
         """Find the loss after an epoch. Tell whether the patience has run out."""
         try:
             with nullcontext() if self.built_in else in_mode(self.job.model, training=False):
-                loss = evaluate(self.job)
+                loss = evaluate(self.job, compiled)
         except Exception as error:
             if self.start and not self.losses and not isinstance(error, ArithmeticError):
                 self.job.optimizer.commit(*self.start)  # the data was at fault

@@ -1,18 +1,32 @@
 """What the compiler's tests share."""
 
+import io
+import math
+from contextlib import redirect_stdout
+
+import numpy as np
 import pytest
 
+import nn
+from autograd import Value
 from autograd.compiler.codegen import machine
+from autograd.compiler.fallback import Eager
+from autograd.structure import contents
 
 
 class Counted:
-    """A function that counts its calls: a compiled call does not add one."""
+    """A function that counts how often Python runs it: a compiled call does not add one."""
 
     def __init__(self, f):
-        self.f, self.calls = f, 0
+        self.f = f
+        self.tally = type("Tally", (Exception,), {"calls": 0})  # a trace copies no class of errors
+
+    @property
+    def calls(self):
+        return self.tally.calls
 
     def __call__(self, *args, **keywords):
-        self.calls += 1
+        self.tally.calls += 1
         return self.f(*args, **keywords)
 
 
@@ -32,3 +46,54 @@ def each_width(request, monkeypatch):
     if "+avx512f" in target.features and width < 8:  # leave out the newer instructions too
         target = target._replace(cpu="haswell", features="")
     monkeypatch.setattr(machine, "target", target)
+
+
+def count_eager_calls(monkeypatch):
+    """A list that gains an item whenever a compiled function runs eagerly."""
+    calls, original = [], Eager.__call__
+    monkeypatch.setattr(Eager, "__call__", lambda *args: calls.append(1) or original(*args))
+    return calls
+
+
+PREAMBLE = """
+import copy, functools, math, random, time
+from collections import defaultdict
+from dataclasses import asdict, dataclass, replace
+from types import SimpleNamespace
+import numpy as np
+import autograd, nn
+from autograd import Value, grad, take
+"""
+
+
+def transcript(program, jit):
+    """All that `program` shows and prints with this `jit`, and then its globals."""
+    shown, names = [], {"__name__": __name__}
+    exec(PREAMBLE, names)
+    names |= {"jit": jit, "show": lambda *items: shown.append(picture(items))}
+    given = {*names, "__warningregistry__"}
+    with redirect_stdout(io.StringIO()) as printed:
+        exec(compile(program, "program", "exec"), names)
+    return shown, printed.getvalue(), {k: picture(names[k]) for k in names.keys() - given}
+
+
+class Near(float):
+    def __eq__(self, other):
+        return math.isclose(self, other, rel_tol=1e-9, abs_tol=1e-12) or repr(self) == repr(other)
+
+
+def picture(x):
+    """`x` as plain data with its types, equal to another if their floats agree to rounding."""
+    if isinstance(x, Value):
+        return "Value", picture(x.data), x.grad and picture(x.grad)
+    if isinstance(x, float):
+        return type(x), Near(x)
+    if isinstance(x, np.ndarray):
+        return x.dtype, picture(x.tolist())
+    if isinstance(x, nn.Module):
+        return picture(x.parameters())
+    if isinstance(x, int | str | np.generic):
+        return type(x), x
+    if (pairs := None if callable(x) else contents(x)) is not None:
+        return type(x).__name__, [(k if type(k) is str else 0, picture(v)) for k, v in pairs]
+    return "function" if callable(x) else type(x).__name__

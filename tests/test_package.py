@@ -73,7 +73,8 @@ def test_few_files_touch_the_slots_of_a_node():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Attribute) and node.attr in private
     }
-    assert touching <= {"engine", "graph", "copying", "micrograd_api", "chain", "evaluation"}
+    core = {"engine", "graph", "copying", "micrograd_api"}
+    assert touching <= core | {"chain", "evaluation", "classes"}
 
 
 def test_importing_loads_only_the_engine_and_the_standard_library():

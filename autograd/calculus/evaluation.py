@@ -10,7 +10,7 @@ from typing import Any
 
 from autograd import careful, graph
 from autograd.calculus import sweep
-from autograd.context import Scope, graph_listener, one_at_a_time, tie_listener
+from autograd.context import Scope, one_at_a_time, tie_listener
 from autograd.engine import Value, propagate, topological_order
 from autograd.operation import Function, Op
 
@@ -46,8 +46,6 @@ class Evaluation:
             self.open = True
             if any(isinstance(output.data, Value) for output in self.outputs):
                 raise careful.value_in_data(self.leaves)
-        if self.open and (tell := graph_listener.get()):
-            tell(self.outputs)
 
     def order(self, roots: Iterable[Value]) -> tuple[list[Value], list[Value]]:
         """The nodes and the other leaves between the inputs and `roots`."""

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from autograd import graph
 from autograd.calculus.evaluation import Evaluation
 from autograd.calculus.iterations import WIDE, margin_of
-from autograd.context import Scope, current_scope, graph_listener, tie_listener
+from autograd.context import Scope, current_scope, tie_listener
 from autograd.engine import Value
 from autograd.operation import TABLE, Number, Op, plain
 
@@ -61,8 +61,6 @@ class Ties:
                 return  # a whole power has no edge
             condition = operands[0].data == 0  # below 0, the edge is in the exponent
         if isinstance(condition, Number):
-            if tell := graph_listener.get():
-                tell(operands)
             condition = condition._rarely()
         if condition:
             frame: FrameType = sys._getframe(1)

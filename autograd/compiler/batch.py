@@ -3,38 +3,44 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from autograd.compiler.trace.forms import (
-    FIXED,
-    NUMBER,
-    Form,
-    HasValues,
-    numbers_in,
-    split_arguments,
-    split_result,
-)
-from autograd.compiler.trace.tape import CannotCompile
 from autograd.operation import Number
+from autograd.structure import flatten
 
 
-class Example(NamedTuple):
-    """One row's (args, keywords). `kinds` tells whether each part is an "input" or "shared"."""
+class Form(NamedTuple):
+    """A dict, a tuple or a list of `items`; or None; or else one column, whose rows have the shape
+    `detail`. A dict's `detail` is its keys."""
 
-    form: Form
-    parts: list[Any]
-    kinds: list[str]
+    kind: type
+    detail: tuple[Any, ...] = ()
+    items: tuple[Form, ...] = ()
 
-    def only(self, kind: str, for_each_part: Sequence[Any]) -> list[Any]:
-        return [x for x, its_kind in zip(for_each_part, self.kinds) if its_kind == kind]
+    def join(self, columns: Iterator[Any]) -> Any:
+        """A thing of this form, with the next of `columns` in the place of each."""
+        if self.kind is np.ndarray:
+            return next(columns)
+        items = [item.join(columns) for item in self.items]
+        if self.kind is dict:
+            return dict(zip(self.detail, items))
+        return self.kind(items) if self.kind in (list, tuple) else self.kind(*items)
+
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Those of its columns."""
+        own = [self.detail] if self.kind is np.ndarray else []
+        return own + [shape for item in self.items for shape in item.shapes()]
 
 
 class Batch:
-    """A call's arguments. ``arrays`` are the mapped ones, each with its ``rows`` first."""
+    """A call's arguments. ``arrays`` are the mapped ones, each with its ``rows`` first.
+
+    The rows of a list of numbers are Python's numbers, and those of an array NumPy's. ``key`` is
+    the same for calls whose rows look alike.
+    """
 
     def __init__(self, args: Sequence[Any], keywords: dict[str, Any], in_axes: Any) -> None:
         axes = in_axes if isinstance(in_axes, tuple | list) else [in_axes] * len(args)
@@ -43,8 +49,9 @@ class Batch:
                 f"in_axes has {len(axes)} entries, but the call has {len(args)} positional "
                 "arguments. Give one for each: 0 to map over its rows, None to share it."
             )
-        self.args, self.keywords = args, keywords
+        self.shared, self.keywords = [x for x, axis in zip(args, axes) if axis is None], keywords
         self.arrays: list[Any] = []
+        self._are_lists: list[bool] = []
         self._forms = [None if axis is None else self._map(x, axis) for x, axis in zip(args, axes)]
         lengths = [len(array) for array in self.arrays]
         if len(set(lengths)) != 1:
@@ -53,13 +60,14 @@ class Batch:
                 f"numbers of rows are {lengths}. in_axes=(0, None) shares a second argument."
             )
         self.rows = lengths[0]
+        self.key = *self._forms, *self._are_lists, *[array.dtype.kind for array in self.arrays]
 
     def _map(self, x: Any, axis: int) -> Form:
         """The form of one row of `x`. A dict or a tuple may hold several arrays."""
         if type(x) is dict:
             return Form(dict, tuple(x), tuple([self._map(item, axis) for item in x.values()]))
         if isinstance(x, tuple) and (hasattr(x, "_fields") or any(map(_is_table, x))):
-            return Form(type(x), None, tuple([self._map(item, axis) for item in x]))
+            return Form(type(x), (), tuple([self._map(item, axis) for item in x]))
         if type(x) is not np.ndarray and np.ma.is_masked(x):
             raise ValueError("vmap cannot map over masked numbers. Fill them in, or drop the rows.")
         try:
@@ -71,84 +79,102 @@ class Batch:
                 f"vmap cannot map over axis {axis!r} of an argument of shape {array.shape}. To "
                 "give all rows the whole of it, put None in its place, as in in_axes=(0, None)."
             )
+        if array.dtype.kind in "iuf" and array.dtype.itemsize < 8:  # nothing should wrap round
+            array = array.astype(float if array.dtype.kind == "f" else np.int64)
         self.arrays.append(np.moveaxis(array, axis, 0) if axis else array)
-        return NUMBER  # a place for the next part, be that a number or an array
+        self._are_lists.append(array.ndim == 1 and isinstance(x, list | tuple | range))
+        return Form(np.ndarray, self.arrays[-1].shape[1:])
 
-    def row(self, index: int) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        """The (args, keywords) of one row."""
-        parts = iter([x.item(index) if x.ndim == 1 else x[index] for x in self.arrays])
-        args = [x if form is None else form.join(parts) for x, form in zip(self.args, self._forms)]
-        return tuple(args), self.keywords
-
-    def example(self) -> Example:
-        for array in self.arrays:
-            if array.dtype == object and any(isinstance(x, Number) for x in array.flat):
-                raise HasValues
-            if array.dtype.kind not in "biuf":
-                raise CannotCompile(f"An array holds {array.dtype}. Convert it with astype(float).")
-        firsts = (
-            x[0].astype(float) if self.rows else np.ones(x.shape[1:])[()] for x in self.arrays
+    def parts(self, index: int) -> list[Any]:
+        """That row of each array; or one of ones, if there are no rows."""
+        arrays = (
+            self.arrays if self.rows else [np.ones((1, *x.shape[1:]), x.dtype) for x in self.arrays]
         )
-        forms, parts, kinds = [], [], []
-        for x, mapped in zip([*self.args, self.keywords], [*self._forms, None]):
-            form, found = split_arguments(x if mapped is None else mapped.join(firsts))
-            forms.append(form)
-            parts += found
-            kinds += ["shared" if mapped is None else "input"] * len(found)
-        args = Form(tuple, None, tuple(forms[:-1]))
-        return Example(Form(tuple, None, (args, forms[-1])), parts, kinds)
+        return [
+            x.item(index) if is_list else x[index] for x, is_list in zip(arrays, self._are_lists)
+        ]
+
+    def arguments(self, parts: Sequence[Any], shared: Sequence[Any]) -> list[Any]:
+        own, common = iter(parts), iter(shared)
+        return [next(common) if form is None else form.join(own) for form in self._forms]
+
+    def each(self, f: Callable[..., Any], rows: Sequence[int]) -> Iterator[Any]:
+        """What `f` gives for these rows."""
+        for row in rows:
+            yield f(*self.arguments(self.parts(row), self.shared), **self.keywords)
 
     def tables(self) -> list[Any]:
         return [x.reshape(self.rows, math.prod(x.shape[1:])) for x in self.arrays]
-
-
-class Stack:
-    """How results of one `form` are stacked: a number, an array or a list of them becomes an
-    array with a row for each result. Tuples and dicts keep their places."""
-
-    def __init__(self, form: Form) -> None:
-        self.form = _with_lists_as_arrays(form)
-        self._columns = [*_leaves(self.form)]
-        self.spans = [*pairwise(accumulate([form.size for form in self._columns], initial=0))]
-
-    def join(self, tables: Sequence[Any]) -> Any:
-        """The stacked results, from a table for each of the ``spans`` of a result's numbers."""
-        return self.form.join(
-            table.reshape(len(table), *form.detail or ()).astype(
-                bool if form.kind is bool else table.dtype, copy=False
-            )
-            for table, form in zip(tables, self._columns)
-        )
-
-
-def stack(results: Sequence[Any]) -> Any:
-    """Results that were computed one at a time, stacked as the compiled ones are."""
-    if not results:
-        return np.empty(0)
-    splits = [split_result(result, rows=True) for result in results]
-    if len({_with_lists_as_arrays(form) for form, _ in splits}) > 1:
-        raise ValueError("vmap cannot stack these results: their shapes differ from row to row.")
-    rows = [numbers_in(parts) for _, parts in splits]
-    has_values = any(isinstance(x, Number) for row in rows for x in row)
-    table, stacked = np.array(rows, object if has_values else float), Stack(splits[0][0])
-    return stacked.join([table[:, start:stop].copy() for start, stop in stacked.spans])
 
 
 def _is_table(x: Any) -> bool:
     return type(x) is dict or getattr(x, "ndim", 0) > 0
 
 
-def _with_lists_as_arrays(form: Form) -> Form:
-    items = tuple(map(_with_lists_as_arrays, form.items))
-    shapes = {item.detail if item.kind in (float, bool, np.ndarray) else False for item in items}
-    if form.kind is list and len(shapes) == 1 and False not in shapes:
-        return Form(np.ndarray, (len(items), *(items[0].detail or ())))
-    return form._replace(items=items)
+def split(result: Any, real: Callable[[type], type] = lambda kind: kind) -> tuple[Form, list[Any]]:
+    """Its form, and the items of each column. A number, an array or a list of them is one column;
+    tuples and dicts keep their places."""
+    if result is None:
+        return Form(type(None)), []
+    if isinstance(result, np.ndarray):
+        return Form(np.ndarray, result.shape), [flatten(result)[0]]
+    if not isinstance(result, list | tuple | dict):
+        return Form(np.ndarray), [[result]]
+    parts = [split(x, real) for x in (result.values() if isinstance(result, dict) else result)]
+    forms, columns = tuple(form for form, _ in parts), [x for _, xs in parts for x in xs]
+    if isinstance(result, dict):
+        return Form(dict, tuple(result), forms), columns
+    if isinstance(result, tuple):
+        return Form(real(type(result)) if hasattr(result, "_fields") else tuple, (), forms), columns
+    if len(set(forms)) == 1 and forms[0].kind is np.ndarray:
+        items = [item for column in columns for item in column]
+        return Form(np.ndarray, (len(forms), *forms[0].detail)), [items]
+    return Form(list, (), forms), columns
 
 
-def _leaves(form: Form) -> Iterator[Form]:
-    if form.kind in (float, bool, np.ndarray):
-        yield form
-    elif form.kind is not FIXED:
-        for item in form.items:
-            yield from _leaves(item)
+class Stack:
+    """The results of `rows` rows, which come in parts: a table for each column."""
+
+    def __init__(self, rows: int) -> None:
+        self.rows, self.form = rows, Form(np.ndarray)
+        self.tables: list[Any] | None = None
+
+    def put(self, rows: Any, form: Form, tables: list[Any]) -> None:
+        """`rows` is None for all of them."""
+        if self.tables is None:
+            self.form = form
+            if rows is None:
+                self.tables = tables
+                return
+            self.tables = [np.zeros((self.rows, x.shape[1]), x.dtype) for x in tables]
+        if form != self.form:
+            raise ValueError(
+                "vmap cannot stack these results: their shapes differ from row to row."
+            )
+        for index, (table, part) in enumerate(zip(self.tables, tables)):
+            table = self.tables[index] = table.astype(np.result_type(table, part), copy=False)
+            if table.shape[1] == 1:  # NumPy is several times quicker without the second axis
+                table, part = table[:, 0], part[:, 0]
+            table[rows] = part
+
+    def put_results(self, rows: Any, results: Sequence[Any]) -> None:
+        """Those of calls on one row each."""
+        if {*map(type, results)} == {float}:
+            return self.put(rows, Form(np.ndarray), [np.array(results)[:, None]])
+        groups: dict[Form, list[Any]] = {}
+        for form, columns in map(split, results):
+            groups.setdefault(form, []).append(columns)
+        for form, found in groups.items():  # a second form is refused
+            part = np.arange(self.rows)[rows][: len(found)]
+            self.put(part, form, [*map(_table, zip(*found))])
+
+    def join(self) -> Any:
+        tables = zip([np.empty(0)] if self.tables is None else self.tables, self.form.shapes())
+        return self.form.join(table.reshape(self.rows, *shape) for table, shape in tables)
+
+
+def _table(rows: Sequence[Sequence[Any]]) -> Any:
+    items = [item for row in rows for item in row]
+    has_values = any(isinstance(item, Number) for item in items)
+    array = np.fromiter(items, object, len(items)) if has_values else np.array(items)
+    return array.reshape(len(rows), len(rows[0]))

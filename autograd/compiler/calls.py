@@ -1,111 +1,152 @@
-"""`jit`: machine code for each form of arguments, and for each path through the branches."""
+"""`jit`: a variant for each form of what a function reads, and each path through its branches."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from autograd.compiler.codegen import boundary
-from autograd.compiler.fallback import Eager, is_watched
-from autograd.compiler.runtime.programs import Program, compile_tape
-from autograd.compiler.trace.capture import Trace, trace_call
-from autograd.compiler.trace.forms import NUMBER, Form, HasValues, split_arguments
-from autograd.compiler.trace.lines import MAX_OPERATIONS
-from autograd.compiler.trace.tape import BadExample, CannotCompile, TooLarge
-from autograd.engine import Value
+from autograd.compiler.fallback import Eager, is_watched, place_of_call
+from autograd.compiler.runtime import variants
+from autograd.compiler.runtime.programs import Program
+from autograd.compiler.runtime.slopes import Slopes
+from autograd.compiler.runtime.variants import MISS
+from autograd.compiler.trace.lines import Line
+from autograd.compiler.trace.mirror import Mirror
+from autograd.compiler.trace.outcome import Outcome
+from autograd.compiler.trace.tape import BadExample, CannotCompile, Tape, TooLarge
 from autograd.operation import Function
 
 MAX_VARIANTS = 64
+MAX_LARGE_VARIANTS, LARGE = 32, 50_000  # operations
+LONGEST_WAIT = 1024  # eager calls, before a function that keeps failing is traced again
 
-Variant = Callable[[Any, Any], Any]  # (args, keywords) -> the result, or NotImplemented
+_TOO_MANY = (
+    "It has been compiled {} times, and still meets new cases. {} In place of table[t], write "
+    "take(table, t); in place of `if`, where(); and pass numbers, not text."
+)
+_NEVER_FINITE = (
+    "Each call meets a number that is not finite, or a tie under strict grad. Use a large number "
+    "in place of inf, or pass strict=False."
+)
 
 
 class Jit:
-    """The variants of one function."""
+    """The variants of one function, and the choice between tracing another and running it."""
 
-    def __init__(self, f: Function) -> None:
-        self.f, self.eager = f, Eager(f, "jit")
-        self.variants: list[Variant] = []
-        self.paths: dict[Form, dict[tuple[int, ...], tuple[Form, Variant]]] = {}
-        self.untraceable: set[Form] = set()
-        self.operations = 0
+    def __init__(self, f: Function, transform: str = "jit") -> None:
+        self.f, self.transform, self.eager = f, transform, Eager(f, transform)
+        self.variants: list[tuple[Any, ...]] = []
+        self.drawing: list[tuple[Any, Callable[..., Any]]] = []  # those with random numbers
+        self.whole_numbers: dict[Any, Any] = {}
+        self.path: list[int] = []  # that of the latest trace
+        self.failures = self.wait = self.count = self.large = 0
 
     def function(self) -> Function:
-        variants, miss = self.variants, self.miss
-
-        def compiled(*args: Any, **keywords: Any) -> Any:
-            for variant in variants:
-                if (result := variant(args, keywords)) is not NotImplemented:
-                    return result
-            return miss(args, keywords)
-
-        return compiled
+        return boundary.built_in(self.variants, self.miss)
 
     def plan(self, *args: Any, **keywords: Any) -> Program:
         """What the machine code does for these arguments. Print it."""
-        return _plan(trace_call(self.f, *split_arguments((args, keywords))))
+        return self._trace(Tape(rows=False), args, keywords)[1]
 
     def miss(self, args: Any, keywords: Any) -> Any:
-        """A call that no variant took as it stands."""
-        try:
-            if is_watched():
-                raise HasValues
-            form, parts = split_arguments((args, keywords))
-        except HasValues:
-            form = None
-        except CannotCompile as error:
-            return self._refuse(error, args, keywords)
-        if form is None:
+        """A call that no variant took."""
+        if is_watched():
             return self.f(*args, **keywords)
-        if form in self.untraceable:
-            return self.eager(args, keywords, traceable=False)
-        known = self.paths.get(form, {})
-        for own_form, variant in [*known.values()]:  # again, now with floats and tidy arrays
-            if (result := variant(*own_form.join(iter(parts)))) is not NotImplemented:
-                return result
-        is_full = len(self.variants) >= MAX_VARIANTS or self.operations > MAX_OPERATIONS
-        if is_full or () in known:  # without branches, there is no other path to find
+        if (result := self._again(args, keywords)) is not MISS:
+            return result
+        if self.wait:
+            self.wait -= 1
             return self.eager(args, keywords)
+        obstacle = None
         try:
-            trace = trace_call(self.f, form, parts)
-            new = None if tuple(trace.tape.path) in known else self._compile(trace, form)
-        except TooLarge:
-            raise
+            if (result := self._new_variant(args, keywords)) is not MISS:
+                return result
         except BadExample:
-            new = None
+            pass
         except Exception as error:
-            result = self._refuse(error, args, keywords)
-            self.untraceable.add(form)
-            return result
-        if new and (result := new(*form.join(iter(parts)))) is not NotImplemented:
-            return result
-        return self.eager(args, keywords)
-
-    def _refuse(self, error: Exception, args: Any, keywords: Any) -> Any:
-        result = self.eager.instead(error, args, keywords)
-        self.eager.warn(error)
+            if type(error) is TooLarge and self.transform in ("jit", "vmap"):
+                raise
+            obstacle = error
+        # A path may be rare, such as one that prints. So try again, but ever less often.
+        self.wait = min(2**self.failures // 4, LONGEST_WAIT)
+        self.failures = min(self.failures + 1, LONGEST_WAIT)
+        if self.wait > 8 and not self.has_run:
+            obstacle = obstacle or CannotCompile(_NEVER_FINITE)
+        result = self.eager(args, keywords)  # if this fails too, the fault is not the compiler's
+        if obstacle:
+            self.eager.warn(obstacle)
         return result
 
-    def _compile(self, trace: Trace, form: Form) -> Variant:
-        forms = list(form.items)
-        if trace.leaves:
-            forms.append(Form(list, None, (NUMBER,) * len(trace.leaves)))
-        variant = boundary.built_in(_plan(trace), forms, trace.result)
-        if trace.leaves:
-            variant = _reading(list(trace.leaves), variant)
-        self.operations += len(trace.tape)
-        self.paths.setdefault(form, {})[tuple(trace.tape.path)] = form, variant
-        self.variants.insert(0, variant)
-        return variant
+    @property
+    def has_run(self) -> bool:
+        """Has machine code taken any call?"""
+        return any(own[0][boundary.CALLS] for own in self._all())
+
+    def _all(self) -> list[tuple[Any, ...]]:
+        return self.variants + [own for own, _ in self.drawing]
+
+    def _again(self, args: Any, keywords: Any) -> Any:
+        """By a variant that first needs some Python: to be promoted, or to draw."""
+        calls = [call for _, call in self.drawing]
+        for _, program, *_ in self._all():
+            if program.cell[2] == 0:
+                program.promote()
+                calls.append(variants.caller(self.variants))
+        for call in calls:
+            if (result := call(*args, **keywords)) is not MISS:
+                return result
+        return MISS
+
+    def _new_variant(self, args: Any, keywords: Any) -> Any:
+        """Trace this call, and keep its variant if that can take it, or is the first."""
+        if self.count >= MAX_VARIANTS or self.large >= MAX_LARGE_VARIANTS:
+            raise self._too_many(args, keywords)
+        mirror, program = self._trace(tape := Tape(rows=False), args, keywords)
+        own = variants.variant(mirror.script, mirror.script.rows, program)
+        call = variants.drawing(mirror, own) if mirror.draws.calls else variants.caller([own])
+        if (result := call(*args, **keywords)) is not MISS or not self.count:
+            if mirror.draws.calls:
+                self.drawing.insert(0, (own, call))
+            else:
+                self.variants.insert(0, own)
+            self.count, self.large = self.count + 1, self.large + (len(tape) > LARGE)
+        if result is not MISS:
+            self.failures, self.path = 0, tape.path
+        return result
+
+    def _trace(self, tape: Tape, args: Any, keywords: Any) -> tuple[Mirror, Program]:
+        mirror = Mirror(tape, "input", self.whole_numbers)
+        slopes = Slopes(self.eager.name, tape, mirror.script.inputs)
+        try:
+            with mirror.recording():
+                own_args, own_keywords = mirror.arguments(args, keywords)
+                Outcome(mirror, mirror.pinned(self.f)(*own_args, **own_keywords), slopes)
+        finally:
+            self.eager.may_have_effects |= mirror.has_effects
+            mirror.forget()
+        return mirror, Program(tape, mirror.script.inputs, mirror.script.outputs)
+
+    def _too_many(self, args: Any, keywords: Any) -> CannotCompile:
+        """The error names the first branch at which this call parts from the latest variant."""
+        place = ""
+        if not self.eager.has_warned:
+            self._trace(tape := _Watchful(rows=False), args, keywords)
+            parting = [n for n, (a, b) in enumerate(zip(tape.path, self.path)) if a != b]
+            place = next((x for n, x in tape.places[::-1] if parting and n <= parting[0]), "")
+        cause = "This differs from call to call." if place else "What it is given keeps changing."
+        error = CannotCompile(_TOO_MANY.format(self.count, cause))
+        error.add_note(place)
+        return error
 
 
-def _plan(trace: Trace) -> Program:
-    inputs = [node for run in trace.inputs for node in run] + [*trace.leaves.values()]
-    return compile_tape(trace.tape, inputs, trace.outputs)
+class _Watchful(Tape):
+    """A tape that notes the user's line at each branch."""
 
+    def __init__(self, rows: bool) -> None:
+        super().__init__(rows)
+        self.places: list[tuple[int, str]] = []
 
-def _reading(leaves: Sequence[Value], entry: Function) -> Variant:
-    def variant(args: Any, keywords: Any) -> Any:
-        return NotImplemented if is_watched() else entry(args, keywords, [v.data for v in leaves])
-
-    return variant
+    def branch(self, condition: Line, taken: bool, advice: str) -> None:
+        self.places.append((len(self.path), place_of_call()))
+        super().branch(condition, taken, advice)

@@ -1,115 +1,235 @@
-"""`vmap`: trace a function on one row, and run its machine code over all of them."""
+"""`vmap`: trace a function on one row, and run its machine code over all of them.
+
+Rows that go another way at a branch fail its guard. The first of them is traced in its turn, and
+so on. A function that has effects, or whose results are Values, goes row by row through `jit`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from autograd.compiler.batch import Batch, Example, Stack, stack
-from autograd.compiler.calls import MAX_VARIANTS
-from autograd.compiler.codegen import machine
-from autograd.compiler.fallback import Eager, is_watched
-from autograd.compiler.plan.listing import listing
-from autograd.compiler.plan.nodes import Graph
-from autograd.compiler.plan.planner import Plan
-from autograd.compiler.plan.rounding import add_margins, close_calls
-from autograd.compiler.runtime.rows import RowProgram
-from autograd.compiler.trace.capture import Trace, trace_call
-from autograd.compiler.trace.forms import Form, HasValues, numbers_in, split_result
-from autograd.compiler.trace.tape import BadExample, TooLarge
-from autograd.engine import Value
-from autograd.operation import Function
+from autograd.compiler.batch import Batch, Stack, split
+from autograd.compiler.calls import MAX_VARIANTS, Jit
+from autograd.compiler.fallback import is_watched
+from autograd.compiler.runtime.programs import RowRunner
+from autograd.compiler.runtime.variants import Reader
+from autograd.compiler.trace.arrays import array_of
+from autograd.compiler.trace.mirror import Mirror
+from autograd.compiler.trace.symbols import EXACT, Whole, kind_of
+from autograd.compiler.trace.tape import BadExample, CannotCompile, Tape, TooLarge
+from autograd.engine import Value, topological_order
+from autograd.operation import Function, is_number
 
-MOST_ON_ENGINE = 300  # for more rows than this, compiling a second, exact variant is quicker
+MOST_ON_ENGINE = 300  # for more rows that were too close to call, exact machine code is quicker
+
+_TOO_MANY = (
+    f"Its rows take more than {MAX_VARIANTS} paths through its branches and subscripts. In place "
+    "of `if`, write where(); in place of table[t], take(table, t)."
+)
 
 
-class Variant(NamedTuple):
-    """`places` is where the shared arguments, and then the data of `leaves`, go in the layout."""
+class _OneByOne(Exception):
+    """The rows cannot be run side by side."""
 
-    program: RowProgram
-    places: Any
-    leaves: list[Value]
-    stack: Stack
-    has_margins: bool
+
+class Variant:
+    """The path through `f` of one row. Without a ``runner``, rows must go one by one."""
+
+    def __init__(self, f: Function, batch: Batch, row: int, whole_numbers: dict[Any, Any]) -> None:
+        mirror = Mirror(tape := Tape(rows=True, forks=True), "shared", whole_numbers)
+        try:
+            with mirror.recording():
+                shared, keywords = mirror.arguments(tuple(batch.shared), batch.keywords)
+                given = [_symbols(tape, part) for part in batch.parts(row)]
+                inputs = [tape.lines_of(numbers) for _, numbers in given]
+                arguments = batch.arguments([part for part, _ in given], shared)
+                result = mirror.pinned(f)(*arguments, **keywords)
+                self.form, columns = split(result, lambda x: mirror.classes.originals.get(x, x))
+                items = [item for column in columns for item in column]
+                if not all(map(is_number, items)) or _are_changed(given):
+                    raise _OneByOne
+                outputs = [tape.lines_of(column) for column in columns]
+                mirror.changes()
+                if mirror.draws.calls:
+                    raise _OneByOne
+                is_plain = not (mirror.has_effects or _reach_outside(mirror, items))
+                self.reader = Reader(mirror, [line for run in outputs for line in run])
+        finally:
+            mirror.forget()
+        self.path, self.dtypes = tape.path, [*map(_dtype, columns)]
+        self.runner = RowRunner(tape, self.reader.lines, inputs, outputs) if is_plain else None
+
+
+def _symbols(tape: Tape, part: Any) -> tuple[Any, list[Any]]:
+    """What stands for one row of an array, and the symbols in it."""
+    numbers = tape.symbols("input", part.flat if isinstance(part, np.ndarray) else [part])
+    for number in numbers:
+        if type(number) is Whole and number.bound > 1:
+            (abs(number.as_kind(float)) >= float(EXACT))._rarely()
+    return array_of(numbers, part.shape) if isinstance(part, np.ndarray) else numbers[0], numbers
+
+
+def _are_changed(given: Sequence[tuple[Any, list[Any]]]) -> bool:
+    """Has the function written to a row?"""
+    pairs = (zip(part.flat, numbers) for part, numbers in given if isinstance(part, np.ndarray))
+    return any(
+        a is not b and (type(a) is not np.bool_ or a != b.number) for x in pairs for a, b in x
+    )
+
+
+def _reach_outside(mirror: Mirror, results: Sequence[Any]) -> bool:
+    mark = object()
+    roots = [x for x in results if isinstance(x, Value)] if mirror.values else []
+    return any(
+        id(x) in mirror.registers for root in roots for x in topological_order(root, mark)[1]
+    )
+
+
+def _dtype(numbers: Sequence[Any]) -> Any:
+    kinds = {float if isinstance(x, Value) else kind_of(x) for x in numbers}
+    if any(type(x) is int and abs(x) >= EXACT for x in numbers):
+        raise _OneByOne
+    return np.result_type(*kinds or [float])
 
 
 class Vmap:
-    """The variants of one function: one for each form of a row, and each path through branches."""
+    """The variants of one function, by the form of a row."""
 
     def __init__(self, f: Function, in_axes: Any) -> None:
-        self.f, self.in_axes, self.eager = f, in_axes, Eager(f, "vmap")
-        self.variants: dict[tuple[Form, bool, tuple[int, ...]], Variant] = {}
+        self.f, self.in_axes, self.jit = f, in_axes, Jit(f, "vmap")
+        self.variants: dict[Any, list[Variant]] = defaultdict(list)
+        self._one: Function | None = None
 
     def function(self) -> Function:
         return lambda *args, **keywords: self.call(Batch(args, keywords, self.in_axes))
 
-    def plan(self, *args: Any, **keywords: Any) -> str:
+    def plan(self, *args: Any, **keywords: Any) -> Any:
         """What the machine code does for these arguments. Print it."""
-        example = Batch(args, keywords, self.in_axes).example()
-        return listing(self._variant(example, exact=False).program.plan)
+        variant = Variant(self.f, Batch(args, keywords, self.in_axes), 0, {})
+        return variant.runner or "row by row, as under jit"
 
     def call(self, batch: Batch) -> Any:
-        rows = map(batch.row, range(batch.rows))
-        variant: Variant | Exception
+        stack, first = Stack(batch.rows), 0
+        if not is_watched() and all(array.dtype.kind in "biuf" for array in batch.arrays):
+            try:
+                sweep = _Sweep(batch)
+                self._sweep(sweep)
+            except _OneByOne:
+                pass
+            else:
+                stack, first = sweep.stack, sweep.finish(self._eager)
+        if first < batch.rows:
+            self._one = self._one or self.jit.function()
+            f = self.f if is_watched() else self._one
+            stack.put_results(slice(first, None), [*batch.each(f, range(first, batch.rows))])
+        return stack.join()
+
+    def _eager(self, *args: Any, **keywords: Any) -> Any:
+        return self.jit.eager(args, keywords)
+
+    def _sweep(self, sweep: _Sweep) -> None:
+        """Run all the rows that machine code can. Nothing outside changes meanwhile."""
+        variants = self.variants[sweep.batch.key]
+        for variant in [*variants]:
+            sweep.run(variant)
+        stride = 1
+        while (row := sweep.next_row()) is not None:
+            if len(sweep.used) >= MAX_VARIANTS:
+                return self.jit.eager.warn(CannotCompile(_TOO_MANY))
+            new = self._trace(sweep.batch, row)
+            if new and all(new.path != other.path for other, _ in sweep.used):
+                if not sweep.run(new):
+                    raise _OneByOne  # another thread has changed what it reads
+                variants[:] = [*variants[1 - 2 * MAX_VARIANTS :], new]
+                stride = 1
+            if sweep.next_row() == row:  # it fails on its own path. Others may: look less often.
+                sweep.skip(stride)
+                stride *= 2
+
+    def _trace(self, batch: Batch, row: int) -> Variant | None:
         try:
-            if is_watched():
-                raise HasValues
-            variant = self._variant(example := batch.example(), exact=False)
+            variant = Variant(self.f, batch, row, self.jit.whole_numbers)
+        except BadExample:
+            return None
         except TooLarge:
             raise
-        except Exception as error:
-            variant = error
-        if isinstance(variant, HasValues):
-            return stack([self.f(*args, **keywords) for args, keywords in rows])
-        if isinstance(variant, BadExample):
-            return stack([self.eager(*row) for row in rows])
-        if isinstance(variant, Exception):
-            result = stack([self.eager.instead(variant, *row) for row in rows])
-            self.eager.warn(variant)
-            return result
-
-        tables, failed = _run(variant, example, batch.tables())
-        if variant.has_margins and len(failed) > MOST_ON_ENGINE:
-            exact = self._variant(example, exact=True)
-            again, failed_again = _run(exact, example, [x[failed] for x in batch.tables()])
-            for table, part in zip(tables, again):
-                table[failed] = part
-            failed = failed[failed_again]
-        for row in failed:
-            numbers = numbers_in(split_result(self.eager(*batch.row(row)), rows=True)[1])
-            for table, (start, stop) in zip(tables, variant.stack.spans):
-                table[row] = numbers[start:stop]
-        return variant.stack.join(tables)
-
-    def _variant(self, example: Example, exact: bool) -> Variant:
-        """If the function branches, it is traced each time, to see which way it goes."""
-        if variant := self.variants.get((example.form, exact, ())):
-            return variant
-        trace = trace_call(self.f, *example)
-        if not (variant := self.variants.get(key := (example.form, exact, tuple(trace.tape.path)))):
-            if len(self.variants) >= MAX_VARIANTS:
-                self.variants.clear()
-            variant = self.variants[key] = _compile(trace, example, exact)
+        except Exception:
+            raise _OneByOne from None  # jit will say what is in the way
+        if not variant.runner:
+            self.variants[batch.key][MAX_VARIANTS:] = []
+            self.variants[batch.key].append(variant)
+            raise _OneByOne
         return variant
 
 
-def _compile(trace: Trace, example: Example, exact: bool) -> Variant:
-    tape, stacked = trace.tape, Stack(trace.result)
-    has_margins = not exact and add_margins(tape, close_calls(Graph(tape, trace.outputs)))
-    outputs = [trace.outputs[start:stop] for start, stop in stacked.spans]
-    inputs = example.only("input", trace.inputs)
-    plan = Plan(tape, inputs, outputs, machine.target.width, exact=not has_margins)
-    shared = [node for run in example.only("shared", trace.inputs) for node in run]
-    places = plan.places([*shared, *trace.leaves.values()])
-    return Variant(RowProgram(plan), places, [*trace.leaves], stacked, has_margins)
+class _Sweep:
+    """One call. ``left`` holds the rows that have no result yet, or is None before any has."""
 
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self.tables, self.stack = batch, batch.tables(), Stack(batch.rows)
+        self.used: list[tuple[Variant, Any]] = []  # and the shared numbers that each read
+        self.left: Any = None
+        self._first_new = 0  # the rows before this one are not worth a trace
 
-def _run(variant: Variant, example: Example, tables: Sequence[Any]) -> tuple[list[Any], Any]:
-    shared = np.zeros(variant.program.plan.layout.size)
-    if len(variant.places):
-        data = [float(leaf.data) for leaf in variant.leaves]
-        parts = example.only("shared", example.parts)
-        shared[variant.places] = np.concatenate([*parts, data], axis=None)
-    return variant.program.run(shared, tables)
+    def run(self, variant: Variant) -> bool:
+        """Tell whether it still holds."""
+        if (self.left is not None and not len(self.left)) or (
+            shared := self._read(variant)
+        ) is None:
+            return False
+        if not (runner := variant.runner):
+            raise _OneByOne
+        self.used.append((variant, shared))
+        self._run(variant, runner.run, shared)
+        return True
+
+    def _run(self, variant: Variant, run: Function, shared: Any) -> None:
+        rows = self.left
+        tables, failed = run(shared, [x if rows is None else x.take(rows, 0) for x in self.tables])
+        for index, dtype in enumerate(variant.dtypes):
+            if dtype.kind != "f":
+                tables[index][failed] = 0  # it may be a NaN
+                tables[index] = tables[index].astype(dtype)
+        if len(failed) < (self.batch.rows if rows is None else len(rows)) or not self.batch.rows:
+            self.stack.put(rows, variant.form, tables)
+            self.left = failed if rows is None else rows[failed]
+        elif rows is None:
+            self.left = failed
+
+    def _read(self, variant: Variant) -> Any:
+        return variant.reader(*self.batch.shared, **self.batch.keywords)
+
+    def next_row(self) -> int | None:
+        """The next that may be on a path of its own."""
+        if self.left is None:
+            return self._first_new if self._first_new < max(self.batch.rows, 1) else None
+        if not len(self.left) or any(not variant.path for variant, _ in self.used):
+            return None
+        place = self.left.searchsorted(self._first_new)
+        return int(self.left[place]) if place < len(self.left) else None
+
+    def skip(self, count: int) -> None:
+        if self.left is None:
+            self.left = np.arange(self.batch.rows)
+        later = self.left[self.left.searchsorted(self._first_new) + count :]
+        self._first_new = later[0] if len(later) else self.batch.rows
+
+    def finish(self, eager: Callable[..., Any]) -> int:
+        """Do the rows that are left, and give the first row that must be done again, if any."""
+        for variant, shared in self.used:
+            if variant.runner and variant.runner.has_margins and len(self.left) > MOST_ON_ENGINE:
+                self._run(variant, variant.runner.run_exactly, shared)
+        results, rows, first = [], self.left.tolist(), self.batch.rows
+        for row, result in zip(rows, self.batch.each(eager, rows)):
+            results.append(result)
+            # On a path that was never traced, the function may change what later rows read.
+            if not all(np.array_equal(self._read(x), shared) for x, shared in self.used):
+                first = row + 1
+                break
+        if results:
+            self.stack.put_results(self.left[: len(results)], results)
+        return first

@@ -137,6 +137,9 @@ class NumberArray(np.ndarray[Any, Any]):
     """An array of objects whose ufuncs, functions and methods are our substitutes."""
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        is_total = method in ("reduce", "accumulate") and ufunc.__name__ in ("add", "multiply")
+        if is_total and any(getattr(x, "kind", None) is np.bool_ for x in self.flat):
+            inputs = (_unwrapped(self) + 0,)  # traced conditions are counted, as NumPy's are
         if "out" in options:
             options["out"] = tuple(map(_unwrapped, options["out"]))
         return _keeping_kind(apply_ufunc, ufunc, method, *inputs, **options)
@@ -160,8 +163,13 @@ class NumberArray(np.ndarray[Any, Any]):
 
 
 def _as_index(index: Any) -> Any:
-    """An array of traced conditions is a mask."""
-    return _unwrapped(index).astype(bool) if is_of_objects(index) else index
+    """An array of traced conditions is a mask, and one of traced ints holds indices."""
+    if type(index) is tuple:
+        return tuple(map(_as_index, index))
+    if not is_of_objects(index):
+        return index
+    kinds = {getattr(x, "kind", type(x)) for x in index.flat}
+    return _unwrapped(index).astype(bool if kinds <= {bool, np.bool_} else np.result_type(*kinds))
 
 
 def _unwrapped(x: Any) -> Any:

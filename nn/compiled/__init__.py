@@ -1,55 +1,57 @@
-"""Whether `fit` and `predict` should compile. Deciding against it imports nothing."""
+"""Whether `fit` and `predict` should compile. Deciding against it imports nothing.
+
+The choice goes by counts, and not by a clock, so that a seed always gives the same result.
+"""
 
 from __future__ import annotations
 
 import sys
-from importlib.util import find_spec
+from contextlib import suppress
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from autograd.errors import require
 from nn.data import Table
-from nn.layers import is_built_in, neurons_of
-from nn.losses import LOSSES
-from nn.optimizers import Optimizer
+from nn.layers import is_built_in
 from nn.trainer import Job
 
-# Rough costs in seconds. Only their ratios matter, and those differ little between machines.
-IMPORTING, COMPILING, COMPILING_A_UNIT, COMPILING_A_WEIGHT = 0.1, 0.03, 5e-4, 1e-5
-TRAINING_A_UNIT, TRAINING_A_WEIGHT = 3e-6, 1.5e-7  # on the engine, for one case
-PREDICTING_A_UNIT, PREDICTING_A_WEIGHT = 3e-7, 2e-8
+# Rough costs in seconds: once, and for each weight. Only their ratios matter.
+IMPORTING = 0.1
+COMPILING = 0.04, 3e-5
+TRAINING = 1.5e-5, 1.7e-7  # one case, on the engine
+PREDICTING = 8e-6, 8e-8
+PREDICTING_ON_FLOATS = 1.5e-6, 2e-8
+
+_predicted: WeakKeyDictionary[Any, tuple[int, int]] = (
+    WeakKeyDictionary()
+)  # weights, and rows so far
 
 
 def trainer(job: Job, forced: bool) -> Any:
     """What runs the epochs of `job` in machine code, or None if the engine is to run them."""
-    cases = len(job.inputs) * job.epochs
-    costs = cases * TRAINING_A_UNIT, cases * TRAINING_A_WEIGHT
-    if not (forced or (is_our_own(job) and _pays(job.model, *costs))):
-        return None
-    return require("nn.compiled.training", "fast").trainer(job, forced)
+    weights = len(getattr(job.optimizer, "params", ()))
+    module = _load("training", forced, weights, len(job.inputs) * job.epochs, TRAINING)
+    return module and module.Trainer(job)
 
 
 def predictions(model: Any, inputs: Table, forced: bool) -> list[Any] | None:
-    """The model's outputs by machine code, or None if Python is to compute them."""
-    cases = len(inputs)
-    costs = cases * PREDICTING_A_UNIT, cases * PREDICTING_A_WEIGHT
-    if not (forced or (is_built_in(model) and _pays(model, *costs))):
-        return None
-    module = require("nn.compiled.predicting", "fast")
-    return module.predictions(model, inputs, forced)  # type: ignore[no-any-return]
+    """The model's outputs by machine code, or None if Python is to compute them.
+
+    Earlier calls count too, so a model that is asked after each epoch is soon compiled.
+    """
+    owner, weights, rows = getattr(model, "__self__", model), 0, len(inputs)
+    with suppress(TypeError):  # it may be unfit to be a key
+        weights, earlier = _predicted.get(owner) or (len(getattr(owner, "parameters", list)()), 0)
+        _predicted[owner] = weights, (rows := rows + earlier)
+    cost = PREDICTING_ON_FLOATS if is_built_in(model) else PREDICTING
+    module = _load("predicting", forced, weights, rows, cost)
+    return module and module.predictions(model, inputs)  # type: ignore[no-any-return]
 
 
-def is_our_own(job: Job) -> bool:
-    """Is it safe to trace unasked? Other code may draw random numbers, or count its calls."""
-    optimizer = job.optimizer
-    has_own_optimizer = isinstance(optimizer, Optimizer) and optimizer.is_built_in()
-    return has_own_optimizer and job.loss in LOSSES and is_built_in(job.model)
-
-
-def _pays(model: Any, eager_unit: float, eager_weight: float) -> bool:
-    """Is compiling the model quicker than these costs of its parts, and possible?"""
-    neurons = neurons_of(model)
-    units, weights = len(neurons), sum(len(neuron.w) for neuron in neurons)
-    saved = units * (eager_unit - COMPILING_A_UNIT) + weights * (eager_weight - COMPILING_A_WEIGHT)
-    if saved < COMPILING + IMPORTING * ("llvmlite" not in sys.modules):
-        return False
-    return all(find_spec(name) for name in ("llvmlite", "numpy"))
+def _load(name: str, forced: bool, weights: int, cases: int, cost: tuple[float, float]) -> Any:
+    """That module, if it is asked for; or if it is quicker than so many cases, and can be had."""
+    saved = cases * (cost[0] + weights * cost[1]) - COMPILING[0] - weights * COMPILING[1]
+    if forced or saved > IMPORTING * ("llvmlite" not in sys.modules):
+        with suppress(*() if forced else (ImportError,)):
+            return require(f"{__name__}.{name}", "fast")
+    return None

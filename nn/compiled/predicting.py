@@ -1,53 +1,85 @@
-"""Compiled `predict`: trace the model on one row, and run it over all of them."""
+"""Compiled `predict` and validation: many rows at once where that can be, and else one by one."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from autograd.compiler import BadExample, Plan, RowProgram, Tape, machine, trace_with_leaves
+from autograd.compiler import Jit, Plan, RowProgram, machine
+from autograd.operation import plain
 from autograd.structure import flatten
-from nn.compiled.blueprints import blueprint, refuse_unless_faulty, shelf, symbolic_row
+from nn.compiled import rows
 from nn.data import Table, as_floats
+from nn.trainer import Job, loss_of, on_case
 
 
-def predictions(model: Any, inputs: Table, forced: bool) -> list[Any] | None:
-    form, weights = blueprint(model)
-    kept = shelf(form, inputs.shape[1:]) if form else {}
-    try:
-        if not kept:
-            known = weights or getattr(model, "parameters", list)()
-            weights, kept["predict"] = _compile(model, inputs, known)
-    except BadExample:
-        return None
-    except Exception as error:
-        if forced:
-            refuse_unless_faulty(error, lambda: as_floats(model(inputs.row(0))))
-        return None
-    program, places, shape = kept["predict"]
-    shared = np.zeros(program.plan.layout.size)
-    shared[places] = [weight.data for weight in weights]
-    (table,), failed = program.run(shared, [inputs.array()])
-    rows: list[Any] = table.reshape(len(inputs), *shape).tolist()
+def predictions(model: Any, inputs: Table) -> list[Any]:
+    found, failed = _all_at_once(_outputs, (model,), [inputs])
+    one = _one_by_one(_outputs, id(model)) if len(failed) == len(inputs) else _outputs
     for row in failed:
-        rows[row] = as_floats(model(inputs.row(row)))
-    return rows
+        found[row] = one(model, inputs.row(row))
+    return found
 
 
-def _compile(model: Any, inputs: Table, known: list[Any]) -> tuple[list[Any], Any]:
-    """The weights; and the program, their places in its layout, and the shape of its output."""
+def total_loss(job: Job) -> float:
+    found, failed = _all_at_once(_loss, (job.model, job.loss), [job.inputs, job.targets])
+    one = _one_by_one(_loss, id(job.model)) if len(failed) == len(job.inputs) else _loss
+    for row in failed:
+        found[row] = on_case(one, job, row)
+    return float(sum(found))
 
-    def forward(tape: Tape) -> Any:
-        x, xs = symbolic_row(tape, inputs)
-        results = flatten(result := model(x))[0]
-        return results, (result, xs, tape.lines_of(results))
 
-    tape, (result, xs, outputs), weights = trace_with_leaves(forward, True, known)
-    shape = np.shape(as_floats(result))
-    plan = Plan(tape, [xs], [outputs], machine.target.width)
-    return [*weights], (
-        RowProgram(plan, keep=True),
-        plan.places([*weights.values()]),
-        shape,
-    )
+def _outputs(model: Any, x: Any) -> Any:
+    return as_floats(model(x))
+
+
+def _loss(model: Any, loss: Any, x: Any, y: Any) -> Any:
+    return plain(loss_of(model, loss, x, y))
+
+
+@lru_cache(maxsize=8)
+def _one_by_one(function: Callable[..., Any], _: int) -> Callable[..., Any]:
+    return Jit(function, "predict").function()  # type: ignore[no-any-return]
+
+
+class _Forward(rows.RowTrace):
+    def __init__(self, function: Callable[..., Any], state: Any, tables: Sequence[Table]) -> None:
+        super().__init__(_whole_numbers)
+        with self.mirror.recording():
+            result = self.call(self.mirror.pinned(function), state, tables)
+            outputs = self.tape.lines_of(flatten(result)[0])
+            self.shape = np.shape(np.array(result, object))
+            self.mirror.changes()
+        self.program = None
+        if not self.mirror.has_effects and np.prod(self.shape) == len(outputs):
+            plan = Plan(self.tape, self.rows, [outputs], machine.target.width)
+            self.program = RowProgram(plan, keep=True)
+        self.finish(outputs)
+        self.places = self.program and plan.places(self.reader.lines)
+
+
+_whole_numbers: dict[Any, Any] = {}
+
+
+def _all_at_once(function: Any, state: Any, tables: Sequence[Table]) -> tuple[list[Any], Any]:
+    """The result for each row, and the rows that are still to be done."""
+    count = len(tables[0])
+    if not any(table.ragged for table in tables):
+        trace, numbers = rows.find(key := rows.key_of(tables, function), state)
+        if trace is None:
+            with suppress(Exception):  # then the rows go one by one, and that reports any trouble
+                rows.keep(key, trace := _Forward(function, state, tables))
+                numbers = trace.reader(*state)
+        arrays = [table.array() for table in tables]
+        if numbers is not None and trace.program and trace.suits(arrays):
+            shared = np.zeros(trace.program.plan.layout.size)
+            shared[trace.places] = numbers
+            (found,), failed = trace.program.run(shared, arrays)
+            if len(failed) == count:  # a branch on a weight may have gone the other way
+                rows.drop(trace)
+            return found.reshape(count, *trace.shape).tolist(), failed
+    return [None] * count, range(count)

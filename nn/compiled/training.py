@@ -1,188 +1,195 @@
-"""Compiled `fit`: trace the model, the loss and the optimiser's rule once, and run whole epochs."""
+"""Compiled `fit`. It runs whole epochs in machine code where it can, and else `jit`s the steps."""
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
 
 from autograd import Value, where
-from autograd.compiler import (
-    WEIGHTS,
-    BadExample,
-    CannotCompile,
-    Descent,
-    Line,
-    Plan,
-    Rule,
-    Tape,
-    machine,
-    trace_backward,
-    trace_with_leaves,
-)
-from autograd.operation import is_number
-from nn.compiled import is_our_own
-from nn.compiled.blueprints import blueprint, refuse_unless_faulty, shelf, symbolic_row
-from nn.layers import is_built_in, neurons_of
+from autograd.compiler import WEIGHTS, Descent, Jit, Plan, Rule, machine, trace_backward
+from nn.compiled import predicting, rows
 from nn.optimizers import Optimizer
-from nn.trainer import Job
+from nn.trainer import Job, loss_of, take_step
 
 TRAINED, STATE = WEIGHTS + 1, WEIGHTS + 2  # rows of the table: is it not frozen? what is remembered
-
-
-def trainer(job: Job, forced: bool) -> Trainer | None:
-    optimizer = job.optimizer
-    if not isinstance(optimizer, Optimizer) or any(
-        getattr(getattr(optimizer, name), "__func__", None) is not getattr(Optimizer, name)
-        for name in ("step", "zero_grad")
-    ):
-        raise CannotCompile(
-            "This optimiser cannot be compiled: only the `rule` of an nn.optimizers.Optimizer can "
-            "be, not a step() of your own. Write it as a rule, or leave out compiled=True."
-        )
-    try:
-        return Trainer(job, forced)
-    except Exception as error:
-        if forced:
-            X, y = job.inputs, job.targets
-            refuse_unless_faulty(error, lambda: job.loss(job.model(X.row(0)), y.row(0)) + 0.0)
-        elif not isinstance(error, ValueError):
-            raise
-        return None
-
-
-class Traced(NamedTuple):
-    """A job's plan. It holds none of the job's numbers, so it can serve others of its kind."""
-
-    plan: Plan
-    score: Line
-    places: Any  # where the leaves are in the plan's layout
-    branches: bool  # does the model or the loss branch on a weight?
-    descents: dict[object, Descent]
+WORK_PER_CALL = 2e8  # operations; a longer epoch is run in parts, so that Ctrl-C is heard
+WORK_OF_A_DRAW = 200
+MOST_TRACES = 16  # for one training, whose callback or whose weights may keep changing the path
+FEWEST_STEPS = 200  # for fewer, the optimiser's step is not worth compiling on its own
 
 
 class Trainer:
-    """The epochs of one job. The weights and the optimiser are read anew at each `run`."""
+    """The epochs of one job. The model and the optimiser are read anew at each `run`."""
 
-    # Set by each trace
-    stale: bool  # is there no plan for the job as it is now?
-    traced: Traced
-    parts: list[Any]
-    params: list[Value]
-    leaves: list[Value]  # the parameters, and then the frozen weights
+    def __init__(self, job: Job) -> None:
+        self.job, self.tables = job, [job.inputs, job.targets]
+        self.traces_left = 0 if job.inputs.ragged or job.targets.ragged else MOST_TRACES
+        self.trace: _Gradient | None = None
+        self.whole_numbers: dict[Any, Any] = {}
+        self.has_run = False
+        if self.traces_left:
+            self.arrays = [table.array() for table in self.tables]
+            self.key = rows.key_of(self.tables, job.batch_size, job.mean)
+        # For an epoch that `run` leaves: a case's forward and backward pass, and a step.
+        self._learning = Jit(_learn, "fit")
+        self.learn, self.step = self._learning.function(), take_step
+        if job.epochs * len(job.inputs) >= FEWEST_STEPS * job.batch_size:
+            self.step = Jit(take_step, "fit").function()
 
-    def __init__(self, job: Job, forced: bool = True) -> None:
-        self.forced = forced
-        self.job, self.X, self.y = job, job.inputs.array(), job.targets.array()
-        self.descent: Descent | None = None  # the one that ``table`` was made for
-        self._trace()
-        if not self.stale:
-            self._descent(job.optimizer.settings())  # so that a refusal comes before any training
+    @property
+    def is_compiled(self) -> bool:
+        return self.has_run or self._learning.has_run
+
+    @property
+    def takes_steps(self) -> bool:
+        """Is it to take the steps of an epoch that `run` left? If not, that epoch has a fault."""
+        return self.trace is None
+
+    total_loss = staticmethod(predicting.total_loss)
 
     def run(self, epochs: int, orders: Any) -> list[float]:
-        """The losses of `epochs` more epochs, or of fewer if the next one needs the engine."""
-        optimizer = self.job.optimizer
-        if self.job.has_callback and not _same(self.parts, self._parts()):
-            self.stale = True
-        if self.stale and (self.forced or is_our_own(self.job)):
-            self._trace()
-        if self.stale:
+        """The losses of `epochs` more epochs, or of fewer if the next one must go step by step."""
+        job = self.job
+        is_ours = isinstance(job.optimizer, Optimizer) and job.optimizer.is_built_in()
+        if not is_ours or job.clip_norm is not None:
+            self.trace = None
             return []
-        settings = optimizer.settings()
-        descent, places = self._descent(settings), self.traced.places
-        if descent is not self.descent:
-            self.descent, self.table = descent, descent.table()
-        table, trained = self.table, places[: len(self.params)]
-        table[WEIGHTS, places] = [leaf.data for leaf in self.leaves]
-        table[TRAINED, trained] = 1.0
-        for row, column in zip(table[STATE:], optimizer.state):
-            row[trained] = column
-        numbers = [*settings.values()]
-        losses: list[float] = descent.run(
-            table, self.X, self.y, orders, epochs, optimizer.steps, numbers
-        )
-        losses = [loss / (len(self.X) if self.job.mean else 1) for loss in losses]
-        if losses:
-            steps = optimizer.steps + len(losses) * -(-len(self.X) // self.job.batch_size)
-            columns = table[: descent.rule.columns].take(trained, axis=1)
-            optimizer.commit(columns[WEIGHTS].tolist(), columns[STATE:].tolist(), steps)
-        self.stale = len(losses) < epochs and self.traced.branches  # a weight may have tipped one
+        state = job.model, job.loss, job.optimizer.params
+        numbers = self.trace and self.trace.reader(*state)
+        is_old = numbers is not None
+        if not is_old and self.traces_left:
+            self.trace, numbers = rows.find(self.key, state)
+            if not (is_old := self.trace is not None):
+                numbers = self._trace(state)
+            if self.trace and not self.trace.suits(self.arrays):
+                self.traces_left, numbers = 0, None
+        if self.trace is None or numbers is None:
+            self.trace = None
+            return []
+        losses = self._descend(self.trace, numbers, epochs, orders)
+        self.has_run |= bool(losses)
+        if not losses and is_old and self.trace.tape.path:  # a weight may have tipped a branch
+            rows.drop(self.trace)
+            self.trace = None
+            return self.run(epochs, orders)
         return losses
 
-    def _parts(self) -> list[Any]:
-        """What a callback could replace, as far as we know the model."""
-        parts = [*self.job.optimizer.params, *filter(callable, vars(self.job.optimizer).values())]
-        for neuron in neurons_of(self.job.model) if is_built_in(self.job.model) else ():
-            parts += neuron.w
-            parts += neuron.b, neuron.function
-        return parts
+    def _trace(self, state: Any) -> Any:
+        traces_left, self.traces_left = self.traces_left, 0
+        with suppress(Exception):  # then it goes step by step, and that reports any trouble
+            rows.keep(self.key, trace := _Gradient(self.job, state, self.whole_numbers))
+            self.trace, self.traces_left = trace, traces_left - 1
+            return trace.reader(*state)
 
-    def _trace(self) -> None:
-        """If this leaves the trainer stale, the engine takes the next epoch."""
-        job, self.stale = self.job, True
-        self.params, self.parts = list(job.optimizer.params), self._parts()
-        form, self.leaves = blueprint(job.model)
-        kept = {}
-        if form and is_our_own(job) and _same(self.leaves, self.params):
-            shapes = job.inputs.shape[1:], job.targets.shape[1:]
-            kept = shelf(form, *shapes, job.loss, job.optimizer.rule, job.batch_size, job.mean)
-        if not kept:
-            known = [*self.params, *(self.leaves or getattr(job.model, "parameters", list)())]
-            self.leaves, traced = _trace(job, known)
-            if not traced:
-                return
-            kept["fit"] = traced
-        self.traced, self.stale = kept["fit"], False
+    def _descend(self, trace: _Gradient, numbers: Any, epochs: int, orders: Any) -> list[float]:
+        job, optimizer, count = self.job, self.job.optimizer, len(self.job.inputs)
+        settings, moving = optimizer.settings(), [p.requires_grad for p in optimizer.params]
+        descent = trace.descent(job, settings, all(moving))
+        table, steps = descent.table(), optimizer.steps
+        table[WEIGHTS, trace.places], table[TRAINED, trace.trained] = numbers, moving
+        for row, column in zip(table[STATE:], optimizer.state):
+            row[trace.trained] = column
 
-    def _descent(self, settings: dict[str, float]) -> Descent:
+        def commit() -> None:
+            columns = table[: descent.rule.columns].take(trace.trained, axis=1)
+            optimizer.commit(columns[WEIGHTS].tolist(), columns[STATE:].tolist(), steps)
+
+        def run(arrays: Any, orders: Any, epochs: int) -> list[float]:
+            return descent.run(table, *arrays, orders, epochs, steps, [*settings.values()])  # type: ignore[no-any-return]
+
+        work = job.batch_size * (trace.plan.cost + WORK_OF_A_DRAW * len(trace.draws.lines))
+        part = job.batch_size * max(1, int(WORK_PER_CALL / (work + table.size)))
+        sums: list[float] = []
+        if count <= part and not trace.draws.lines:
+            sums = run(self.arrays, orders, epochs)
+            steps += len(sums) * -(-count // job.batch_size)
+            commit()
+            return np.divide(sums, count).tolist() if job.mean else sums
+        for order in [np.arange(count)] * epochs if orders is None else orders:
+            start, undo, total = (table.copy(), steps), trace.draws.undoing(), 0.0
+            for cases in np.split(order, range(part, count, part)):
+                X, y = (array[cases] for array in self.arrays)
+                before = table.copy(), steps
+                try:
+                    if not (found := run((np.hstack([X, trace.draws.table(len(X))]), y), None, 1)):
+                        (table[:], steps), _ = start, undo()
+                        commit()
+                        return sums
+                    total, steps = total + found[0], steps + -(-len(X) // job.batch_size)
+                except KeyboardInterrupt:
+                    table[:], steps = before
+                    commit()
+                    raise
+            sums.append(total / (count if job.mean else 1))
+        commit()
+        return sums
+
+
+def _learn(model: Any, loss: Any, x: Any, y: Any, share: float) -> Any:
+    found = loss_of(model, loss, x, y)
+    if not isinstance(found, Value):
+        return found
+    (found * share).backward()
+    return found.data
+
+
+class _Gradient(rows.RowTrace):
+    """A job's plan. It holds none of the job's numbers, so it can serve others of its kind.
+
+    ``places`` is where the numbers that it reads go in the plan, and ``trained`` the parameters.
+    """
+
+    def __init__(self, job: Job, state: Any, whole_numbers: dict[Any, Any]) -> None:
+        super().__init__(whole_numbers)
+        tape, mirror, self.draws = self.tape, self.mirror, self.mirror.draws
+        mirror.source_of_grads = "input"  # so they take no room, and a plan cannot read them
+
+        def forward(model: Any, loss: Any, params: Any, x: Any, y: Any) -> Any:
+            return loss_of(model, loss, x, y), {p: p.data.line for p in params}
+
+        with mirror.recording():
+            loss, weights = self.call(forward, state, [job.inputs, job.targets])
+            writes, grads = mirror.changes(), [value.grad for value in mirror.values]
+            share, score = tape.symbol("input", 1.0), tape.symbol("shared", 0.0).line
+            trace_backward(tape, loss, share, weights)
+            can_learn = bool(tape.gradients)
+            tape.gradients.append((score, tape.line_of(share * loss.data)))
+        moving = job.optimizer, job.optimizer.state, *job.optimizer.state
+        if (
+            any(writes)
+            or not can_learn
+            or any(mirror.copy_of(x) is not None for x in moving)
+            or any(tape.read([x.line for x in grads if hasattr(x, "line")], []))
+        ):
+            raise ValueError("A step changes more than the weights, or reads more than them.")
+        self.finish([*weights.values()])
+        inputs = [self.rows[0] + self.draws.lines, self.rows[1], [share.line]]
+        one_row = job.batch_size == 1
+        self.plan = Plan(tape, inputs, [], machine.target.width, exact=False, one_row=one_row)
+        self.places = self.plan.places(self.reader.lines)
+        self.trained = self.plan.places([*weights.values()])
+        self.score = score
+        self._descents: dict[Any, Descent] = {}
+
+    def descent(self, job: Job, settings: dict[str, float], all_move: bool) -> Descent:
         """A setting of 0 is compiled in, since the rule then leaves its term out."""
-        optimizer, frozen = self.job.optimizer, len(self.leaves) > len(self.params)
+        optimizer, all_move = job.optimizer, all_move and len(self.places) == len(self.trained)
 
         def rule(step: Any, *numbers: Any) -> Any:
             given = {name: x if settings[name] else 0.0 for name, x in zip(settings, numbers)}
             update = optimizer.rule(step, **given)
 
             def update_columns(grad: Any, old: Any, trained: Any, *state: Any) -> Any:
-                new, *state_after = update(old, grad, *state)
-                return where(trained, new, old) if frozen else new, trained, *state_after
+                new = update(old, grad, *state)
+                if not all_move:
+                    new = [where(trained, a, b) for a, b in zip(new, (old, *state))]
+                return new[0], trained, *new[1:]
 
             return update_columns
 
-        plan, score, _, _, descents = self.traced
-        if (key := tuple(map(bool, settings.values()))) not in descents:
+        if (key := (optimizer.rule, all_move, *map(bool, settings.values()))) not in self._descents:
             traced = Rule(rule, [*settings.values()], STATE + len(optimizer.state))
-            descents[key] = Descent(plan, score, traced, self.job.batch_size, self.job.mean)
-        return descents[key]
-
-
-def _trace(job: Job, known: list[Value]) -> tuple[list[Value], Traced | None]:
-    """The leaves, which begin with those `known`; and no plan, if the engine must find a fault."""
-
-    def forward(tape: Tape) -> Any:
-        (x, xs), (y, ys) = symbolic_row(tape, job.inputs), symbolic_row(tape, job.targets)
-        loss = job.loss(job.model(x), y)
-        if not is_number(loss):
-            raise TypeError(f"A loss must return one number, not {type(loss).__name__}.")
-        return [loss], (loss, xs, ys)
-
-    try:
-        tape, (loss, xs, ys), weights = trace_with_leaves(forward, True, known)
-    except BadExample:
-        return [], None
-    with tape.record():
-        share, score = tape.symbol("input", 1.0), tape.symbol("shared", 0.0).line
-        if isinstance(loss, Value):
-            trace_backward(tape, loss, share, weights)
-            loss = loss.data
-        tape.gradients.append((score, tape.line_of(share * loss)))
-    trained = {weights[parameter] for parameter in job.optimizer.params}
-    if trained.isdisjoint(weight for weight, _ in tape.gradients):
-        return [], None  # nothing can learn
-    inputs, width = [xs, ys, [share.line]], machine.target.width
-    plan = Plan(tape, inputs, [], width, exact=False, one_row=job.batch_size == 1)
-    places = plan.places([*weights.values()])
-    return [*weights], Traced(plan, score, places, bool(tape.path), {})
-
-
-def _same(these: Sequence[Any], those: Sequence[Any]) -> bool:
-    return len(these) == len(those) and all(map(operator.is_, these, those))
+            self._descents[key] = Descent(self.plan, self.score, traced, job.batch_size, job.mean)
+        return self._descents[key]

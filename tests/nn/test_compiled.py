@@ -16,9 +16,10 @@ from autograd.compiler.codegen import machine, updates
 from autograd.compiler.plan.listing import listing
 from autograd.compiler.runtime import descent, threads
 from nn import MLP, SGD, Adam, Layer, Module, fit, predict
-from nn.compiled import blueprints, training
+from nn.compiled import rows as row_traces
+from nn.compiled import training
 from nn.losses import LOSSES
-from tests.compiling import each_width  # noqa: F401
+from tests.compiling import count_eager_calls, each_width  # noqa: F401
 
 
 def sgd(params):
@@ -45,35 +46,39 @@ def data(rows, inputs, outputs, loss=nn.mse):
 
 def train(build, X, y, compiled, optimize=sgd, callback=None, loss=nn.mse, epochs=3, **options):
     """Everything that a training leaves behind, as one array."""
-    model = build()
+    random.seed(0)
+    np.random.seed(0)
+    model, can_compile = build(), options.pop("can_compile", True)
     optimizer = optimize(model.parameters())
     if callback:
         options["callback"] = lambda epoch, _: callback(epoch, model, optimizer)
     options |= {"loss": loss, "optimizer": optimizer, "epochs": epochs, "seed": 0}
     history = fit(model, X, y, compiled=compiled, **options)
-    assert history.compiled == compiled
+    assert history.compiled == (compiled and can_compile)
     assert not compiled or all(weight.grad == 0 for weight in model.parameters())
     weights = [weight.data for weight in model.parameters()]
     outputs = predict(model, X, compiled=compiled)
-    parts = history.loss, weights, optimizer.state, optimizer.steps, outputs
+    parts = history.loss, weights, optimizer.state, optimizer.steps, outputs, random.random()
     return np.concatenate(parts, axis=None)
 
 
 @pytest.fixture(autouse=True)
 def nothing_kept():
     """A program kept from another test may have been made under other limits."""
-    blueprints.shelf.cache_clear()
+    row_traces.kept.clear()
 
 
 @pytest.fixture
 def agree(monkeypatch):
-    """Asserts that both ways give the same, with `on_engine` epochs of the compiled left to it."""
+    """Asserts that both ways give the same, where `on_engine` epochs go step by step."""
     epochs, original = [], nn.training.train_epoch
     monkeypatch.setattr(nn.training, "train_epoch", lambda *a: epochs.append(1) or original(*a))
 
+    eager = count_eager_calls(monkeypatch)
+
     def check(build, X, y, on_engine=0, **options):
         found = train(build, X, y, True, **options)
-        assert len(epochs) == on_engine
+        assert len(epochs) == on_engine and not eager
         np.testing.assert_allclose(found, train(build, X, y, False, **options), 1e-9, 1e-12)
         epochs.clear()
 
@@ -230,14 +235,21 @@ def test_a_branch_on_a_weight_is_traced_again(agree):
         def __call__(self, x):
             return (self.w if self.w < 0 else 2 * self.w) * x[0]
 
-    agree(Gate, [[1.0]], [1.0], epochs=9, on_engine=1)
+    agree(Gate, [[1.0]], [1.0], epochs=9)
 
 
 def test_an_epoch_with_a_harmless_infinity_is_left_to_the_engine(agree):
     def loss(output, target):
         return (output - target[0]) ** 2 + autograd.tanh(target[1] * target[1])
 
-    agree(mlp(1, 1), [[1.0], [2.0]], [[1, 0], [2, 1e200]], loss=loss, on_engine=3)
+    agree(
+        mlp(1, 1),
+        [[1.0], [2.0]],
+        [[1.0, 0.0], [2.0, 1e200]],
+        loss=loss,
+        on_engine=3,
+        can_compile=False,
+    )
 
 
 @pytest.mark.parametrize(("batch_size", "cores"), [(None, 1), (4, 1), (1, 1), (None, 2)])
@@ -265,26 +277,6 @@ def test_predict_keeps_shapes_and_errors():
         predict(lambda x: autograd.log(x[0]), [[1], [-1]], compiled=True)
 
 
-def test_forcing_what_cannot_be_compiled_names_the_line():
-    class Own(SGD):
-        def step(self):
-            super().step()
-
-    def rough(output, target):
-        return output if output > target else -output
-
-    model = MLP(1, [1], seed=0)
-    options = {"optimizer": sgd(model.parameters()), "epochs": 1, "compiled": True}
-    with pytest.raises(ValueError, match=r"test_compiled.py, line \d+.*output > target.*where"):
-        fit(model, [1], [1], loss=rough, **options)
-    with pytest.raises(ValueError, match="optimiser cannot be compiled"):
-        fit(model, [1], [1], loss=nn.mse, **options | {"optimizer": Own(model.parameters(), 0.1)})
-    with pytest.raises(ValueError, match="cannot be compiled"):
-        predict(lambda x: max(x), [[1, 2]], compiled=True)
-    with pytest.raises(TypeError, match="one number"):  # the engine's own complaint
-        fit(model, [1], [1], loss=lambda output, target: [output], **options)
-
-
 class Lookup(Module):
     def __init__(self, pick):
         self.table, self.pick = [Value(1.0), Value(2.0), Value(3.0)], pick
@@ -293,44 +285,152 @@ class Lookup(Module):
         return self.pick(self.table, x[0])
 
 
+def by_type(table, t):
+    return table[0] * (2 if isinstance(t, int) else 5)
+
+
 @pytest.mark.parametrize(
-    ("pick", "message"),
+    ("pick", "by_steps"),
     [
-        (lambda table, t: table[0] * random.random(), "random numbers"),
-        (lambda table, t: table[0] * np.random.rand(), "random numbers"),
-        (lambda table, t: table[t], "indices must be integers"),
-        (lambda table, t: table[0].data * t, "none of the optimiser's parameters"),
+        (lambda table, t: table[0] * random.random() + table[1] * np.random.rand(), 0),
+        (lambda table, t: autograd.take(table, t), 0),
+        (by_type, 0),
+        (lambda table, t: table[t], 3),
+        (lambda table, t: table[0] if t > 1 else -table[1], 3),
+        (lambda table, t: table[0] * (1 + table[0].grad * 0), 3),
     ],
 )
-def test_random_draws_an_index_and_a_cut_graph_are_refused(pick, message):
-    with pytest.raises(ValueError, match=message):
-        train(partial(Lookup, pick), [[0], [2], [1]], [0, 1, 2], compiled=True)
+def test_draws_indices_and_branches_on_a_row(agree, pick, by_steps):
+    agree(partial(Lookup, pick), [[0], [2], [1]], [0, 1, 2], by_steps, batch_size=2)
 
 
-def test_the_recipe_for_an_index_works(agree):
-    def one_hot(table, t):
-        random.random()  # as another thread might: it changes nothing, so it is no obstacle
-        return dot(table, [autograd.where(t == i, 1, 0) for i in range(len(table))])
-
-    agree(partial(Lookup, one_hot), [[0], [2], [1]], [0, 1, 2])
+def test_rows_that_only_begin_with_an_int(agree):
+    agree(partial(Lookup, by_type), [[0], [2.5], [1]], [0, 1, 2], on_engine=3)
 
 
-def test_unasked_it_compiles_only_our_own_code_and_only_where_that_pays(monkeypatch):
-    class Subclass(MLP):
-        pass
+class Dropped(Module):
+    def __init__(self, seed=0):
+        self.first, self.drop = Layer(3, 8, seed=0), nn.Dropout(0.3, seed=seed)
+        self.last, self.gain = Layer(8, 2, nonlin=False, seed=1), 1.0
 
+    def __call__(self, x):
+        return [self.gain * y for y in self.last(self.drop(self.first(x)))]
+
+
+@pytest.mark.parametrize("work", [1, training.WORK_PER_CALL])
+@pytest.mark.parametrize("seed", [0, None])
+def test_dropout_and_a_callback_that_changes_the_model(agree, monkeypatch, seed, work):
+    def meddle(epoch, model, optimizer):
+        model.gain, model.drop.p = 1 + epoch / 10, epoch / 10
+        model.first.neurons[0].b.requires_grad = epoch != 1
+        model.train(epoch != 2)
+
+    monkeypatch.setattr(training, "WORK_PER_CALL", work)
+    options = {"callback": meddle, "optimize": adam, "batch_size": 4, "epochs": 4}
+    agree(partial(Dropped, seed), *data(11, 3, 2), **options)
+
+
+class Counting(Module):
+    """It keeps a count and a running mean, and takes rows of any length."""
+
+    def __init__(self):
+        self.w, self.mean, self.calls = Value(0.5), 0.0, 0
+
+    def __call__(self, x):
+        if self.training:
+            self.calls += 1
+            self.mean += (sum(x) - self.mean) / self.calls
+        return self.w * (sum(x) - self.mean)
+
+
+class OwnStep(SGD):
+    def step(self):
+        self.lr *= 0.9
+        super().step()
+
+
+def test_state_ragged_rows_clipping_and_an_optimiser_of_ones_own(agree, monkeypatch):
+    monkeypatch.setattr(training, "FEWEST_STEPS", 0)
+    X, y = data(10, 3, 1)
+    agree(Counting, X, y, on_engine=3, batch_size=4)
+    agree(Counting, [[*row[: 1 + n % 3]] for n, row in enumerate(X)], y, on_engine=3, batch_size=4)
+    agree(mlp(3, 4, 1), X, y, on_engine=3, batch_size=4, clip_norm=0.1, optimize=adam)
+    agree(mlp(3, 4, 1), X, y, on_engine=3, batch_size=4, optimize=partial(OwnStep, lr=0.1))
+
+
+@pytest.mark.parametrize("build", [mlp(3, 4, 2), Dropped])
+def test_validation(build):
+    def curve(compiled):
+        model, (X, y) = build(), data(20, 3, 2)
+        options = {"optimizer": sgd(model.parameters()), "validation": (X[:7], y[:7]), "epochs": 3}
+        return fit(model, X, y, loss=nn.mse, compiled=compiled, **options).validation_loss
+
+    np.testing.assert_allclose(curve(True), curve(False), 1e-9)
+
+
+def test_what_cannot_be_compiled_runs_once_a_case_after_one_warning(capsys):
+    def noisy(output, target):
+        print(target)
+        return (output - target) ** 2
+
+    model = MLP(1, [1], seed=0)
+    options = {"optimizer": sgd(model.parameters()), "epochs": 3, "compiled": True}
+    with pytest.warns(RuntimeWarning, match=r"fit\(\) runs eagerly.*print\(target\)") as caught:
+        assert not fit(model, [1, 2], [3, 4], loss=noisy, **options).compiled
+    assert capsys.readouterr().out.split() == ["3", "4"] * 3
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_the_engines_own_complaints_are_kept():
+    with pytest.raises(TypeError, match="one number"):
+        train(mlp(1, 1), [1], [1], True, loss=lambda output, target: [output])
+    with pytest.raises(ValueError, match="none of the optimiser's parameters"):
+        train(partial(Lookup, lambda table, t: table[0].data * t), [[2]], [1], True)
+    with pytest.raises(ValueError, match=r"targets -1 and 1.*row 1"):
+        train(partial(Lookup, by_type), [[2], [1]], [1, 0], True, loss=nn.hinge)
+
+
+def test_unasked_it_compiles_any_model_but_only_where_that_pays(monkeypatch):
     def compiles(model, loss=nn.mse, optimize=sgd, epochs=10**6):
         options = {"loss": loss, "optimizer": optimize(model.parameters()), "epochs": epochs}
-        return fit(model, *data(8, 2, 1), callback=lambda *_: True, **options).compiled
+        return fit(model, *data(20, 3, 2), callback=lambda *_: True, **options).compiled
 
-    assert compiles(MLP(2, [4, 1])) and compiles(MLP(2, [4, 1]), optimize=adam)
-    assert not compiles(MLP(2, [4, 1]), epochs=2)
-    assert not compiles(Subclass(2, [4, 1]))
-    assert not compiles(MLP(2, [4, 1], activation=lambda x: x))
-    assert not compiles(MLP(2, [4, 1]), loss=lambda output, target: nn.mse(output, target))
-    assert not compiles(MLP(2, [4, 1]), optimize=lambda p: type("Own", (SGD,), {})(p, 0.1))
+    assert compiles(MLP(3, [4, 2])) and compiles(Dropped(), optimize=adam)
+    assert compiles(MLP(3, [4, 2]), loss=lambda output, target: nn.mse(output, target))
+    assert compiles(MLP(3, [4, 2]), optimize=partial(OwnStep, lr=0.1))
+    assert not compiles(MLP(3, [4, 2]), epochs=2)
     monkeypatch.setattr("autograd.compiler.trace.lines.MAX_OPERATIONS", 5)
-    assert not compiles(MLP(2, [5, 1]))
+    with pytest.warns(RuntimeWarning, match="too many to compile"):
+        assert not compiles(MLP(3, [5, 2]))
+
+
+def test_a_model_that_is_asked_again_and_again_is_compiled():
+    model, (X, _) = Dropped(), data(1000, 3, 2)
+    first = predict(model, X)
+    assert not row_traces.kept
+    for _ in range(20):
+        later = predict(model, X)
+    assert len(row_traces.kept) == 1
+    np.testing.assert_allclose(later, first, 1e-9)
+
+
+def test_ctrl_c_in_a_long_epoch_keeps_the_steps_so_far(monkeypatch):
+    def run(*arguments):
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        calls.append(1)
+        return original(*arguments)
+
+    calls, original, (X, y) = [], descent.Descent.run, data(10, 2, 1)
+    monkeypatch.setattr(descent.Descent, "run", run)
+    monkeypatch.setattr(training, "WORK_PER_CALL", 1)
+    model, twin = mlp(2, 3, 1)(), mlp(2, 3, 1)()
+    options = {"loss": nn.mse, "epochs": 1, "batch_size": 1, "seed": 0}
+    with pytest.raises(KeyboardInterrupt):
+        fit(model, X, y, optimizer=sgd(model.parameters()), compiled=True, **options)
+    for row in nn.shuffling.Shuffler(0, 10).order(0)[:3]:
+        fit(twin, X[[row]], y[[row]], optimizer=sgd(twin.parameters()), compiled=False, **options)
+    np.testing.assert_allclose(*([w.data for w in m.parameters()] for m in (model, twin)), 1e-12)
 
 
 def test_only_a_job_of_the_same_kind_reuses_a_program(agree, monkeypatch):
@@ -353,14 +453,15 @@ def test_only_a_job_of_the_same_kind_reuses_a_program(agree, monkeypatch):
     ):
         agree(mlp(2, 3, 2), X, y, **options)
     agree(mlp(2, 3, 2), X, y)
-    monkeypatch.setattr("autograd.compiler.trace.capture._trace", None)
+    monkeypatch.setattr(row_traces, "Tape", None)
     agree(lambda: MLP(2, [3, 2], seed=1), -X, y, optimize=lambda params: SGD(params, 0.1))
 
 
 def test_the_plan_of_a_training_has_dense_layers_both_ways():
     model, tables = MLP(6, [8, 8, 1]), [nn.data.Table(x, "X") for x in data(9, 6, 1)]
     job = nn.trainer.Job(model, nn.mse, sgd(model.parameters()), *tables, 1, 9, True, False)
-    steps = listing(training.Trainer(job).traced.plan).splitlines()
+    (trainer := training.Trainer(job)).run(1, None)
+    steps = listing(trainer.trace.plan).splitlines()
     assert (steps.count("dense"), steps.count("outer")) == (3, 2)
 
 

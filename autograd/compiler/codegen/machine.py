@@ -15,6 +15,8 @@ import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import NDArray
 
+from autograd.compiler.trace.script import DATA, LAYOUTS_HOLD
+
 if not hasattr(llvm, "create_pass_builder"):
     raise ImportError(
         f"This needs llvmlite 0.44 or later, not {llvmlite.__version__}. "
@@ -24,11 +26,6 @@ llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
 
 Array = NDArray[np.float64]
-
-# Places in an object, in words. Every object's header ends with its type; NumPy's C interface
-# fixes what follows in an array (PyArrayObject_fields).
-TYPE = object.__basicsize__ // 8 - 1
-DATA, DIMENSIONS, SHAPE, STRIDES, BASE, DTYPE, FLAGS = range(TYPE + 1, TYPE + 8)
 
 
 class Target(NamedTuple):
@@ -133,9 +130,7 @@ def _peek(array: NDArray[Any]) -> int:
 
 
 # The address of an array's numbers. To ask NumPy takes ten times as long as to look.
-data: Callable[[NDArray[Any]], int] = (
-    _peek if _peek(_probe := np.zeros(1)) == _probe.ctypes.data else lambda array: array.ctypes.data
-)
+data: Callable[[NDArray[Any]], int] = _peek if LAYOUTS_HOLD else lambda array: array.ctypes.data
 
 
 def aligned(count: int, make: Callable[[int], Array] = np.zeros) -> Array:

@@ -30,6 +30,7 @@ class Rule:
         graph = Graph(tape, [*tape.lines_of(shared), *new])
         self._grad, self._old = graph[grad.line], graph.nodes_of(tape.lines_of(old))
         self._new, self._nodes, self.numbers = graph.nodes_of(new), graph.nodes, len(graph.nodes)
+        self._settings = graph.shared
         self._varying = {node for node in graph.nodes if tape.varies(node.line)}
 
     def prepare(self, w: Writer) -> None:
@@ -51,7 +52,7 @@ class Rule:
                 return w.spread(w.load("%numbers", node.index, "double"))
             return grad if node is self._grad else w.load(weights, self._old.index(node) * stride)
 
-        checked = to_check(self._nodes).difference(self._old)
+        checked = to_check(self._nodes).difference(self._old, self._settings)
         values = Evaluator(w, fetch, set(), w.constant(0.0))
         for node in self._nodes:
             if node.operands and (node in self._varying or node.op in EFFECTS):

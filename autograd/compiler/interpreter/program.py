@@ -56,5 +56,6 @@ def _loop(target: machine.Target) -> machine.Code:
                 numbers = w.load("%work", w.add(first, loop.index))
                 faults = w.let(f"fmul {w.floats} {numbers}, {zero}")  # 0, or NaN if not finite
                 loop.values = [w.total([*loop.values, faults])]
+            w.store(loop.values[0], "%work", w.width)  # lane by lane, where those are rows
             w.increase(w.at("%work", FAULTS), w.sum_of_lanes(loop.values[0]))
     return machine.Code(str(module), target)

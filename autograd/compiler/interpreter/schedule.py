@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd.compiler.codegen import machine
 from autograd.compiler.interpreter.instructions import Instruction, relax
 from autograd.compiler.plan.columns import DOT, Columns
 from autograd.compiler.plan.nodes import OPS, arity
@@ -29,24 +30,31 @@ class Schedule:
 
     ``steps`` has a row for each: the index of one of the ``instructions``, its place in the
     ``stream`` of operands, the slot of its first result, how many it computes, and the terms of a
-    dot. The ``slots`` hold in turn: the faults, the ``constants``, the ``inputs``, the results
-    (a range, which is ``checked``), gathered vectors, and the ``outputs``.
+    dot. The ``slots`` hold in turn: two vectors for the faults, the ``constants``,
+    the ``inputs``, the results
+    (a range, which is ``checked``), gathered vectors, and the ``outputs``. If `exact`, all results
+    are Python's to the bit, and not only those that lead to a comparison or a jump.
     """
 
     def __init__(
-        self, tape: Tape, inputs: Sequence[Line], outputs: Sequence[Line], width: int
+        self,
+        tape: Tape,
+        inputs: Sequence[Line],
+        outputs: Sequence[Line],
+        width: int,
+        exact: bool = False,
     ) -> None:
         self.width = width
         self.instructions: list[Instruction] = []
         self._parts: list[tuple[Any, Any]] = []  # steps, and when each is due
         self._streams: list[Any] = []
         columns = Columns(tape, outputs)
-        columns.fold(only_layers=False)
+        columns.fold()
         lines = self._link(columns)
-        lines, groups = self._group(tape, columns, lines)
+        lines, groups = self._group(tape, columns, lines, exact)
 
         self.constants = np.array([*tape.numbers.values()])
-        self.slots, self._homes = width, np.zeros(len(tape), np.int32)  # the faults come first
+        self.slots, self._homes = 2 * width, np.zeros(len(tape), np.int32)
         self._place([*tape.numbers])
         self.inputs = self._place(inputs, aligned=True)
         is_wide = (np.bincount(groups) >= (FEWEST_IN_VECTOR if width > 1 else np.inf))[groups]
@@ -72,6 +80,23 @@ class Schedule:
         for name in [name for name in vars(self) if name.startswith("_")]:
             delattr(self, name)  # the program lives long, and these are large
 
+    def widen(self, width: int) -> None:
+        """Turn one for a `width` of 1 into one for that many rows: each slot becomes a vector."""
+        self.width, self.constants = width, self.constants.repeat(width)
+        self.instructions = [x._replace(width=width) for x in self.instructions]
+        self.steps[:, 2] *= width
+        self.stream *= width
+        self.slots, self.inputs, self.outputs = (
+            width * slot for slot in (self.slots, self.inputs, self.outputs)
+        )
+        self.checked = range(width * self.checked.start, width * self.checked.stop)
+
+    def work(self) -> machine.Array:
+        """The slots, with the constants in place."""
+        work = machine.aligned(self.slots + self.width)
+        work[2 * self.width :][: len(self.constants)] = self.constants
+        return work
+
     def _link(self, columns: Columns) -> Any:
         """List the operands of the lines that compute something, and give those lines."""
         lines = np.flatnonzero(columns.alive & ~columns.having(*SOURCES))
@@ -94,7 +119,7 @@ class Schedule:
             counts.sum()
         )
 
-    def _group(self, tape: Tape, columns: Columns, lines: Any) -> tuple[Any, Any]:
+    def _group(self, tape: Tape, columns: Columns, lines: Any, all_exact: bool) -> tuple[Any, Any]:
         """`lines` by level and by kind, and a number for each that is the same within a group."""
         size, names = len(tape), [*CODES]
         targets = np.arange(size, dtype=np.int32).repeat(self._counts)
@@ -105,6 +130,7 @@ class Schedule:
         jumps = [name for name, op in OPS.items() if op.jump]
         exact = columns.having(*jumps).astype(np.int64)
         exact[[*tape.inner]] = 0
+        exact |= all_exact
         relax(exact, targets[::-1], self._sources[::-1], 0)
         exact[np.array([*map(is_same_as_python, names)])[columns.codes]] = 0
 

@@ -11,7 +11,6 @@ from autograd.compiler.trace.lines import CODES, CONDITIONS, MINUS_ZERO, ONE, SO
 from autograd.compiler.trace.tape import Tape
 
 DOT = CODES["dot"]
-FEWEST_FOLDED = 8  # products, in the sums that share their inputs
 
 
 class Columns:
@@ -78,24 +77,24 @@ class Columns:
         alone = np.column_stack([lines, np.full_like(lines, ONE)])
         return np.where(products[:, None], self.operands[lines, :2], alone)
 
-    def fold(self, only_layers: bool) -> None:
-        """Make a dot of each chain of sums; or only of those that look like part of a layer."""
+    def fold(self, layers_of: int = 0) -> None:
+        """Make a dot of each chain of sums; or only of those in `layers_of` so many weights."""
         is_product, is_link = self._used_once("multiply"), self._used_once("add")
         is_shared = self.having("shared")
-        if only_layers:
+        if layers_of:
             is_product &= is_shared[self.operands[:, :2]].any(axis=1)
         sums = np.flatnonzero(self.having("add"))
         a, b = self.operands[sums, :2].T
         swap = np.where(is_product[a] | is_product[b], ~is_product[b], is_link[b] & ~is_link[a])
         chain = np.array([sums, np.where(swap, b, a), np.where(swap, a, b)])
-        sums, before, terms = chain = chain[:, is_product[chain[2]]] if only_layers else chain
+        sums, before, terms = chain = chain[:, is_product[chain[2]]] if layers_of else chain
         is_link &= np.bincount(sums, minlength=len(is_link)) > 0
         last = _last_links(before[is_link[before]], sums[is_link[before]], len(is_link))
 
-        if only_layers:  # a term counts once for each product that has the same input
+        if layers_of:  # a term counts once for each product that has the same input
             left, right = self.operands[terms, :2].T
             inputs = np.where(is_shared[left], right, left)
-            worth = np.bincount(last[sums], np.bincount(inputs)[inputs]) >= FEWEST_FOLDED
+            worth = np.bincount(last[sums], np.bincount(inputs)[inputs]) >= layers_of
         else:
             worth = np.bincount(last[sums], 1 + is_product[terms]) > 1
         sums, before, terms = chain[:, worth[last[sums]]]

@@ -15,6 +15,7 @@ from autograd.operation import TABLE
 
 MOST_NODES = 200_000  # LLVM takes about 100 µs for each
 OPS = ChainMap(TABLE, CONDITIONS)
+FEWEST_FOLDED = 8  # weights; outside a training, fewer are left to round as they do in Python
 EFFECTS = {"outer", "accumulate", *GUARDS}  # these have no result
 
 
@@ -55,7 +56,7 @@ class Graph:
         columns = Columns(tape, outputs)
         terms = columns.terms(tape.gradients)
         if (shared := columns.having("shared")).any():
-            columns.fold(only_layers=True)
+            columns.fold(layers_of=1 if tape.gradients else FEWEST_FOLDED)
         lines = np.flatnonzero(columns.alive & ~shared)
         if len(lines) > MOST_NODES:
             raise too_large(MOST_NODES)
@@ -65,7 +66,7 @@ class Graph:
         self._known: dict[object, Node] = {}
         self._add_lines(tape, columns, lines)
         self._add_gradients(terms)
-        nodes = [*self._known.values()]
+        nodes = sorted(self._known.values(), key=lambda node: node.line)
         used = {x for node in nodes for x in node.operands}.union(self.nodes_of(outputs))
         self.nodes = [node for node in self.shared if node in used] + nodes
         self.unread = {node for node in nodes if node.op == "input" and node not in used}
@@ -110,15 +111,21 @@ class Graph:
         for node in self._known.values():
             if node.op == "dot":
                 rows[node.weights[0]][node.weights] = None
+
+        def add(op: str, operands: Sequence[Node], weights: Sequence[Node]) -> None:
+            """As early as can be, while the operands are still in registers."""
+            self._add(max([node.line for node in operands]), op, operands, weights)
+
         for delta, inputs in self._by_delta(terms):
             for first in [*filter(rows.__contains__, inputs)]:
                 for row in rows[first]:
                     if len(set(row)) == len(row) and all(map(inputs.__contains__, row)):
-                        self._add(-1, "outer", (delta, *map(inputs.pop, row)), row)
+                        add("outer", (delta, *map(inputs.pop, row)), row)
             for weight, x in inputs.items():
-                is_alone = x is self[ONE]
-                operands = (delta,) if is_alone else (delta, x)
-                self._add(-1, "accumulate" if is_alone else "outer", operands, (weight,))
+                if x is self[ONE]:
+                    add("accumulate", (delta,), (weight,))
+                else:
+                    add("outer", (delta, x), (weight,))
 
     def _by_delta(self, terms: Any) -> Iterator[tuple[Node, dict[Node, Node]]]:
         """Terms with the same first factor, as a dict from their weights to their other factors."""

@@ -57,7 +57,7 @@ class Plan:
         self._deepen(nodes)
         if not self.rows:
             self._put_off_strays(nodes)
-        self.layout = Layout([*nodes, *graph.shared], self._depths, width, exact)
+        self.layout = Layout([*graph.shared, *nodes], self._depths, width, exact)
 
         self.inputs = [(self._run(graph.nodes_of(run)), len(run)) for run in inputs]
         loops = self._loops(nodes)

@@ -1,4 +1,4 @@
-"""The machine code for one call of a tape.
+"""The machine code of a tape: for one call, or for many rows.
 
 LLVM takes about 100 µs to compile an operation, so it gets only short tapes. A long one starts in
 the interpreter, and goes to LLVM once it has lost about as much time there as compiling takes.
@@ -6,7 +6,10 @@ the interpreter, and goes to LLVM once it has lost about as much time there as c
 
 from __future__ import annotations
 
+import ctypes
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,14 +17,26 @@ from autograd.compiler.codegen import machine
 from autograd.compiler.codegen.emit import emit
 from autograd.compiler.codegen.ir import Module
 from autograd.compiler.interpreter.program import Interpreter
+from autograd.compiler.interpreter.rows import InterpretedRows
 from autograd.compiler.interpreter.schedule import Schedule
+from autograd.compiler.plan.columns import Columns
 from autograd.compiler.plan.listing import listing
+from autograd.compiler.plan.nodes import FEWEST_FOLDED, MOST_NODES, Graph
 from autograd.compiler.plan.planner import FAULTS, Plan
+from autograd.compiler.plan.rounding import add_margins, close_calls
+from autograd.compiler.runtime.rows import RowProgram
 from autograd.compiler.trace.tape import Line, Tape
 
 SHORT, LONGEST_PROMOTED = 1500, 100_000  # operations
+WEIGHTS_PER_OPERATION = 50  # a line in a dense layer costs LLVM this much less
+SETTING_UP = 200  # operations; LLVM spends about as much on the loops around any program
 # Rough costs in nanoseconds. Only their ratios matter, and those differ little between machines.
 COMPILING, COMPILED, STEP, OPERAND = 100_000, 0.3, 3, 0.4
+ROW, MOVING = (
+    0.3,
+    4,
+)  # what one row costs the interpreter: for each operation, and to get in and out
+_RUN = ctypes.PYFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
 class Program:
@@ -35,6 +50,7 @@ class Program:
     def __init__(self, tape: Tape, inputs: Sequence[Line], outputs: Sequence[Line]) -> None:
         self.cell = np.array([0, 0, -1], np.int64)
         self._way: Plan | Interpreter
+        self._interpreter: Interpreter | None = None
         if len(tape) <= SHORT:
             self._way = plan = Plan(tape, [inputs], [outputs], machine.target.width)
             self.slots, self.inputs, self.outputs = (
@@ -42,12 +58,10 @@ class Program:
                 plan.inputs[0][0],
                 plan.outputs[0][0],
             )
-            self._constants = np.zeros(0)
             self._compile(plan, in_place=True)
             return
         schedule = Schedule(tape, inputs, outputs, machine.target.width)
         self.slots, self.inputs, self.outputs = schedule.slots, schedule.inputs, schedule.outputs
-        self._constants = schedule.constants
         self._way = self._interpreter = Interpreter(schedule)
         self.cell[:2] = self._way.address, self._way.context
         saved = STEP * len(schedule.steps) + OPERAND * len(schedule.stream) - COMPILED * len(tape)
@@ -56,10 +70,12 @@ class Program:
             self.cell[2] = COMPILING * len(tape) / saved
 
     def work(self) -> machine.Array:
-        width = machine.target.width
-        work = machine.aligned(self.slots + width)  # a kernel may reach a vector past the end
-        work[width : width + len(self._constants)] = self._constants
-        return work
+        if self._interpreter:
+            return self._interpreter.schedule.work()
+        return machine.aligned(self.slots + machine.target.width)  # a kernel may reach past the end
+
+    def run(self, work: machine.Array) -> None:
+        _RUN(int(self.cell[0]))(machine.data(work), int(self.cell[1]))
 
     def promote(self) -> None:
         """Go on with LLVM's code. The slots stay as they are."""
@@ -90,4 +106,61 @@ class Program:
         return listing(self._way) if isinstance(self._way, Plan) else repr(self._way)
 
 
-compile_tape = Program
+class RowRunner:
+    """The same for rows. `inputs` and `outputs` are runs of lines, with an array for each."""
+
+    def __init__(
+        self,
+        tape: Tape,
+        shared: Sequence[Line],
+        inputs: Sequence[Sequence[Line]],
+        outputs: Sequence[Sequence[Line]],
+    ) -> None:
+        self._tape, self._shared, self._lines = tape, shared, (inputs, outputs)
+        self._interpreters: dict[bool, InterpretedRows] = {}
+        self._compiled: tuple[RowProgram, Any] | None = None
+        self.has_margins = False  # if so, a row also fails where it is too close to call
+        # Weights cost LLVM little. A short tape goes there at once, unless it is one path of many.
+        size = len(tape) - (1 - 1 / WEIGHTS_PER_OPERATION) * _weighted(tape)
+        self._patience = COMPILING * (size + SETTING_UP) if size > SHORT or tape.path else 0.0
+        if size > MOST_NODES:
+            self._patience = math.inf
+
+    def run(self, shared: Any, arrays: Sequence[Any]) -> tuple[list[Any], Any]:
+        """An array for each run of outputs; and the rows whose checks or guards failed."""
+        self._patience -= len(arrays[0]) * (len(self._tape) * ROW + MOVING)
+        if self._patience > 0:
+            return self._interpreted(exact=False).run(shared, arrays)
+        program, places = self._compiled or self._compile()
+        laid_out = np.zeros(program.plan.layout.size)
+        laid_out[places] = shared
+        return program.run(laid_out, arrays)
+
+    def run_exactly(self, shared: Any, arrays: Sequence[Any]) -> tuple[list[Any], Any]:
+        return self._interpreted(exact=True).run(shared, arrays)
+
+    def _interpreted(self, exact: bool) -> InterpretedRows:
+        if exact not in self._interpreters:
+            new = InterpretedRows(self._tape, self._shared, *self._lines, exact)
+            self._interpreters[exact] = new
+        return self._interpreters[exact]
+
+    def _compile(self) -> tuple[RowProgram, Any]:
+        tape, (inputs, outputs) = self._tape.frozen(), self._lines
+        calls = close_calls(Graph(tape, [line for run in outputs for line in run]))
+        self.has_margins = add_margins(tape, calls)
+        plan = Plan(tape, inputs, outputs, machine.target.width, exact=not self.has_margins)
+        self._compiled = RowProgram(plan), plan.places(self._shared)
+        return self._compiled
+
+    def __repr__(self) -> str:
+        return listing((self._compiled or self._compile())[0].plan)
+
+
+def _weighted(tape: Tape) -> int:
+    """How many lines are shared numbers, or would become part of a dense layer."""
+    columns = Columns(tape, [])
+    shared = columns.having("shared").sum()
+    if shared > FEWEST_FOLDED:
+        columns.fold(FEWEST_FOLDED)
+    return int(shared + 2 * len(columns.factors))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,10 @@ CACHE = 4096  # floats that fit into the processor's nearest cache
 # In operations: what a thread takes at a time, what is worth waking another for, and how much
 # may pass before Python gets to hear of a Ctrl-C.
 PIECE, WORK_PER_THREAD, WORK_PER_CALL = 10**5, 10**6, 10**9
-# A job: how many rows are taken in all, from the front, and from the back; how many are done; how
-# many vectors of them failed; and then the arrays' addresses.
-TAKEN, FRONT, BACK, DONE, FAILED, ARRAYS = range(6)
+# A job: how many rows are taken in all, from the front, and from the back; how many are done;
+# whether any failed; how long the caller waited for helpers; and then the arrays' addresses.
+TAKEN, FRONT, BACK, DONE, FAILED, WAITED, ARRAYS = range(7)
+MOST_WAITED = 10**6  # looks; a helper that has a core to itself finishes its piece well before
 SMALL = 200  # operations and slots
 AHEAD = 256  # rows; memory is asked for this long before it is needed
 
@@ -57,30 +59,27 @@ class RowProgram:
         shapes = [(rows, count) for _, count in plan.inputs]
         sources = [machine.checked(x, shape) for x, shape in zip(arrays, shapes, strict=True)]
         results = [machine.aligned(rows * n, np.empty).reshape(rows, n) for _, n in plan.outputs]
-        at_a_time, arrays = self._rows_for(WORK_PER_CALL), [shared, *sources, *results]
-        starts = range(0, rows, at_a_time)
-        failures = [self._run(arrays, start, min(rows, start + at_a_time)) for start in starts]
-        return results, np.concatenate(failures) if failures else np.empty(0, np.intp)
+        failed, at_a_time = np.zeros(rows, bool), self._rows_for(WORK_PER_CALL)
+        arrays, starts = [shared, *sources, *results, failed], range(0, rows, at_a_time)
+        any_failed = sum(self._run(arrays, start, min(rows, start + at_a_time)) for start in starts)
+        return results, np.flatnonzero(failed) if any_failed else np.empty(0, np.intp)
 
-    def _run(self, arrays: Sequence[Any], start: int, stop: int) -> Any:
-        """Do these rows, with any help that comes. Give those that failed."""
+    def _run(self, arrays: Sequence[Any], start: int, stop: int) -> bool:
+        """Do these rows, with any help that comes. Tell whether any failed."""
 
         def task(end: int, keep_alive: object = None) -> None:
-            work = machine.aligned(self.plan.slots * self.tile)
+            work = 0 if self.is_small else machine.aligned(self.plan.slots * self.tile)
             self._code.run("rows", work, job, end, start, stop, self._rows_for(PIECE))
 
-        width = self.plan.layout.width
-        failures = np.empty((stop - start + self.tile) // width, np.int64)
-        in_use = [*arrays, failures]  # if Ctrl-C takes this thread away, the helpers go on
-        job = np.array([*[0] * ARRAYS, *map(machine.data, in_use)], np.int64)
+        in_use = [*arrays]  # if Ctrl-C takes this thread away, the helpers go on
+        job, began = np.array([*[0] * ARRAYS, *map(machine.data, in_use)], np.int64), perf_counter()
         helpers = (stop - start) // self._rows_for(WORK_PER_THREAD) - 1
         threads.offer(partial(task, BACK, in_use), helpers)
         task(FRONT)
         in_use.clear()  # all is done, so a helper that comes late will touch nothing
-        if not job[FAILED]:
-            return np.empty(0, np.intp)
-        failures, lanes = failures[: job[FAILED], None], np.arange(width)
-        return np.unique(((failures >> width) + lanes)[failures >> lanes & 1 == 1])
+        if job[WAITED] > MOST_WAITED + self.plan.cost * self.tile:
+            threads.were_kept_waiting(began)
+        return bool(job[FAILED])
 
     def _rows_for(self, operations: int) -> int:
         return self.tile * (operations // self.plan.cost // self.tile + 1)
@@ -95,11 +94,15 @@ class RowProgram:
             last = w.add(0, w.let(f"sdiv i64 {w.add(rows, -1)}, %piece"), "%piece")
             with w.loop(FOREVER):
                 taken = _count(w, TAKEN, "%piece")
-                with w.when(w.let(f"icmp sge i64 {taken}, {rows}")), w.loop(FOREVER):
-                    done = w.get(f"load atomic i64, ptr {w.at('%job', DONE)} acquire, align 8")
-                    with w.when(w.let(f"icmp sge i64 {done}, {rows}")):
-                        w.do("ret void")
-                inwards, is_front = _count(w, "%end", "%piece"), w.let(f"icmp eq i64 %end, {FRONT}")
+                is_front = w.let(f"icmp eq i64 %end, {FRONT}")
+                with w.when(w.let(f"icmp sge i64 {taken}, {rows}")):
+                    with w.when(is_front), w.loop(FOREVER) as look:
+                        done = w.get(f"load atomic i64, ptr {w.at('%job', DONE)} acquire, align 8")
+                        with w.when(w.let(f"icmp sge i64 {done}, {rows}")):
+                            w.store(look.index, "%job", WAITED, "i64")
+                            w.do("ret void")
+                    w.do("ret void")
+                inwards = _count(w, "%end", "%piece")
                 offset = w.let(
                     f"select i1 {is_front}, i64 {inwards}, i64 {w.add(last, inwards, -1)}"
                 )
@@ -125,10 +128,12 @@ class RowProgram:
                 self._move(w, w.at(array, row, size), w.at(work, slot * tile), size, inwards=False)
             faults = w.load(work, FAULTS * tile)
             bits = w.let(f"fcmp uno {w.floats} {faults}, {faults}")
-            with w.seldom(w.any(bits)):  # note the vector's first row, and then a bit for each lane
-                mask = w.let(f"bitcast {w.bits} {bits} to i{w.width}")
-                entry = w.add(w.let(f"zext i{w.width} {mask} to i64"), row, 2**w.width)
-                w.store(entry, arrays[-1], _count(w, FAILED, 1), "i64")
+            with w.seldom(w.any(bits)):
+                flags = w.get(f"zext {w.bits} {bits} to {w.vector('i8')}")
+                place = w.get(f"getelementptr i8, ptr {arrays[-1]}, i64 {row}")
+                w.do(f"store {w.vector('i8')} {flags}, ptr {place}, align 1")
+                with w.seldom(w.get(f"icmp eq i64 {w.load('%job', FAILED, 'i64')}, 0")):
+                    _count(w, FAILED, 1)
 
     def _move(self, w: Writer, row: str, slots: str, size: int, inwards: bool) -> None:
         """A vector's worth of rows of `size` numbers, into their slots or out of them."""

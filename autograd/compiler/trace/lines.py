@@ -101,6 +101,13 @@ class Lines:
         self.flat += FORMAT.pack(CODES[op], a, b, c)
         return line
 
+    def extend(self, rows: Any) -> range:
+        """Append many lines, from an array with a row for each."""
+        if (first := len(self)) + len(rows) > self.limit:
+            self.overflow()
+        self.flat += rows.astype("i").tobytes()
+        return range(first, len(self))
+
     def constant(self, number: float) -> Line:
         key = number or str(number)  # 0.0 and -0.0 are equal, but not the same
         if (line := self.known.get(key)) is None:

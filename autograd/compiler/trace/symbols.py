@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -32,9 +32,11 @@ from autograd.compiler.trace.lines import (
     recording,
 )
 from autograd.engine import Value
+from autograd.indexing import take
 from autograd.operation import TABLE, Number, Op, is_number
 
 EXACT = 2**53  # from here on, floats skip whole numbers
+FEWEST_AT_ONCE = 24  # operands of a dot
 BOOLEANS = bool, np.bool_
 
 _OPERATORS = {name: op.forward for name, op in COMPARISONS.items()} | {
@@ -52,10 +54,13 @@ _blank = object.__new__
 
 def symbol(tape: Lines, line: Line, number: float, kind: type = float) -> Symbol:
     """One that stands for a number of the type `kind`."""
-    new = _blank(Symbol if issubclass(kind, float) else Whole)
-    new.tape, new.line, new.number, new.kind = tape, line, number, kind
-    if isinstance(new, Whole):
+    new: Symbol
+    if kind is float or kind is np.float64:
+        new = _blank(Symbol)
+    else:
+        new = _blank(Whole)
         new.bound = 1 if kind in BOOLEANS else _limits(kind)[1]
+    new.tape, new.line, new.number, new.kind = tape, line, number, kind
     return new
 
 
@@ -64,6 +69,22 @@ def line_of(tape: Lines, x: Any) -> Line:
     if isinstance(x, Value):
         x = x.data
     return x.line if isinstance(x, Symbol) and x.tape is tape else tape.constant(float(x))
+
+
+def lines_of(tape: Lines, xs: Iterable[Any]) -> list[Line]:
+    return [x.line if type(x) is Symbol and x.tape is tape else line_of(tape, x) for x in xs]
+
+
+def _dot(tape: Lines, operands: Sequence[Any]) -> Symbol:
+    """The lines that a loop of products and sums would leave, all at once."""
+    lines, size = lines_of(tape, operands), len(operands) // 2
+    rows = np.full((size, 2, 4), ONE)
+    rows[:, :, 0] = CODES["multiply"], CODES["add"]
+    rows[:, 0, 1], rows[:, 0, 2] = lines[:size], lines[size:-1]
+    rows[:, 1, 2] = products = len(tape) + 2 * np.arange(size)
+    rows[:, 1, 1], rows[0, 1, 1] = products - 1, lines[-1]
+    numbers = [x if type(x) is float else x.number for x in operands]
+    return symbol(tape, tape.extend(rows.reshape(-1, 4))[-1], TABLE["dot"].forward(*numbers))
 
 
 def _quick(name: str, reflected: bool, neutral: float | None = None) -> Callable[..., Any]:
@@ -139,6 +160,8 @@ class Symbol(Arithmetic):
         tape = self.tape
         if tape is not recording.get():
             return op(*[x._plain() if isinstance(x, Symbol) else x for x in operands])
+        if op is TABLE["dot"] and len(operands) > FEWEST_AT_ONCE:
+            return _dot(tape, operands)
         if op.gradient or TABLE.get(op.name, CONDITIONS.get(op.name)) is not op:
             # One of many operands, or a user's primitive, is traced like any other function.
             first, result = len(tape), op.forward(*map(as_float, operands))
@@ -156,6 +179,8 @@ class Symbol(Arithmetic):
             else:
                 lines.append(tape.constant(x := float(x)))
                 numbers.append(x)
+                if x != x and op.kink:  # the instructions of maximum and its kin would drop a NaN
+                    tape.operation("forbid", (ONE,))
         if op.name == "not_equal" and lines[1] == ZERO and tape.is_condition(lines[0]):
             return symbol(tape, lines[0], numbers[0], kind)
         number = _example(tape, op.forward, *numbers)
@@ -250,7 +275,7 @@ class Symbol(Arithmetic):
 
     def _take(self, items: Any) -> Any:
         is_traced = self.tape is recording.get()
-        return recording.get().take(items, self) if is_traced else items[int(self.number)]
+        return recording.get().take(items, self) if is_traced else take(items, self._plain())
 
     def _real(self) -> Symbol:
         return self if self.kind is float else symbol(self.tape, self.line, self.number)
@@ -381,6 +406,8 @@ class Whole(Symbol):
     __rshift__, __rrshift__ = _bitwise(operator.rshift)
 
     def __invert__(self) -> Any:
+        if self.kind is bool:  # under grad, it may stand for one of NumPy's
+            self.tape.refuse(CannotCompile("`~` of a Python bool is -1 or -2. Write `1 - x`."))
         return self == 0 if self.kind is np.bool_ else -1 - self
 
     def _leave(self, what: str = "") -> Any:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd import ops
+from autograd import indexing, ops
 from autograd.compiler.trace.lines import CannotCompile, Lines, recording
 from autograd.compiler.trace.symbols import Symbol, as_float, is_condition, kind_of, symbol
 from autograd.engine import Value
@@ -26,7 +26,7 @@ def take(items: Any, index: Symbol) -> Any:
     if (lazy := getattr(items, "take_lazily", None)) and (x := lazy(index)) is not NotImplemented:
         return x
     if not isinstance(items, list | tuple | np.ndarray) or not _are_alike(rows := [*items]):
-        return items[int(index.pin())]
+        return indexing.take(items, index.pin())
     place, tape = index._real(), index.tape
     place = ops.where(place < 0, place + len(rows), place)
     tests = [place == position for position in range(len(rows))]

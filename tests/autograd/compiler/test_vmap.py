@@ -1,5 +1,10 @@
+import math
+import pickle
+import random
 import subprocess
 import sys
+import warnings
+from types import SimpleNamespace
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -8,7 +13,7 @@ import pytest
 import autograd
 from autograd import DomainError, UndefinedDerivative, Value, grad, value_and_grad, vmap, where
 from autograd.compiler.codegen import machine
-from autograd.compiler.runtime import rows, threads
+from autograd.compiler.runtime import programs, rows, threads
 from tests.compiling import Counted, each_width  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -90,17 +95,149 @@ def test_only_the_rows_that_fail_go_to_the_engine():
         vmap(grad(abs))([1, 0])
 
 
-def test_a_branch_on_a_row_runs_eagerly_after_one_warning():
-    compiled = vmap(grad(lambda x: x * x if x > 0 else -x))
-    with pytest.warns(RuntimeWarning, match=r"test_vmap.py, line \d+ .*x \* x if.*where") as caught:
-        assert compiled([3, -1]).tolist() == compiled([3, -2]).tolist() == [6, -1]
+@pytest.fixture(params=["llvm", "interpreter"])
+def each_way(request, monkeypatch):
+    if request.param == "llvm":
+        monkeypatch.setattr(programs, "COMPILING", 0)
+    else:
+        monkeypatch.setattr(programs, "SHORT", 0)
+
+
+def one_by_one(f, *columns):
+    return np.array([f(*row) for row in zip(*columns)])
+
+
+def halvings(x):
+    count = 0
+    while x > 1:
+        x, count = x / 2, count + 1
+    return count
+
+
+@pytest.mark.usefixtures("each_way", "each_width")
+def test_rows_go_their_own_ways_at_a_branch():
+    def bent(x):
+        return x * x if x > 1 else 3 * x if x > -1 else autograd.log(-x)
+
+    compiled = vmap(f := Counted(grad(bent)))
+    for count in 1000, 1, 13:
+        xs = rng.normal(size=count) * 2
+        np.testing.assert_allclose(compiled(xs), np.select([xs > 1, xs > -1], [2 * xs, 3], 1 / xs))
+    assert f.calls == 3
+    with pytest.raises(UndefinedDerivative):
+        compiled(np.array([0.0, 5.0, 1.0]))
+    xs = rng.uniform(0, 100, 500)
+    np.testing.assert_array_equal(vmap(halvings)(xs), one_by_one(halvings, xs), strict=True)
+
+
+def test_too_many_paths_are_right_after_one_warning():
+    table, rows = [n * 0.5 for n in range(100)], rng.permutation(100)
+    compiled = vmap(lambda t: table[t])
+    with pytest.warns(RuntimeWarning, match=r"test_vmap.py.*take\(table, t\)") as caught:
+        assert compiled(rows).tolist() == compiled(rows).tolist() == (rows / 2).tolist()
     assert len(caught) == 1
-    assert vmap(grad(lambda x: where(x > 0, x * x, -x)))([3, -1]).tolist() == [6, -1]
+
+
+@pytest.mark.parametrize(
+    ("f", "rows"),
+    [
+        (lambda x: where(~(x > 1), 10 * x, x), np.array([3.0, 0.5])),
+        (lambda x: ~(x > 1), np.array([3.0, 0.5])),
+        (lambda x: x + x, np.array([True, False])),
+        (lambda x: x + x, [True, False]),
+        (lambda x: x[0] + x[1], np.array([[True, True], [False, False]])),
+        (lambda n: n // 2 - n % 3, np.arange(-5, 6)),
+        (lambda n: 3**n % 10, [2, 33, 40]),
+        (lambda n: 2**n, [3, -1]),
+        (lambda n: n % 10, np.array([7, 2**53 + 1])),
+        (lambda n: n * n, [3, 2**31 + 1]),
+        (lambda x: 0 if x < 0 else x, [-1.5, 2.5]),
+        (lambda x: round(x) + math.floor(x), [0.5, 1.5, -2.5, 2.6]),
+        (lambda x: 2 * x if isinstance(x, float) else 5 * x, [3.0]),
+        (len, ["one", "three"]),
+    ],
+)
+def test_whole_numbers_stay_exact_and_truths_stay_truths(f, rows):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # some may run eagerly
+        np.testing.assert_array_equal(vmap(f)(rows), one_by_one(f, rows), strict=True)
+
+
+def test_what_is_outside_is_read_at_each_call():
+    state, offsets = SimpleNamespace(scale=2.0, on=True), np.zeros(2)
+    compiled = vmap(lambda x: x * state.scale + offsets[1] if state.on else x)
+    assert compiled([1.0, 2.0]).tolist() == [2, 4]
+    state.scale, offsets[1] = 3.0, 0.5
+    assert compiled([1.0, 2.0]).tolist() == [3.5, 6.5]
+    state.on = False
+    assert compiled([1.0, 2.0]).tolist() == [1, 2]
+
+
+def test_writes_and_draws_happen_for_each_row_in_turn():
+    def make():
+        state, draws = SimpleNamespace(total=0.0), random.Random(1)
+
+        def seldom(x):
+            if x > 2:
+                state.total += x
+            return x + state.total
+
+        def doubling(row):
+            row[0] *= 2
+            return row[0]
+
+        return state, [seldom, lambda x: x + draws.random(), doubling]
+
+    (state, ours), (expected_state, theirs) = make(), make()
+    for f, g, shape in zip(ours, theirs, [(6,), (6,), (3, 2)]):
+        rows, same = (np.array([1.0, 2, 3, 1, 4, 0]).reshape(shape) for _ in "ab")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore" if len(shape) > 1 else "error")
+            for compiled in [vmap(f)] * 2:
+                assert compiled(rows).tolist() == one_by_one(g, same).tolist()
+        assert (rows == same).all()
+    assert state == expected_state
+
+
+def test_a_write_in_a_row_that_went_to_the_engine_reaches_the_later_rows():
+    state = SimpleNamespace(failures=0.0)
+
+    def f(x):
+        try:
+            return 1 / x + state.failures
+        except ZeroDivisionError:
+            state.failures += 1
+            return 0.0
+
+    assert vmap(f)([1.0, 0.0, 1.0, 0.0, 0.5]).tolist() == [1, 0, 2, 0, 4]
+
+
+def test_gradients_flow_back_to_the_values_outside():
+    w = Value(3.0)
+    slopes = vmap(grad(lambda x: autograd.sin(w * x)))([0, 0.1])
+    ((w - 1) ** 2 + sum((s - 1) ** 2 for s in slopes)).backward()
+    assert w.grad == pytest.approx(11.234468)
+
+
+def test_it_pickles():
+    assert pickle.loads(pickle.dumps(vmap(halvings)))([5.0, 0.5]).tolist() == [3, 0]
+
+
+def test_a_long_simulation_for_each_row():
+    def orbit(v):
+        x = v[0]
+        for _ in range(2000):
+            x = x + 1e-3 * np.sin(x) * v[1]
+        return x
+
+    starts = rng.normal(size=(19, 2))
+    np.testing.assert_allclose(vmap(f := Counted(orbit))(starts), orbit(starts.T), 1e-12)
+    assert f.calls == 1
 
 
 def test_a_branch_on_what_is_shared_compiles():
     w = Value(1.0)
-    compiled = vmap(lambda x, c: w * x if c > w else x + w, (0, None))
+    compiled = vmap(lambda x, c: w.data * x if c > w else x + w.data, (0, None))
     assert compiled([1, 2], 2).tolist() == [1, 2] and compiled([1, 2], 0).tolist() == [2, 3]
     w.data = 3.0
     assert compiled([1, 2], 2).tolist() == [4, 5] and compiled([1, 2], 4).tolist() == [3, 6]
@@ -141,11 +278,14 @@ def test_the_same_text_compiles_for_arm(monkeypatch):
     llvm.initialize_all_asmprinters()
     texts = []
     monkeypatch.setattr(machine, "target", machine.target._replace(width=2, registers=32))
-    monkeypatch.setattr(machine, "Code", lambda text, *_: texts.append(text))
+    original = machine.Code
+    monkeypatch.setattr(
+        machine, "Code", lambda text, *rest: texts.append(text) or original(text, *rest)
+    )
     plan = vmap(lambda x, W: [autograd.gelu(autograd.dot(row, x)) for row in W], (0, None)).plan
-    plan(np.ones((1, 8)), np.ones((8, 8)))
+    assert "dense" in str(plan(np.ones((1, 8)), np.ones((8, 8))))
     arm = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
-    assert "fmla\tv" in arm.emit_assembly(llvm.parse_assembly(texts[0], machine.new_context()))
+    assert "fmla\tv" in arm.emit_assembly(llvm.parse_assembly(texts[-1], machine.new_context()))
 
 
 def test_without_the_extra_one_line_says_how_to_get_it():

@@ -1,0 +1,85 @@
+"""A script and its program, ready to be called."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from autograd.compiler.codegen import boundary, machine
+from autograd.compiler.runtime.programs import Program
+from autograd.compiler.trace.lines import Line
+from autograd.compiler.trace.mirror import Mirror
+from autograd.compiler.trace.script import REGISTERS, Action, Script, held
+
+MISS: Any = object()
+
+
+def variant(script: Script, rows: list[int], program: Program | None = None) -> tuple[Any, ...]:
+    """What `boundary` needs to follow these `rows`. The tuple keeps all that they refer to alive.
+
+    Without a program they only check and read, and give None.
+    """
+    if program is None:
+        rows = [*rows, Action.RUN, *held(0), 0, 0]
+        rows += Action.RETURN, *held(script.constant(None)), 0, 0
+    table, registers = np.fromiter(rows, np.int32, len(rows)), np.zeros(script.size, np.int64)
+    registers[[*script.constants]] = [*map(id, script.constants.values())]
+    registers[REGISTERS] = machine.data(registers)
+    work = program.work() if program else np.zeros(len(script.inputs) + 1)
+    header = np.zeros(boundary.MOVED + 1, np.int64)
+    header[[boundary.ROWS, boundary.REGISTERS]] = machine.data(table), machine.data(registers)
+    header[[boundary.WORK, boundary.INPUTS]] = machine.data(work)
+    header[[boundary.MADE, boundary.MOVED]] = np.count_nonzero(table[::6] > Action.RUN), 1
+    if program:
+        header[boundary.INPUTS] += 8 * program.inputs
+        header[boundary.OUTPUTS] = machine.data(work) + 8 * program.outputs
+        header[boundary.CELL] = machine.data(program.cell)
+    return header, program, work, table, registers, [*script.constants.values()]
+
+
+def caller(variants: list[tuple[Any, ...]]) -> Callable[..., Any]:
+    """A function that gives the result of the first of them to fit, or `MISS`."""
+    return boundary.built_in(variants, lambda args, keywords: MISS)
+
+
+def drawing(mirror: Mirror, own: tuple[Any, ...]) -> Callable[..., Any]:
+    """The `caller` of a variant that draws random numbers. If it misses, they are taken back."""
+    script, draws, lock = mirror.script, mirror.draws, Lock()
+    may_fit, run = caller([variant(script, script.rows[: draws.first_row])]), caller([own])
+
+    def call(*args: Any, **keywords: Any) -> Any:
+        if may_fit(*args, **keywords) is MISS:
+            return MISS
+        with lock:
+            undo = draws.undoing()
+            draws.draw()
+            if (result := run(*args, **keywords)) is MISS:
+                undo()
+        return result
+
+    return call
+
+
+class Reader:
+    """Reads what a trace read from outside, afresh: for code that runs on many rows.
+
+    Call it as `Mirror.arguments` was called. It gives the numbers of ``lines``, which are those
+    that the tape or the `outputs` use; or None, if the trace no longer holds.
+    """
+
+    def __init__(self, mirror: Mirror, outputs: list[Line]) -> None:
+        script = mirror.script
+        mirror.tape.whole_uses.update(outputs)
+        mirror.finish(len(script.rows))
+        is_drawn = np.isin(script.inputs, mirror.draws.lines)
+        self._used = np.flatnonzero(mirror.tape.read(script.inputs, outputs) & ~is_drawn)
+        self.lines: list[Line] = [script.inputs[index] for index in self._used.tolist()]
+        own = variant(script, script.rows)
+        self._read, self._numbers, self._lock = caller([own]), own[2], Lock()
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        with self._lock:
+            return None if self._read(*args, **keywords) is MISS else self._numbers[self._used]

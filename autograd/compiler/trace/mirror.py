@@ -1,0 +1,463 @@
+"""A private copy of all that a function reaches, with a symbol in place of each number.
+
+The function is traced on the copy, so nothing real changes and no other thread sees a symbol. As
+each thing is copied, the script gains the rows that find it again at a later call: numbers become
+inputs, and all else is checked. Containers are checked by their form, not by their identity, so a
+call may bring new ones.
+"""
+
+from __future__ import annotations
+
+import builtins
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dis import opmap
+from functools import cached_property, partial
+from math import isfinite
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    FunctionType,
+    MethodType,
+    ModuleType,
+)
+from typing import Any
+
+import numpy as np
+
+from autograd.compiler.trace import arrays, draws, trust
+from autograd.compiler.trace.classes import Classes, Slot, set_dict
+from autograd.compiler.trace.lines import CODES, FORMAT, CannotCompile, Line
+from autograd.compiler.trace.script import (
+    ARGS,
+    CONTENT,
+    FIELD,
+    INDEXING,
+    KEYWORDS,
+    REGISTERS,
+    TUPLE_ITEMS,
+    Action,
+    Place,
+    Register,
+    Script,
+    held,
+    word_holding,
+    word_of,
+)
+from autograd.compiler.trace.stand_ins import (
+    FEWEST_PICKED,
+    Change,
+    Dict,
+    Entries,
+    List,
+    Module,
+    Opaque,
+    is_plain,
+    refuse,
+)
+from autograd.compiler.trace.symbols import EXACT, Symbol, symbol
+from autograd.compiler.trace.tape import Tape
+from autograd.context import Scope, current_scope
+from autograd.engine import Value
+from autograd.operation import TABLE, Op
+from autograd.transformed import Transformed
+
+CHANGING = object()  # in `Mirror.whole_numbers`: this one has been seen to change
+
+
+def _sample(a: int = 0, *, b: int = 0) -> None: ...
+
+
+_PARTS = {
+    x: word_holding(_sample, getattr(_sample, x))
+    for x in ("__code__", "__defaults__", "__kwdefaults__")
+}
+
+
+class Mirror:
+    """`source` is "input" or "shared", for the symbols that it makes.
+
+    An int with a name, such as a size, is a constant until it is seen to change. `whole_numbers`
+    remembers those from trace to trace, by the path that leads to each.
+    """
+
+    def __init__(self, tape: Tape, source: str, whole_numbers: dict[Any, Any]) -> None:
+        self.tape, self.source, self.whole_numbers = tape, source, whole_numbers
+        self.script, self.draws = Script(), draws.Draws()
+        self.registers: dict[int, Register] = {}  # by the id of a stand-in: where the original is
+        self.holders: list[Any] = []  # each tells its `changes`
+        self.source_of_grads = source
+        self.has_effects = False  # did it write or draw? `changes` finds out
+        self.owners: dict[Register, Any] = {}  # the classes and the arrays that are written so
+        self.arrays: list[arrays.Elements] = []
+        self.values: list[Value] = []  # the stand-ins for Values
+        self.originals: dict[int, Any] = {}  # by the id of a stand-in
+        self._copies: dict[int, tuple[Any, Register, Any]] = {}  # by the id of an original
+        self._bound: dict[Register, type] = {}  # the objects that a later call may replace
+        self._picked: set[Register] = set()
+        self._ints: list[tuple[int, Line]] = []  # the rows that read an int
+        self._identities: dict[int, Any] = {}
+        self._generators: dict[int, Any] = {}
+        self.classes = Classes(self)
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        try:
+            with self.tape.record(), Scope(is_traced=True):
+                self.classes.vet(name for name in vars(Value) if name.startswith("__"))
+                yield
+        except Exception as error:
+            with suppress(Exception), self.tape.record():
+                self.has_effects = True
+                if not isinstance(error, CannotCompile):
+                    self.changes()
+            raise
+
+    def arguments(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, Any]:
+        """Stand-ins for what the script's function is called with."""
+        copies = self._items(ARGS, args, "args", False)
+        (named := Entries(self, keywords, KEYWORDS, "keywords", {})).load_all(named=False)
+        return copies, dict(named.store)
+
+    def pinned(self, x: Any) -> Any:
+        """The stand-in for this very object, at each call."""
+        return self.adopt(held(self.script.constant(x)), x, id(x), True)
+
+    def adopt(self, place: Place, x: Any, path: Any, named: bool = False) -> Any:
+        """The stand-in for `x`, which is at `place`."""
+        kind, script = type(x), self.script
+        if kind is float or kind is np.float64:
+            if isfinite(x):
+                return self._number(Action.FLOAT, place, x)
+        elif kind is int:
+            if abs(x) < EXACT and (not named or self._changes(path, x)):
+                self._ints.append((len(script.rows), len(self.tape)))
+                return self._number(Action.NUMBER, place, x)
+        elif (known := self._copies.get(id(x))) is not None:
+            if place != held(known[1]):
+                script.add(Action.SAME, place, known[1])
+            return known[0]
+        elif issubclass(kind, np.integer | np.floating | np.bool_):
+            return self._number(Action.NUMBER, place, x)
+        if kind in trust.EQUATABLE or (named and _is_long_and_plain(x)):
+            script.add(Action.EQUAL, place, script.constant(x))
+            return x
+        if issubclass(kind, tuple) and (kind is tuple or hasattr(kind, "_fields")):
+            items = self._items(self.bind(place, x), x, path, named)
+            return tuple.__new__(self.pinned(kind), items) if kind is not tuple else items
+        if kind in (list, dict, defaultdict) or (kind is np.ndarray and arrays.can_follow(x)):
+            return self._container(self.bind(place, x), x, path)
+        if kind in (set, frozenset):
+            return self._set(place, x)
+        if not trust.is_unchanging(x) and self.classes.can_follow(kind):
+            return self.classes.instance(self.bind(place, x), x, path)
+        if place != held(register := script.constant(x)):
+            script.add(Action.EQUAL if _is_method(x) else Action.SAME, place, register)
+        return x if trust.is_unchanging(x) else self.keep(x, self._fixed(x, register), register)
+
+    def bind(self, place: Place, x: Any) -> Register:
+        if place[:2] == (FIELD, REGISTERS):
+            register = place[2]
+        else:
+            register = self.script.fill(Action.BIND, place, self.script.constant(type(x)))
+        if not isinstance(x, tuple):
+            self._bound[register] = type(x)
+        return register
+
+    def keep(self, x: Any, stand_in: Any, register: Register) -> Any:
+        self._copies[id(x)] = stand_in, register, x
+        self.registers[id(stand_in)], self.originals[id(stand_in)] = register, x
+        return stand_in
+
+    def copy_of(self, x: Any) -> Any:
+        return self._copies.get(id(x), (None,))[0]
+
+    def _number(self, action: Action, place: Place, x: Any) -> Symbol:
+        new = self.tape.symbol(self.source, x)
+        self.script.read(action, place, self.script.constant(type(x)), new.line)
+        return new
+
+    def _changes(self, path: Any, x: int) -> bool:
+        if self.whole_numbers.setdefault(path, x) != x:
+            self.whole_numbers[path] = CHANGING
+        return self.whole_numbers[path] is CHANGING
+
+    def _items(self, register: Register, x: tuple[Any, ...], path: Any, named: bool) -> Any:
+        self.script.add(Action.LENGTH, held(register), 0, len(x))
+        return tuple(
+            self.adopt((FIELD, register, TUPLE_ITEMS + index), item, (path, index), named)
+            for index, item in enumerate(x)
+        )
+
+    def _container(self, register: Register, x: Any, path: Any) -> Any:
+        if type(x) is np.ndarray:
+            return self.keep(x, arrays.Elements(self, x, register, path).stand_in, register)
+        copy = self.keep(x, (List if type(x) is list else Dict)(self, x, register, path), register)
+        if type(x) is defaultdict:
+            place = FIELD, register, word_of(vars(defaultdict)["default_factory"])
+            if x.default_factory is not None:
+                copy.default_factory = self.adopt(place, x.default_factory, path)
+        return copy
+
+    def _set(self, place: Place, x: Any) -> Any:
+        self.script.add(Action.EQUAL, place, self.script.constant(x.copy()))
+        copy = type(x)(item if is_plain(item) else self.pinned(item) for item in x)
+        self.holders.append(_Set(copy))
+        return self.keep(x, copy, self.script.fill(Action.KEEP, place))
+
+    # Functions, classes, modules and their like: each call must meet the very same one.
+
+    def _fixed(self, x: Any, register: Register) -> Any:
+        kind = type(x)
+        own = {id: self._identity, eval: self._evaluate, __import__: self._import}
+        if kind is BuiltinFunctionType and x in own:
+            return own[x]
+        if (other := trust.replacement(x)) is not x:
+            return other
+        if kind is FunctionType and (trust.is_pure(x) or trust.can_copy(x)):
+            return self._function(x, register)
+        if kind is MethodType and not draws.is_generator(x.__self__):
+            return MethodType(self.pinned(x.__func__), self.pinned(x.__self__))
+        if _is_method(x):
+            return getattr(self.pinned(x.__self__), x.__name__)
+        if trust.is_pure(x):
+            return x
+        if kind is ModuleType:
+            return Module(x, self._globals(vars(x)).entries)
+        if draws.is_generator(x):
+            return draws.Generator(x, self.draws, self.tape, self.script, self._generators)
+        if isinstance(x, type) and self.classes.can_follow(x):
+            return self.classes.copy(x, register)
+        return self._rebuilt(x)
+
+    def _rebuilt(self, x: Any) -> Any:
+        """Something that is made of functions, made again of their copies."""
+        kind, pinned = type(x), self.pinned
+        if kind is partial:
+            return partial(pinned(x.func), *map(pinned, x.args), **pinned(x.keywords))
+        if kind in (staticmethod, classmethod):
+            return kind(pinned(x.__func__))
+        if kind is property:
+            return property(*map(pinned, (x.fget, x.fset, x.fdel)))
+        if kind is cached_property:
+            (copy := cached_property(pinned(x.func))).attrname = x.attrname
+            return copy
+        if kind is Op and TABLE.get(x.name) is not x:
+            traits = {
+                name: pinned(getattr(x, name)) for name in ("kink", "jump", "edge", "gradient")
+            }
+            return Op(x.name, *map(pinned, (x.forward, *x.partials)), domain=x.domain, **traits)
+        if kind is Op:
+            return x
+        if kind is Transformed:  # grad(f), jit(f) and their kin
+            make, args = x.recipe
+            copy = make(*[arg if is_plain(arg) else pinned(arg) for arg in args])
+            Entries(self, vars(x), self.script.constant(vars(x)), id(x), vars(copy)).load_rest()
+            return copy
+        return trust.opaque(x)
+
+    def _function(self, f: Any, register: Register) -> Any:
+        """A library's function keeps its globals, but its closure may hold the user's things."""
+        if is_pure := trust.is_pure(f):
+            if not f.__closure__ or getattr(sys.modules.get(f.__module__), f.__name__, 0) is f:
+                return f
+        elif not trust.home_of(f).startswith("nn.") and (reason := trust.hidden_test(f.__code__)):
+            return Opaque(reason)
+        self.classes.vet(trust.names_in(f.__code__))
+        originals = f.__closure__ or ()
+        unfilled = [cell for cell in originals if id(cell) not in self._copies]
+        for cell in unfilled:  # before anything is copied, since that may lead back to them
+            self.keep(cell, CellType(), self.script.constant(cell))
+        cells = tuple(self._copies[id(cell)][0] for cell in originals)
+        names = f.__globals__ if is_pure else self._globals(f.__globals__)
+        copy = self.keep(f, FunctionType(f.__code__, names, f.__name__, None, cells), register)
+        for cell, name in zip(originals, f.__code__.co_freevars):
+            if any(cell is other for other in unfilled):
+                slot = Slot(self._copies[id(cell)][0], "cell_contents")
+                place = FIELD, self.script.constant(cell), CONTENT
+                slot.fill(self, place, cell, (id(cell), name))
+        for name, word in _PARTS.items():
+            if name == "__code__":
+                self.script.add(
+                    Action.SAME, (FIELD, register, word), self.script.constant(f.__code__)
+                )
+            elif (part := getattr(f, name)) is not None:
+                part = self.adopt((FIELD, register, word), part, (id(f), name), True)
+                setattr(copy, name, part if type(part) is tuple else dict(part.items()))
+        if not is_pure:
+            Entries(self, vars(f), self.script.constant(vars(f)), id(f), vars(copy)).load_all()
+        return copy
+
+    def _globals(self, real: dict[str, Any]) -> Globals:
+        if id(real) not in self._copies:
+            self.keep(real, Globals(self, real), self.script.constant(real))
+        return self._copies[id(real)][0]  # type: ignore[no-any-return]
+
+    def _import(self, name: str, names: Any = None, *rest: Any) -> Any:
+        names = names.entries.real if type(names) is Globals else names
+        return self.pinned(__import__(name, names, *rest))
+
+    def _evaluate(self, text: Any, names: Any = None, own_names: Any = None) -> Any:
+        code = compile(text.strip(), "<string>", "eval") if type(text) is str else text
+        if reason := trust.hidden_test(code):
+            refuse(reason)
+        if names is None:
+            frame = sys._getframe(1)
+            return eval(code, {"__builtins__": frame.f_globals}, frame.f_locals)
+        return eval(code, {**names, "__builtins__": self._globals({})}, own_names)
+
+    def _identity(self, x: Any) -> int:
+        """That of the original. It is pinned only if the number turns out to matter."""
+        original = self.originals.get(id(x), x)
+        self._identities[id(original)] = original
+        return id(original)
+
+    # An item of a data set, by an index that changes from call to call
+
+    def is_data(self, x: Any) -> bool:
+        if type(x) in (list, tuple):
+            return id(x) not in self._copies and all(map(self.is_data, x))
+        if type(x) is np.ndarray:
+            return id(x) not in self._copies and x.dtype != object
+        return type(x) in (float, int) or isinstance(x, np.number)
+
+    def input_for(self, index: Symbol) -> int | None:
+        """The input that holds `index` before the program runs, if it is simple enough for one."""
+        if self.tape.rows or (found := self._input_for(index.line, 8)) is None:
+            return None
+        self.tape.whole_uses.add(index.line)
+        if (line := self.script.inputs[found]) != index.line:
+            bool(symbol(self.tape, line, index.number) == index)  # the tape has the last word
+        return found
+
+    def _input_for(self, line: Line, depth: int) -> int | None:
+        tape, script = self.tape, self.script
+        code, *operands, _ = FORMAT.unpack_from(tape.flat, line << 4)
+        if code == CODES["input"]:
+            return script.inputs.index(line)
+        if code == CODES["constant"]:
+            self._number(
+                Action.FLOAT, held(script.constant(tape.numbers[line])), tape.numbers[line]
+            )
+            return len(script.inputs) - 1
+        codes = [CODES[name] for name in INDEXING]
+        if not depth or code not in codes:
+            return None
+        if None in (sources := [self._input_for(operand, depth - 1) for operand in operands]):
+            return None
+        table = script.constant(np.array([codes.index(code), *sources], np.int64))
+        script.read(Action.INDEX, held(table), table, tape.append("input"))
+        return len(script.inputs) - 1
+
+    def adopt_picked(self, place: Place, x: Any) -> Any:
+        """Two picks may or may not meet the same item. So each has its own stand-in, to be read."""
+        known, holders = len(self._copies), len(self.holders)
+        _read_through(stand_in := self.adopt(place, x, None))
+        while len(self._copies) > known:
+            self._picked.add(self._copies.popitem()[1][1])
+        self.holders[holders:] = map(_ReadOnly, self.holders[holders:])
+        return stand_in
+
+    # Afterwards
+
+    def changes(self) -> tuple[list[Change], list[tuple[Register, list[Any]]]]:
+        """What the function wrote outside itself, and what it appended to each list."""
+        changes = [change for holder in self.holders for change in holder.changes()]
+        appended = [
+            (x.register, x.appended) for x in self.holders if type(x) is List and x.appended
+        ]
+        self.has_effects = bool(changes or appended or self.draws.calls)
+        return changes, appended
+
+    def finish(self, row: int) -> None:
+        """Put in, at `row`, the checks that can be made only when all has been reached."""
+        script, constants = self.script, [*self.script.constants.values()]
+        later, script.rows[row:] = script.rows[row:], []
+        if any(type(x) is set or (type(x) is int and x in self._identities) for x in constants):
+            for key in self._identities.keys() & self._copies.keys():
+                _, register, original = self._copies[key]
+                script.add(Action.SAME, held(register), script.constant(original))
+        for reading, line in self._ints:
+            if line not in self.tape.whole_uses:  # then a float would take the same path
+                script.rows[reading] = Action.EITHER
+        # What was two objects in the trace must be two objects in each call.
+        counts = Counter(self._bound.values())
+        listed = [register for register, kind in self._bound.items() if counts[kind] > 1]
+        listed.sort(key=self._picked.__contains__)
+        if own := len({*listed} - self._picked):
+            table = script.constant(np.zeros(2 << len(listed).bit_length(), np.int64))
+            script.add(
+                Action.DISTINCT, held(table), script.constant(np.array(listed, np.int64)), own
+            )
+        if self.values:  # under grad, the engine must see each operation on them
+            script.add(Action.UNSET, held(script.constant(current_scope)))
+        script.rows += later
+
+    def forget(self) -> None:
+        """Let go of the real things, which a graph of stand-ins would otherwise keep alive."""
+        for value in self.values:
+            set_dict(value, {}, None)
+        for kept in self.holders, self.arrays, self.owners, self.originals, self._copies:
+            kept.clear()
+        self._identities.clear()
+
+
+class Globals(dict[str, Any]):
+    """Python asks for each global when the function first uses it."""
+
+    def __init__(self, mirror: Mirror, real: dict[str, Any]) -> None:
+        self.entries = Entries(mirror, real, mirror.script.constant(real), id(real), self)
+        own = {"__import__": mirror._import, "__build_class__": trust.opaque(type)}
+        self.update({"__name__": real.get("__name__"), "__builtins__": own})
+        self.entries.loaded.update(self)
+        self.built_in: dict[str, Any] = {}
+
+    def __missing__(self, name: str) -> Any:
+        if name not in self.built_in:
+            self.entries.load(name)
+            if name in self:
+                return self[name]
+            self.built_in[name] = self.entries.mirror.pinned(vars(builtins)[name])
+        if name in trust.CONVERTERS:
+            frame = sys._getframe(1)
+            opcode, argument = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
+            if opcode == opmap["LOAD_GLOBAL"] and argument & 1:  # it is loaded to be called
+                return trust.CONVERTERS[name]
+        return self.built_in[name]
+
+
+class _Set:
+    def __init__(self, copy: Any) -> None:
+        self.copy, self.before = copy, frozenset(copy)
+
+    def changes(self) -> Iterator[Change]:
+        if self.copy != self.before:
+            refuse("It changes a set from outside. Use a dict, or return the item.")
+        return iter(())
+
+
+class _ReadOnly:
+    def __init__(self, holder: Any) -> None:
+        self.holder = holder
+
+    def changes(self) -> Iterator[Change]:
+        if any(self.holder.changes()) or getattr(self.holder, "appended", None):
+            refuse("It writes to an item that it picks by a changing index. Copy the item first.")
+        return iter(())
+
+
+def _read_through(x: Any) -> None:
+    if isinstance(x, list | tuple):
+        for item in x:
+            _read_through(item)
+
+
+def _is_long_and_plain(x: Any) -> bool:
+    return type(x) is tuple and len(x) > 4 * FEWEST_PICKED and is_plain(x)
+
+
+def _is_method(x: Any) -> bool:
+    owner = getattr(x, "__self__", None) if callable(x) and not isinstance(x, type) else None
+    return not isinstance(owner, ModuleType | type | None) or type(x) is MethodType

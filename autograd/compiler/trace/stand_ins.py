@@ -1,0 +1,300 @@
+"""Stand-ins for lists, dicts, modules and instances. Each fetches an item only when it is used.
+
+So a trace costs nothing for what the function ignores, and neither does a later call.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any, NoReturn
+
+from autograd.compiler.trace.lines import CannotCompile, Lines, recording
+from autograd.compiler.trace.script import ENTRY, ITEM, PICKED, Action, Register, held
+from autograd.compiler.trace.symbols import Whole
+
+Change = tuple[tuple[int, Register, Any], Any]  # a place outside, and what the function left there
+ABSENT: Any = object()
+FEWEST_PICKED = 65  # an index into fewer items is a branch, which costs less to trace
+
+
+def refuse(reason: str) -> NoReturn:
+    tape: Lines = recording.get()
+    tape.refuse(CannotCompile(reason))
+
+
+class Opaque:
+    """Stands in for what machine code cannot follow, such as a file. Any use ends the trace."""
+
+    def __init__(self, name: str) -> None:
+        vars(self)["name"] = name
+
+    def __getattribute__(self, name: str) -> Any:
+        return object.__getattribute__(self, name) if name == "__dict__" else _used(self)
+
+
+def _used(opaque: Opaque, *_: Any, **__: Any) -> NoReturn:
+    refuse(vars(opaque)["name"])
+
+
+for _name in """call setattr get bool len iter next getitem setitem contains enter eq ne lt le gt ge
+hash repr str format float int index neg abs add radd sub rsub mul rmul truediv rtruediv pow rpow
+matmul rmatmul""".split():
+    setattr(Opaque, f"__{_name}__", _used)
+
+UNREAD: Any = Opaque("Code in C reads a list or a dict from outside. Give it a copy.")
+
+
+def is_plain(x: Any) -> bool:
+    """Is it a key that holds nothing which has a stand-in?"""
+    if type(x) in (tuple, frozenset):
+        return all(map(is_plain, x))
+    return x is None or type(x) in (str, int, float, bool, bytes)
+
+
+class Entries:
+    """The dict `real`, which is in `register`, as far as it has been copied into `store`."""
+
+    def __init__(self, mirror: Any, real: Any, register: Register, path: Any, store: Any) -> None:
+        self.mirror, self.real, self.register, self.path = mirror, real, register, path
+        self.store, self.is_complete = store, False
+        self.loaded: dict[Any, Any] = {}
+        mirror.holders.append(self)
+
+    def fetch(self, key: Any, named: bool = True) -> Any:
+        place = ENTRY, self.register, self.mirror.script.constant(key)
+        if (found := self.real.get(key, ABSENT)) is not ABSENT:
+            return self.mirror.adopt(place, found, (self.path, key), named)
+        self.mirror.script.add(Action.SAME, place)
+        return ABSENT
+
+    def load(self, key: Any) -> None:
+        if self.is_complete or key in self.loaded:
+            return
+        if not is_plain(key):
+            self.load_all()
+        elif dict.get(self.store, key, UNREAD) is UNREAD:  # else it was written before it was read
+            self.loaded[key] = found = self.fetch(key)
+            if found is not ABSENT:
+                dict.__setitem__(self.store, key, found)
+
+    def load_all(self, named: bool = True) -> None:
+        if self.is_complete:
+            return
+        self.is_complete, script, keys = True, self.mirror.script, tuple(self.real)
+        action = Action.KEYS if keys and is_plain(keys) else Action.LENGTH
+        script.add(action, held(self.register), script.constant(keys), len(keys))
+        for key in keys:
+            own = key if is_plain(key) else self.mirror.pinned(key)
+            if dict.get(self.store, own, UNREAD) is UNREAD:
+                self.loaded[own] = found = self.fetch(key, named)
+                dict.__setitem__(self.store, own, found)
+
+    def load_rest(self) -> None:
+        """For a store that has entries of its own: those that it lacks."""
+        self.loaded.update(self.store)
+        for key in self.real.keys() - self.store.keys():
+            self.load(key)
+        self.mirror.script.add(Action.LENGTH, held(self.register), 0, len(self.real))
+
+    def items(self) -> Any:
+        return dict.items(self.store)
+
+    def changes(self) -> Iterator[Change]:
+        now = dict(self.items())
+        if any(x is not ABSENT and key not in now for key, x in self.loaded.items()):
+            refuse("It deletes a name or an entry outside itself. Set that to None instead.")
+        for key, x in now.items():
+            if x is not UNREAD and x is not self.loaded.get(key, ABSENT):
+                yield (ENTRY, self.register, key), x
+
+
+def _loading(kind: type, name: str) -> Callable[..., Any]:
+    """A method that needs all the items, of its other operands too."""
+
+    def method(*operands: Any, **keywords: Any) -> Any:
+        for x in operands:
+            if type(x) is List or type(x) is Dict:
+                x.load_all()
+        own = getattr(kind, name, None)
+        return own(*operands, **keywords) if own else NotImplemented
+
+    return method
+
+
+def _keyed(name: str) -> Callable[..., Any]:
+    def method(self: Dict, key: Any, *rest: Any) -> Any:
+        self.entries.load(key := key.__index__() if type(key) is Whole else key)
+        return getattr(dict, name)(self, key, *rest)
+
+    return method
+
+
+class Dict(dict[Any, Any]):
+    __slots__ = ("default_factory", "entries")
+    stands_for = dict
+
+    def __init__(self, mirror: Any, real: Any, register: Register, path: Any) -> None:
+        self.entries = Entries(mirror, real, register, path, self)
+        self.default_factory: Any = None
+        if is_plain(tuple(real)):
+            dict.update(self, dict.fromkeys(real, UNREAD))
+
+    def load_all(self) -> None:
+        self.entries.load_all()
+
+    def __len__(self) -> int:
+        entries = self.entries
+        if not is_plain(tuple(entries.real)):
+            self.load_all()
+        entries.mirror.script.add(Action.LENGTH, held(entries.register), 0, len(entries.real))
+        return dict.__len__(self)
+
+    def __missing__(self, key: Any) -> Any:
+        if self.default_factory is None:
+            raise KeyError(key)
+        return self.setdefault(key, self.default_factory())
+
+    def __reduce_ex__(self, _: Any) -> Any:
+        return dict, (), None, None, iter(self.items())
+
+
+for _name in "__getitem__ __setitem__ __contains__ get setdefault".split():
+    setattr(Dict, _name, _keyed(_name))
+for _name in """__iter__ __reversed__ __eq__ __ne__ __or__ __ror__ __ior__ __repr__ __delitem__ keys
+values items copy update pop popitem clear""".split():
+    setattr(Dict, _name, _loading(dict, _name))
+
+
+class List(list[Any]):
+    """``appended`` is what the function added to its end without looking at the rest."""
+
+    __slots__ = (
+        "appended",
+        "is_complete",
+        "loaded",
+        "mirror",
+        "path",
+        "picked",
+        "real",
+        "register",
+    )
+    stands_for = list
+
+    def __init__(self, mirror: Any, real: list[Any], register: Register, path: Any) -> None:
+        list.__init__(self, [UNREAD] * len(real))
+        self.mirror, self.real, self.register, self.path = mirror, real, register, path
+        self.loaded: dict[int, Any] = {}
+        self.appended: list[Any] = []
+        self.is_complete = self.picked = False
+        mirror.holders.append(self)
+
+    def __len__(self) -> int:
+        if self.appended:
+            refuse("It adds to a list from outside, and reads that list. Return the item instead.")
+        if not self.is_complete and -1 not in self.loaded:
+            self.loaded[-1] = None
+            self.mirror.script.add(Action.LENGTH, held(self.register), 0, len(self.real))
+        return list.__len__(self)
+
+    def load(self, indices: Any) -> None:
+        loaded, adopt, real, register = self.loaded, self.mirror.adopt, self.real, self.register
+        for index in indices:
+            if index not in loaded:
+                loaded[index] = x = adopt((ITEM, register, index), real[index], (self.path, index))
+                list.__setitem__(self, index, x)
+
+    def load_all(self) -> None:
+        if not self.is_complete:
+            self.load(range(len(self)))
+            self.is_complete = True
+
+    def _reach(self, index: Any) -> None:
+        if type(index) is int and 0 <= index < len(self.real):
+            self.load((index,))
+        else:
+            places = range(len(self))[index]
+            self.load(places if type(places) is range else (places,))
+
+    def __getitem__(self, index: Any) -> Any:
+        if type(index) is Whole and (item := self.take_lazily(index)) is not NotImplemented:
+            return item
+        if not self.is_complete:
+            self._reach(index)
+        return list.__getitem__(self, index)
+
+    def __setitem__(self, index: Any, item: Any) -> None:
+        if type(index) is slice:
+            _loading(list, "__setitem__")(self, index, item)
+            return
+        if not self.is_complete:
+            self._reach(index)
+        list.__setitem__(self, index, item)
+
+    def append(self, item: Any) -> None:
+        self.appended.append(item)
+        if self.is_complete:
+            len(self)
+
+    def take_lazily(self, index: Any) -> Any:
+        """An item of a long list of data, which each call fetches by its own index."""
+        real, mirror = self.real, self.mirror
+        if len(real) < FEWEST_PICKED or self.appended or not -len(real) <= index.number < len(real):
+            return NotImplemented
+        item = real[int(index.number)]
+        if not mirror.is_data(item) or (source := mirror.input_for(index)) is None:
+            return NotImplemented
+        self.picked = True
+        return mirror.adopt_picked((PICKED, self.register, source), item)
+
+    def changes(self) -> Iterator[Change]:
+        if list.__len__(self) != len(self.real):
+            refuse("It changes the length of a list from outside. Make a new list instead.")
+        for index, before in self.loaded.items():
+            if index >= 0 and (x := list.__getitem__(self, index)) is not before:
+                if self.picked:
+                    refuse("It writes to a list that it reads by a changing index. Use two lists.")
+                yield (ITEM, self.register, index), x
+
+    def __reduce_ex__(self, _: Any) -> Any:
+        return list, (), None, iter(self)
+
+
+for _name in """__iter__ __reversed__ __contains__ __eq__ __ne__ __lt__ __le__ __gt__ __ge__ __add__
+__radd__ __iadd__ __mul__ __rmul__ __imul__ __repr__ __delitem__ copy count index sort reverse
+extend insert pop remove clear""".split():
+    setattr(List, _name, _loading(list, _name))
+
+
+class Module(ModuleType):
+    """Its attributes are the globals that its functions' copies see."""
+
+    __slots__ = ("entries", "real")
+    stands_for = ModuleType
+
+    def __init__(self, real: ModuleType, entries: Entries) -> None:
+        ModuleType.__setattr__(self, "real", real)
+        ModuleType.__setattr__(self, "entries", entries)
+
+    def __getattribute__(self, name: str) -> Any:
+        entries, real = (ModuleType.__getattribute__(self, own) for own in Module.__slots__)
+        if name not in entries.real and hasattr(real, name) and name not in entries.real:
+            return entries.mirror.pinned(getattr(real, name))  # made afresh each time
+        entries.load(name)
+        if (found := entries.store.get(name, ABSENT)) is ABSENT:
+            raise AttributeError(name)
+        return found
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        ModuleType.__getattribute__(self, "entries").store[name] = value
+
+
+def lazy_attributes(own_dict: Callable[[Any], Any]) -> Callable[[Any, str], Any]:
+    """A `__getattribute__` for stand-ins, whose dict is a `Dict`. A new instance's is plain."""
+
+    def get(self: Any, name: str) -> Any:
+        if type(found := own_dict(self)) is Dict:
+            found.entries.load(name)
+        return object.__getattribute__(self, name)
+
+    return get

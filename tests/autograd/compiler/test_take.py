@@ -1,0 +1,80 @@
+"""`take`, compiled, against a plain subscript."""
+
+import math
+
+import numpy as np
+import pytest
+
+from autograd import Value, grad, jit, take, vmap
+from tests.compiling import Counted
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+TABLES = [
+    [1.5, -2.0, 4.0],
+    (3, 1, 2),
+    [True, False, True],
+    [0.0, -math.inf, 1.0],
+    [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]],
+    [([1.0], 7), ([2.0], 8), ([3.0], 9)],
+    np.arange(6.0).reshape(3, 2),
+    ["a", "b", "c"],
+    [[1.0], [], [2.0, 3.0]],
+]
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_it_is_a_subscript(table):
+    compiled = jit(take)
+    for index in 0, 2, -1, 1, -3, np.int64(1), 2.0, True:
+        assert repr(compiled(table, index)) == repr(take(table, index)) == repr(table[int(index)])
+    for index, error in (3, IndexError), (-4, IndexError), (0.5, TypeError), (math.nan, TypeError):
+        with pytest.raises(error):
+            compiled(table, index)
+
+
+def test_one_trace_serves_every_index_and_only_that_row_learns():
+    table = [[Value(row + 0.25 * column) for column in range(3)] for row in range(20)]
+
+    def step(token):
+        loss = sum(v * v for v in take(table, token))
+        loss.backward()
+        return loss.data
+
+    compiled = jit(f := Counted(step))
+    assert [compiled(token) for token in (1, 7, 7)] == [4.8125, 157.8125, 157.8125]
+    assert f.calls == 1
+    for row, values in enumerate(table):
+        assert [v.grad for v in values] == [{1: 2, 7: 4}.get(row, 0) * v.data for v in values]
+
+
+def test_each_row_has_its_own_index():
+    table, tokens = (
+        np.arange(200.0).reshape(100, 2),
+        np.random.default_rng(0).integers(100, size=99),
+    )
+    slope = grad(lambda x, token: x * x * take(table, token)[1])
+    np.testing.assert_array_equal(vmap(slope)(np.ones(99), tokens), 2 * table[tokens, 1])
+
+
+def move(rows, token):
+    take(rows, token)[0].data += 1
+
+
+def replace(rows, token):
+    take(rows, token)[1] = Value(5.0)
+
+
+def read_grad(rows, token):
+    return take(rows, token)[0].grad
+
+
+@pytest.mark.parametrize("f", [move, replace, read_grad])
+def test_what_it_gives_is_the_very_item(f):
+    def run(f):
+        rows = [[Value(n), Value(-n)] for n in range(3)]
+        rows[1][0].grad = 0.5
+        return repr(([f(rows, token) for token in (1, 2, 1)], rows))
+
+    with pytest.warns(RuntimeWarning, match="plain subscript"):
+        assert run(jit(f)) == run(f)
