@@ -22,4 +22,4 @@ def take(items: Sequence[Item], index: Any) -> Item:
         if index % 1 != 0:
             raise TypeError(f"take() needs a whole number as its index, not {index}.")
         index = int(index)
-    return items[int(index) if type(index) is bool else index]  # type: ignore[no-any-return]
+    return items[int(index) if type(index) is bool else index]

@@ -406,8 +406,6 @@ class Whole(Symbol):
     __rshift__, __rrshift__ = _bitwise(operator.rshift)
 
     def __invert__(self) -> Any:
-        if self.kind is bool:  # under grad, it may stand for one of NumPy's
-            self.tape.refuse(CannotCompile("`~` of a Python bool is -1 or -2. Write `1 - x`."))
         return self == 0 if self.kind is np.bool_ else -1 - self
 
     def _leave(self, what: str = "") -> Any:

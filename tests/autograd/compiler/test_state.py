@@ -301,6 +301,7 @@ COMPILES = {
     "under grad": """
         tests = [
             lambda v: (2 if isinstance(v[0], float) else 5) * float(v[0]) * (type(v[0]) is float),
+            lambda v: ~(v[0] > 0.3) * v[1],
             lambda v: math.exp(v[0]) * np.log(np.array([v[1], 2.0])).sum(),
             lambda v: autograd.find_root(lambda x: x**3 - v[0] * v[1], 1.0),
         ]
@@ -345,7 +346,6 @@ RUNS_EAGERLY = {
     "a set": "seen = set(); f = jit(lambda n: seen.add(n)); f(1); f(2); show(sorted(seen))",
     "is True": "f = jit(lambda x: (x > 1) is True); show(f(3.0), f(0.0))",
     "too large": "f = jit(lambda n: (3**n % 10, n % 10)); show(f(2), f(40), f(3))",
-    "`~`": "show(jit(grad(lambda v: ~(v[0] > 0) * v[1]))(np.array([0.5, 3.0])))",
     "set": "show(jit(grad(lambda x: 2 * x if autograd.sign(x) in {1} else x))(3.0))",
     "dtype": "f = jit(lambda v: v.dtype == float); show(f(np.ones(2)))",
     "shuffle": "r = random.Random(0); xs = [1, 2, 3]; jit(lambda: r.shuffle(xs))(); show(xs)",
