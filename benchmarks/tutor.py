@@ -29,6 +29,15 @@ def sheet(sizes):
     return {name: lambda: check_steps(found.loss, values, grads)}
 
 
+def lecture_notes():
+    """A notebook of 53 cells: plots, micrograd's class, demonstrations and a long training."""
+    imports = "import math, torch\nimport matplotlib.pyplot as plt\n%matplotlib inline"
+    demonstration = "x = Value(2.0)\ny = (x * x - 3).relu()\ny.backward()\nplt.plot([x.grad])"
+    training = "for step in range(10**9):\n    (x * x).backward()"
+    cells = [imports, inspect.getsource(micrograd.engine), *[demonstration] * 50, training]
+    return nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, cells)])
+
+
 def once(run):
     start = time.perf_counter()
     run()
@@ -42,10 +51,11 @@ def main():
     }
     times = race(runners | sheet((3, 3, 2)) | sheet((12, 14, 8)), seconds=3, rounds=3)
     with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, f"student{number}.py") for number in range(30)]
+        files = [Path(folder, f"student{number}.ipynb") for number in range(100)]
+        text = nbformat.writes(lecture_notes())
         for file in files:
-            file.write_text(inspect.getsource(micrograd.engine), encoding="utf-8")
-        times["grade, 30 submissions"] = once(lambda: grade(files))
+            file.write_text(text, encoding="utf-8")
+        times["grade, 100 notebooks"] = once(lambda: grade(files))
     for source in build.SOURCES:
         book = nbformat.reads(build.notebook(source, solved=True), as_version=4)
         client = NotebookClient(book, resources={"metadata": {"path": source.parent}})

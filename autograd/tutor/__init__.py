@@ -1,10 +1,13 @@
 """Marking: a student's own engine, and numbers worked by hand.
 
-check_engine   examination                      the order of the checks, and the score
+check_engine   members                          what the class calls its data, gradient and pass
+               examination                      the order of the checks, and the score
                rules, traversal, combinations   checks of one operation, of backward(), of the whole
                operations, probes, watch        what is tried, and stopping an endless loop
                slopes, mistakes, findings       naming a mistake, and the report
-grade          grading, submission              a folder of engines, each in a process of its own
+grade          grading, processes               a folder of engines, each in a process of its own
+               handed_in, sources               a student's files, and the statements in them
+               submission, loading              choosing the class, and running only what it needs
 check_steps    steps, hints                     the verdicts, and guessing at a slip
                working, spreads                 all the numbers that honest rounding can give
 """

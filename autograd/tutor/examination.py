@@ -146,6 +146,11 @@ class Examination:
             if self.request.covers(op, self.present, takes_numbers)
             and (op in calls or op.name != "x ** y")
         ]
+        if not (takes_numbers or self.request.constants) and any(o.name == "x ** y" for o in calls):
+            # An engine that takes no plain number anywhere need not take one as an exponent.
+            square = next(op for op in calls if op.name == "x ** 2")
+            if self.engine.forward(square.probes()[0]).error:
+                self.counted = [op for op in self.counted if op is not square]
         names = {op: self.members.methods.get(op.method, op.method) for op in calls}
         methods = {op: inspect.unwrap(getattr(self.kind, name)) for op, name in names.items()}
         uses = {

@@ -220,6 +220,5 @@ class Scope(dict[str, Any]):
         if not (module := self.project.module(home.joinpath(*parts))):
             raise ModuleNotFoundError(f"No module named {'.' * level + name!r}")
         for problem in vars(module)["__builtins__"].source.problems:
-            if problem.cause != "is empty":
-                raise ImportError(f"{parts[-1]}.py: {problem.cause}")
+            raise ImportError(f"{parts[-1]}.py: {problem.cause}")
         return module if fromlist else self.project.module(home / parts[0]) or module

@@ -77,9 +77,9 @@ class _Job:
         self.process.start()
         other_end.close()
 
-    def result(self) -> Any:
+    def result(self, ready: bool) -> Any:
         """The fields of the mark, once the pipe has something to say or the time is up."""
-        if not self.pipe.poll():
+        if not ready:
             return {"status": "timed out", "detail": f"still running after {self.timeout:g} s"}
         with suppress(EOFError, OSError, ValueError):
             return json.loads(self.pipe.recv_bytes())
@@ -108,9 +108,10 @@ def main(paths: list[str], usual: str, ops: list[str], timeout: float) -> None:
         while waiting or running:
             while waiting and len(running) < min(cores, 8):
                 running.append(_Job(*waiting.pop(), usual, ops, timeout))
-            wait([job.pipe for job in running], min(running[0].deadline - time.monotonic(), 60))
-            for job in [j for j in running if j.pipe.poll() or time.monotonic() >= j.deadline]:
-                print(json.dumps([job.index, job.result()]), flush=True)
+            patience = min(running[0].deadline - time.monotonic(), 60)
+            ready, now = wait([job.pipe for job in running], patience), time.monotonic()
+            for job in [j for j in running if j.pipe in ready or now >= j.deadline]:
+                print(json.dumps([job.index, job.result(job.pipe in ready)]), flush=True)
                 job.end()
                 running.remove(job)
     finally:

@@ -51,7 +51,7 @@ class Source:
         try:
             self.cells = _read(path) if text is None else [("", text)]
         except OSError as error:
-            self.problems.append(Problem("unreadable", f"cannot be opened: {error.strerror}"))
+            self.problems.append(Problem("unreadable", f"it cannot be opened: {error.strerror}"))
         except ValueError as error:
             self.problems.append(Problem("unreadable", str(error)))
 
@@ -88,21 +88,20 @@ def is_source(path: Path) -> bool:
 
 def _read(path: Path) -> list[tuple[str, str]]:
     content = path.read_bytes()
-    if not content.strip() and path.stem != "__init__":
-        raise ValueError("is empty")
-    if ".ipynb" not in path.name.lower() and not re.match(rb'\s*\{\s*"(cells|nbformat)"', content):
+    is_notebook = ".ipynb" in path.name.lower() or re.match(rb'\s*\{\s*"(cells|nbformat)"', content)
+    if not is_notebook or not content:
         if b"\0" in content:
-            raise ValueError("is not UTF-8 text (UTF-16, perhaps): save it as UTF-8")
+            raise ValueError("it is not UTF-8 text (UTF-16, perhaps): save it as UTF-8")
         return [("", content.decode("utf-8-sig", "replace"))]
     try:
         cells = enumerate(json.loads(content)["cells"], 1)
         return [(f"cell {n}", "".join(c["source"])) for n, c in cells if c["cell_type"] == "code"]
     except UnicodeError:
-        raise ValueError("is not UTF-8 text: save it from Jupyter again") from None
+        raise ValueError("it is not UTF-8 text: save it from Jupyter again") from None
     except ValueError as error:
-        raise ValueError(f"is not a whole notebook, since its JSON is broken ({error})") from None
+        raise ValueError(f"it is no whole notebook: its JSON is broken ({error})") from None
     except (LookupError, TypeError):
-        raise ValueError("is JSON, but has no notebook's cells: save it from Jupyter") from None
+        raise ValueError("it is JSON, but has no notebook's cells") from None
 
 
 def _parse(text: str) -> list[ast.stmt]:

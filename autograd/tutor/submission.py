@@ -83,22 +83,24 @@ class Submission:
     def mark(self, request: Request) -> Verdict:
         """Raises Unmarkable."""
         with_classes = [source for source in self.sources if source.mentions(r"class\s")]
-        lines = [drafts for source in with_classes for drafts in self._drafts(source)]
-        chosen, others = self._choose(lines or [*self._imports()])
+        classes = [drafts for source in with_classes for drafts in self._drafts(source)]
+        chosen, others = self._choose(classes)
+        if not chosen:
+            chosen, others = self._choose([*self._imports()])
+        # Lines that are no Python do no harm, unless the engine may have been among them.
         problems = [
             (source, problem)
             for source in self.sources
             for problem in source.problems
-            if problem.status == "unreadable" or re.search(r"(?m)^\s*class\s", problem.text)
+            if re.search(r"(?m)^\s*(class|def)\s", problem.text) or not source.statements
         ]
         for source, problem in problems:
             if not chosen or _supersedes(source, problem, chosen):
                 raise Unmarkable(problem.status, self._about(source, problem.cause))
         if not chosen:
-            for source in (source for source in self.sources if not source.statements):
-                for problem in source.problems:
-                    raise Unmarkable(problem.status, self._about(source, problem.cause))
-            raise Unmarkable("no class", "no class here has + or *, or a backward pass")
+            is_empty = not any(source.mentions(r"\S") for source in self.sources)
+            cause = "it holds no code" if is_empty else "no class here has +, * or a backward pass"
+            raise Unmarkable("no class", cause)
         if isinstance(chosen.failure, NoEngine):
             report = report_lack(chosen.failure)
         elif chosen.members:
@@ -106,22 +108,26 @@ class Submission:
         else:
             assert chosen.failure
             raise Unmarkable("crashed", f"{self._title(chosen)} {describe_error(chosen.failure)}")
-        assert chosen.project
         borrowed = self._borrowing(chosen)
-        remarks = [*borrowed]
-        drafts = next((drafts for drafts in lines if chosen in drafts), [chosen])
+        drafts = next((drafts for drafts in classes if chosen in drafts), [chosen])
+        remarks = [*borrowed, *self._choice(chosen, drafts, others)]
+        remarks += [f"Left out {self._about(s, problem.cause)}" for s, problem in problems[:3]]
+        if chosen.project and chosen.project.failures and not report:
+            remarks.append(f"It needs {self._about(*chosen.project.failures[0])}")
+        return Verdict(report, remarks, str(chosen.members or ""), bool(borrowed))
+
+    def _choice(
+        self, chosen: Candidate, drafts: list[Candidate], others: list[Candidate]
+    ) -> Iterator[str]:
+        """What was marked, unless that goes without saying."""
         rivals = len(self.sources) > 1 or len(drafts) > 1 or others
         if rivals or chosen.name != self.usual or chosen.statement.cell:
             which = "the last" if chosen is drafts[-1] else "the last that runs"
-            remarks.append(
+            yield (
                 f"Marked {self._title(chosen)}"
                 + f", {which} of {len(drafts)} definitions" * (len(drafts) > 1)
                 + f", and not {', '.join(map(self._title, others[:3]))}" * bool(others)
             )
-        remarks += [f"Left out {self._about(s, problem.cause)}" for s, problem in problems[:3]]
-        for source, failure in chosen.project.failures[:1] if not report else ():
-            remarks.append(f"It needs {self._about(source, failure)}")
-        return Verdict(report, remarks, str(chosen.members or ""), bool(borrowed))
 
     def _drafts(self, source: Source) -> list[list[Candidate]]:
         """For each class that looks like an engine, its definitions in their order."""
@@ -148,11 +154,11 @@ class Submission:
             for statement in (s for s in source.statements if self.usual in s.binds):
                 yield [Candidate(source, statement, self.usual, -1)]
 
-    def _choose(self, lines: list[list[Candidate]]) -> tuple[Candidate | None, list[Candidate]]:
+    def _choose(self, classes: list[list[Candidate]]) -> tuple[Candidate | None, list[Candidate]]:
         """The engine that has the usual name, or else the one that has most; and its rivals."""
-        tried = [self._latest(drafts) for drafts in lines if drafts[0].name == self.usual]
+        tried = [self._latest(drafts) for drafts in classes if drafts[0].name == self.usual]
         if not any(candidate.members for candidate in tried):
-            tried += [self._latest(drafts) for drafts in lines if drafts[0].name != self.usual]
+            tried += [self._latest(drafts) for drafts in classes if drafts[0].name != self.usual]
         if working := [candidate for candidate in tried if candidate.members]:
             best = max(working, key=_breadth) if len(working) > 1 else working[0]
             return best, [candidate for candidate in working if candidate is not best]
@@ -203,7 +209,8 @@ class Submission:
             home = getattr(getattr(thing, "__objclass__", thing), "__module__", None) or "builtins"
             if home in own or home.partition(".")[0] in sys.stdlib_module_names:
                 return ""
-            return os.path.relpath(home, self.root.parent) if os.path.isabs(home) else home
+            is_file = os.path.isabs(home)
+            return Path(os.path.relpath(home, self.root.parent)).as_posix() if is_file else home
 
         if home := foreign(type(leaf)):
             return [f"{chosen.name} is imported from {home}"]
@@ -223,9 +230,8 @@ class Submission:
 
     def _about(self, source: Source, words: str) -> str:
         if source.path == self.root:
-            return f"the file {words}" if words.startswith(("is ", "cannot ")) else words
-        joint = " " if words.startswith(("is ", "cannot ")) else ", "
-        return f"{source.path.relative_to(self.root).as_posix()}{joint}{words}"
+            return words
+        return f"{source.path.relative_to(self.root).as_posix()}, {words}"
 
 
 def _breadth(candidate: Candidate) -> tuple[int, bool, int]:

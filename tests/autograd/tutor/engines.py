@@ -273,6 +273,11 @@ CORRECT = {
     "arrays of one number": edit(
         FORWARD_MODE, ("= data, 0", "= __import__('numpy').atleast_1d(data), 0")
     ),
+    "only Values as exponents": FORWARD_MODE
+    + """    def __pow__(a, b):
+        out = a.data ** b.data
+        return a.mix(b, out, b.data * out / a.data, out * __import__('math').log(a.data))
+""",
     "static backward": edit(CLOSURES, ("    def backward", "    @staticmethod\n    def backward")),
     "tape": TAPE,
     "tape that its user must clear": edit(TAPE, ("TAPE.clear()", "")),
@@ -319,6 +324,7 @@ RENAMINGS = {
     ],
     "backward is the rule": [("backward", "backprop"), (".rule", ".backward")],
     "rule is private": [("backward", "propagate"), (".rule", "._backward")],
+    "read-only": [(".grad", "._grad"), _method("grad = property(lambda self: self._grad)")],
     "methods": [("def relu", "def ReLU"), ("def log", "def ln")],
     "function": [("    def backward(self):", "def backward(self):")],
 }
@@ -532,6 +538,7 @@ FAULTY = {
     "missing_interface": [
         CLOSURES.partition("    def backward")[0] + "def wrap(x): return x",
         _closures(("= 0.0\n", "= zero\n")),
+        _closures((".rule", ".backward")),
     ],
     "raises": [
         _closures(("math.tanh", "tanh")),

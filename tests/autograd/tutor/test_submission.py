@@ -81,7 +81,7 @@ def test_a_statement_that_was_needed_and_failed_is_named():
 @pytest.mark.parametrize(
     ("source", "words"),
     [
-        ("", "no class"),
+        ("", "no code"),
         ("class Neuron:\n    def __call__(self, x): pass", "no class"),
         ("x = (", "line 1"),
         ("class Value(Base): pass", "'Base' is not defined"),

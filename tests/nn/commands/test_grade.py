@@ -118,10 +118,19 @@ CASES = {
     "heir.py": ("import autograd\nclass Value(autograd.Value): pass", "passed", ["from autograd"]),
     "friend.py": ("import Zoë\nclass Value(Zoë.Value): pass", "passed", ["methods from Zoë.py"]),
     "neighbour/": ({"a.py": "from two.final import Value"}, "failed", ["from two/final.py"]),
-    "wide/": ({"engine.py": CLOSURES.encode("utf-16")}, "unreadable", ["engine.py is not UTF-8"]),
+    "user.py": (
+        "from autograd import Value\nclass Net:\n    def zero_grad(self): pass",
+        "passed",
+        ["imported from autograd"],
+    ),
+    "wide/": (
+        {"engine.py": CLOSURES.encode("utf-16")},
+        "unreadable",
+        ["engine.py, it is not UTF-8"],
+    ),
     "cut.ipynb": (LECTURE[:500], "unreadable", ["JSON is broken"]),
     "late.ipynb": ("{}", "unreadable", ["no notebook's cells"]),
-    "blank.py": ("", "unreadable", ["is empty"]),
+    "blank.py": ("", "no class", ["no code"]),
     "essay.pdf": ("%PDF", "unreadable", ["not a .py file"]),
     "torn.zip": ("PK", "unreadable", ["unzipped"]),
     "prose/": ({"notes.txt": "Sorry"}, "no class", ["only notes.txt"]),
@@ -167,6 +176,7 @@ def test_no_row_is_added_and_no_file_is_touched(marked):
         "heir.py",
         "friend.py",
         "neighbour/",
+        "user.py",
     }
     assert (top / "class/data/data/one.txt").read_text() == "1"
     assert not [*top.rglob("__pycache__")]
