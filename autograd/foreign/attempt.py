@@ -12,7 +12,7 @@ from autograd.conversions import remedy_for
 from autograd.engine import Value
 from autograd.errors import CannotFollow
 from autograd.foreign import bytecode
-from autograd.foreign.passing import heed_keys
+from autograd.foreign.passing import expects_floats, heed_keys
 from autograd.foreign.reach import Reach
 from autograd.foreign.rebinding import Place, give_back, lend
 from autograd.foreign.substitutes import number_array
@@ -86,7 +86,7 @@ class Attempt:
     def seen_as(self, number: Any, frame: Any) -> type:
         while frame.f_globals.get("__name__") == "abc":  # isinstance(x, numbers.Real)
             frame = frame.f_back
-        return float if type(number) is Value and not is_ours(frame.f_code) else type(number)
+        return float if type(number) is Value and expects_floats(frame.f_code) else type(number)
 
     def may_be_a_key(self, value: Value) -> bool:
         return plain(value) in self.reach.keys

@@ -2,6 +2,7 @@
 
 import sys
 from itertools import count
+from types import CodeType
 from typing import Any
 
 from autograd import graph
@@ -43,13 +44,19 @@ def passing_for(original: type, call: Function) -> type:
     return type.__new__(Substitute, original.__name__, (original,), {})
 
 
+def expects_floats(code: CodeType) -> bool:
+    """Code that names the class Value knows the difference, and is told the truth."""
+    return "Value" not in code.co_names and not is_ours(code)
+
+
 def _is_float(x: Any) -> bool:
     return isinstance(x, Number) and current_scope.get() is not None
 
 
 def _type(*args: Any, **options: Any) -> Any:
     kind = type(*args, **options)
-    return SHADOWS["float"] if kind is float or _is_float(args[0]) else kind
+    passes = _is_float(args[0]) and expects_floats(sys._getframe(1).f_code)
+    return SHADOWS["float"] if kind is float or passes else kind
 
 
 def _float(x: Any = 0.0, /) -> Any:

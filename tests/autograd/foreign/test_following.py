@@ -225,6 +225,14 @@ def test_a_value_takes_the_path_of_a_float(test):
     assert not isinstance(Value(1), float)
 
 
+def test_code_that_knows_of_values_can_still_tell():
+    def f(x):
+        x = Value(x) if isinstance(x, int | float) else x
+        return 2 * x if type(x) is Value and type(x) is not float else x
+
+    assert grad(f)(1.0) == 2
+
+
 def test_a_lookup_that_singles_out_the_point_is_a_jump():
     with pytest.raises(UndefinedDerivative, match="jumps"):
         grad(lambda x: 0 if x in {3.0} else x)(3.0)
