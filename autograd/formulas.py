@@ -242,18 +242,18 @@ def _from_scipy(name: str, slopes: list[Function | None]) -> Function:
     return function
 
 
-def _lambert(x: float) -> float:
-    if x < -1 / math.e:
+def _lambert(x: float, branch: float) -> float:
+    if (w := sys.modules["scipy.special"].lambertw(float(x), int(branch))).imag:
         raise ValueError
-    return float(sys.modules["scipy.special"].lambertw(float(x)).real)
+    return float(w.real)
 
 
-def _lambertw(x: Any, branch: Any, tolerance: Any) -> Any:
-    if branch != 0:
-        raise refusal("lambertw() can be followed only on its main branch.", OWN_RULE)
-    return _LAMBERT(x)
-
-
-_LAMBERT = Op("lambertw", _lambert, lambda x, out: exp(-out) / (1 + out), domain="x >= -1/e")
-UFUNCS["_lambertw"] = _lambertw
+_LAMBERT = Op(
+    "lambertw",
+    _lambert,
+    lambda x, branch, out: exp(-out) / (1 + out),
+    lambda x, branch, out: 0.0,
+    domain="operands at which it is real",
+)
+UFUNCS["_lambertw"] = lambda x, branch, tolerance: _LAMBERT(x, branch)
 UFUNCS |= {name: _from_scipy(name, slopes) for name, slopes in _SLOPES.items()}

@@ -1,12 +1,15 @@
 """NumPy's and SciPy's ufuncs, on Values and on arrays that hold some."""
 
 import sys
+from functools import partial
 from itertools import repeat, starmap
+from math import isnan, nan
 from typing import Any
 
-from autograd.caller import OWN_RULE, refusal
+from autograd.caller import OWN_RULE, current_attempt, refusal
+from autograd.errors import DomainError
 from autograd.formulas import UFUNCS
-from autograd.operation import Function, Number, is_number
+from autograd.operation import Function, Number, is_number, plain
 
 # NumPy's own loops for objects do these well, by Python's operators.
 BY_OPERATORS = {"add", "subtract", "multiply", "negative", "positive", "square", "absolute"}
@@ -28,7 +31,7 @@ def is_of_objects(x: Any) -> bool:
 
 def _are_arrays(xs: list[Any]) -> bool:
     """Plain ones, which unlike a pandas Series need nothing kept but their shape."""
-    return {*map(type, xs)} <= {sys.modules["numpy"].ndarray, float, int}
+    return {*map(type, xs)} <= {sys.modules["numpy"].ndarray, list, tuple, float, int}
 
 
 def _items(array: Any) -> Any:
@@ -49,6 +52,19 @@ def each_item(function: Function, *arrays: Any) -> Any:
     together = numpy.broadcast(*arrays)
     items = starmap(function, together)
     return numpy.fromiter(items, object, together.size).reshape(together.shape)[()]
+
+
+def _or_nan(ufunc: Any, function: Function, *xs: Any) -> Any:
+    """NumPy's own answer for plain numbers, and a NaN that np.where may discard for others."""
+    if not holds_numbers(xs):
+        return float(ufunc(*xs))
+    try:
+        return function(*xs)
+    except DomainError:
+        attempt = current_attempt.get()
+        if attempt and attempt.reach.discards and isnan(ufunc(*map(plain, xs))):
+            return nan
+        raise
 
 
 def apply_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
@@ -74,7 +90,11 @@ def apply_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
             return getattr(ufunc, method)(*arrays, **options)
         raise refusal(f"{name}() has no rule for its slope.", OWN_RULE)
     if method == "__call__" and ufunc.nout == 1 and not options and _are_arrays(arrays):
-        return settled(each_item(function, *[numpy.asarray(x, object) for x in arrays]))
+        arrays = [numpy.asarray(x, object) for x in arrays]
+        try:
+            return settled(each_item(function, *arrays))
+        except DomainError:
+            return settled(each_item(partial(_or_nan, ufunc, function), *arrays))
     loop = numpy.frompyfunc(function, ufunc.nin, ufunc.nout, identity=ufunc.identity)
     out = options.pop("out", None) if method == "__call__" and "where" not in options else None
     options.pop("casting", None)

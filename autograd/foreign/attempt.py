@@ -21,7 +21,8 @@ from autograd.operation import Function, Number, plain
 # How Python, NumPy and SciPy complain of a Value, or of an array of objects.
 _COMPLAINT = re.compile(
     r"dtype\('O'\)|numpy\.object_|ObjectDType|object (array|dtype|type)|[td]ype\b.{0,30}\bobject$"
-    r"|not supported for the input types|loop of ufunc|array of floats|No matching signature",
+    r"|not supported for the input types|loop of ufunc|array of floats|No matching signature"
+    r"|to float: 'Value|type float is not JSON",
     re.MULTILINE,
 )
 _WRONG_TYPE = re.compile(r"\bValue\b|^'(float|int)' object has no attribute|type 'float'")
@@ -35,10 +36,10 @@ _GO_BETWEENS = "autograd.foreign", "autograd.ufuncs", "autograd.math"
 class Attempt:
     """`miss` is the first refusal that the call ran into, and `frames` the code that led there."""
 
-    __slots__ = ("frames", "masking", "miss", "reach")
+    __slots__ = ("frames", "given", "masking", "miss", "reach")
 
     def __init__(self, reach: Reach, given: Sequence[Any]) -> None:
-        self.reach = reach
+        self.reach, self.given = reach, given
         self.masking: Collection[CodeType] = ()
         self.miss: CannotFollow | None = None
         if reach.masking or reach.inverting:
@@ -86,7 +87,10 @@ class Attempt:
     def seen_as(self, number: Any, frame: Any) -> type:
         while frame.f_globals.get("__name__") == "abc":  # isinstance(x, numbers.Real)
             frame = frame.f_back
-        return float if type(number) is Value and expects_floats(frame.f_code) else type(number)
+        if type(number) is not Value or not expects_floats(frame.f_code):
+            return type(number)
+        is_numpys = not self.reach.makes_floats and _has_arrays(self.given)
+        return sys.modules["numpy"].float64 if is_numpys else float
 
     def may_be_a_key(self, value: Value) -> bool:
         return plain(value) in self.reach.keys
@@ -102,24 +106,24 @@ class Attempt:
 class TracedAttempt(Attempt):
     """Under the compiler, whose copy of the function has its substitutes and cannot be searched."""
 
-    __slots__ = ("arrays",)
+    __slots__ = ()
 
     def __init__(self, given: Sequence[Any]) -> None:
-        super().__init__(Reach([]), ())
-        self.arrays, self.masking = _has_arrays(given), [self.run.__code__]  # so that it is asked
+        super().__init__(Reach([]), given)
+        self.masking = [self.run.__code__]  # so that it is asked
         self.reach.needs_methods, self.reach.keys = True, {0.0}
 
     def may_be_a_key(self, value: Value) -> bool:
         return True  # and hashing its symbol ends the trace
 
     def as_mask(self, truth: Any, frame: FrameType) -> Any:
-        code = frame.f_code
+        code, arrays = frame.f_code, _has_arrays(self.given)
         if is_ours(code) or not isinstance(truth, Number):
             return truth
-        if bytecode.has(code, "UNARY_INVERT") and not self.arrays:
+        if bytecode.has(code, "UNARY_INVERT") and not arrays:
             raise refusal("~ may meet a bool of Python's or of NumPy's.", "Turn the test around.")
         keeps = bytecode.keeps_a_comparison(code) and not bytecode.leaves_numpy(code)
-        is_mask = self.arrays and (keeps or bytecode.has(code, "UNARY_INVERT"))
+        is_mask = arrays and (keeps or bytecode.has(code, "UNARY_INVERT"))
         return truth.as_kind(sys.modules["numpy"].bool_) if is_mask else truth
 
 

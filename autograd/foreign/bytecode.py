@@ -6,7 +6,7 @@ from types import CodeType
 
 _JUMPS = bytes(step for name, step in opmap.items() if name.startswith("POP_JUMP"))
 _DISPLAYS = [name for name in opmap if name.endswith(("_MAP", "BUILD_SET"))]
-_MAKE_FLOATS = {"math", "tolist", "item", "float"}
+_MAKE_FLOATS = {"math", "tolist", "item"}
 
 
 def parts(code: CodeType) -> Iterator[CodeType]:
@@ -43,7 +43,14 @@ def keeps_a_comparison(code: CodeType) -> bool:
 
 def leaves_numpy(code: CodeType) -> bool:
     """Might it turn NumPy's floats into Python's?"""
-    return not _MAKE_FLOATS.isdisjoint(code.co_names)
+    return not _MAKE_FLOATS.isdisjoint(code.co_names) or converts(code)
+
+
+def tests_a_dtype(code: CodeType) -> bool:
+    """Might it ask whether an array holds floats, without knowing of arrays of objects?"""
+    names = {*code.co_names}
+    tests = {"issubdtype", "kind", "float", "float64"}
+    return "dtype" in names and "object" not in names and not tests.isdisjoint(names)
 
 
 def searches(code: CodeType) -> bool:

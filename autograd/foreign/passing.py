@@ -2,7 +2,7 @@
 
 import sys
 from itertools import count
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 
 from autograd import graph
@@ -28,7 +28,7 @@ def passing_for(original: type, call: Function) -> type:
             return sys.modules["numpy"].dtype(original) if is_dtype else getattr(original, name)
 
         def __instancecheck__(cls, x: Any) -> bool:
-            return isinstance(x, original) or (original is float and _is_float(x))
+            return isinstance(x, original) or issubclass(_kind(x, sys._getframe(1)), original)
 
         def __subclasscheck__(cls, kind: type) -> bool:
             return issubclass(kind, original)
@@ -53,10 +53,14 @@ def _is_float(x: Any) -> bool:
     return isinstance(x, Number) and current_scope.get() is not None
 
 
+def _kind(x: Any, frame: FrameType) -> Any:
+    attempt = current_attempt.get()
+    return attempt.seen_as(x, frame) if attempt else type(x)
+
+
 def _type(*args: Any, **options: Any) -> Any:
-    kind = type(*args, **options)
-    passes = _is_float(args[0]) and expects_floats(sys._getframe(1).f_code)
-    return SHADOWS["float"] if kind is float or passes else kind
+    kind = _kind(args[0], sys._getframe(1)) if len(args) == 1 else type(*args, **options)
+    return SHADOWS["float"] if kind is float else kind
 
 
 def _float(x: Any = 0.0, /) -> Any:

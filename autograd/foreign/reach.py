@@ -38,6 +38,7 @@ class Reach:
     keys     numbers that some code may look up in a set or a dict
     needs_methods  some code calls a method that only arrays of floats, or NumPy's scalars, have
     loses_nan      some code calls one that an array of objects gets wrong if it holds a NaN
+    discards       some code may compute a NaN in an array, and then choose other items
     """
 
     def __init__(self, roots: list[Any]) -> None:
@@ -49,6 +50,7 @@ class Reach:
         self.inverting: set[CodeType] = set()  # it has a ~
         self.masking: set[CodeType] = set()  # it keeps the result of a comparison
         self.uses_numpy = self.makes_floats = self.needs_methods = self.loses_nan = False
+        self.discards = False
         self._on_the_way = False  # a library's use of NumPy is left alone until a call fails in it
         self._keys: set[float] = set()
         self._searches = False  # a subscript that finds no key is an error, and shows itself
@@ -158,7 +160,7 @@ class Reach:
 
     def _builtins(self, code: CodeType, namespace: dict[str, Any], own: bool, bold: bool) -> None:
         names = code.co_names
-        tests_type = "float" in names and "type" in names and not is_standard(code)
+        tests_type = "type" in names and {"float", "float64"} & {*names} and not is_standard(code)
         if tests_type or ((own or bold) and bytecode.converts(code)):
             for name, shadow in SHADOWS.items():
                 self._place(Place(namespace, name, UNSET, shadow, False))
@@ -171,6 +173,8 @@ class Reach:
     def _habits(self, code: CodeType, own: bool, bold: bool) -> None:
         self.makes_floats |= bytecode.leaves_numpy(code)
         self.needs_methods |= own and not {"astype", "item"}.isdisjoint(code.co_names)
+        self.needs_methods |= own and bytecode.tests_a_dtype(code)
+        self.discards |= not {"where", "select"}.isdisjoint(code.co_names)
         self.loses_nan |= not {"clip", "max", "min"}.isdisjoint(code.co_names)
         if bytecode.has(code, "UNARY_INVERT"):
             self.inverting.add(code)

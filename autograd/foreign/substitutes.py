@@ -4,7 +4,7 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Iterable
-from functools import cache, partial, reduce, update_wrapper
+from functools import cache, partial, update_wrapper
 from importlib import import_module
 from types import BuiltinFunctionType, ModuleType
 from typing import Any
@@ -13,6 +13,7 @@ import autograd.math
 from autograd import formulas, ops
 from autograd.caller import is_ours
 from autograd.context import current_scope
+from autograd.indexing import take
 from autograd.operation import Function, Number, plain
 from autograd.ufuncs import holds_numbers
 
@@ -92,14 +93,21 @@ def importer(original: Function) -> Function:
 
 
 def _without_a_branch(original: Function, beats: Callable[[Any, Any], Any]) -> Function:
-    def extreme(*xs: Any, **options: Any) -> Any:
-        if options or not xs:
-            return original(*xs, **options)
-        items = list(xs[0]) if len(xs) == 1 else xs
-        traced = any(isinstance(plain(x), Number) for x in items)
-        if not traced or not all(isinstance(x, (Number, float, int)) for x in items):
-            return original(items)
-        return reduce(lambda best, x: ops.where(beats(x, best), x, best), items)
+    def extreme(*xs: Any, key: Function | None = None, **options: Any) -> Any:
+        if len(xs) == 1:
+            xs = (list(xs[0]),)
+        if not (items := xs[0] if len(xs) == 1 else xs) or options.keys() - {"default"}:
+            return original(*xs, key=key, **options)
+        keys = items if key is None else [*map(key, items)]
+        traced = any(isinstance(plain(x), Number) for x in keys)
+        if not traced or not all(isinstance(x, (Number, float, int)) for x in keys):
+            return items[original(range(len(items)), key=keys.__getitem__)]
+        best, place = keys[0], 0
+        by_place = key or all(hasattr(type(x), "__index__") for x in items)  # ints stay ints
+        for n, x in enumerate(keys[1:], 1):
+            best = ops.where(wins := beats(x, best), x, best)
+            place = ops.where(wins, n, place) if by_place else 0
+        return take(items, place) if by_place else best
 
     return update_wrapper(extreme, original, ("__name__", "__doc__"))
 

@@ -73,6 +73,7 @@ np.maximum.accumulate(v) + np.logaddexp.reduce(v)
 np.piecewise(v, [v < 1, v >= 1], [np.sin, np.cos])
 special.logsumexp(v.reshape(2, 2), axis=1) + special.logsumexp(v, b=v) + special.softmax(v)[:2]
 special.polygamma(2, v) + special.factorial(v) + special.lambertw(v).real
+special.lambertw(-v / 20, -1).real
 special.log_ndtr(12 * (v - 4)) + special.log_ndtr(2 * v) * 1e10
 special.xlogy([0, 0, 1, 2], v * [0, 1, 1, 1])
 stats.norm.logpdf([0.3, 2], v[0], v[1])
@@ -82,9 +83,12 @@ stats.poisson.logpmf(3, v)
 stats.entropy(v)
 integrate.fixed_quad(lambda t: t**3, v[0], v[1])[0] + integrate.simpson(v)
 optimize.rosen(v)
+np.where(v > 1, np.sqrt(v - 1), 0) + np.exp(np.log([v[0], 0, 1, 2]))
+v * (v.dtype == float) * np.issubdtype(v.dtype, np.floating)
 """
 
 
+@pytest.mark.filterwarnings("ignore:.* encountered in")
 @pytest.mark.parametrize("expression", EXPRESSIONS.strip().splitlines())
 def test_functions_of_arrays(expression):
     assert_agrees(function(expression), POINT)
@@ -107,8 +111,9 @@ def test_the_determinant_of_a_singular_matrix_has_its_slopes():
         grad(lambda x: np.linalg.inv([[x, x], [x, x]]).sum())(1.0)
 
 
-def test_masks_are_numpys():
+def test_masks_and_types_are_numpys():
     v = np.array([0.5, 3])
+    assert grad(lambda v: v[0] * isinstance(v[0], np.floating) * (type(v[0]) is not float))(v)[0]
     assert grad(lambda v: ~(v[0] > 0) * v[1])(v).tolist() == [0, 0]
     assert grad(lambda v: ((v[0] > 0) + (v[1] > 0)) * v[1])(v).tolist() == [0, 1]
     assert grad(lambda x: ~(x * v[0] > 1) * x)(1.0) == 1
