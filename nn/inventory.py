@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from autograd import Value, graph
@@ -13,7 +13,13 @@ from autograd.structure import Contents, attributes, contents, is_array
 Place = tuple[str, Any]  # the path to a holder, with its final dot, and a key in that holder
 
 _EMPTY = {float, int, bool, str, type(None)}
-_NO_MODELS = sys.stdlib_module_names - {"collections"} | {"autograd", "nn", "numpy", "pandas"}
+# A class that exec() makes in a bare namespace counts as one of "builtins".
+_NO_MODELS = sys.stdlib_module_names - {"collections", "builtins"} | {
+    "autograd",
+    "nn",
+    "numpy",
+    "pandas",
+}
 
 
 class Inventory:
@@ -92,7 +98,11 @@ def held_by(item: Any) -> Contents:
     if (pairs := contents(item)) is not None:
         return pairs
     library = str(type(item).__module__).partition(".")[0]
-    return None if library in _NO_MODELS or isinstance(item, type) else attributes(item).items()
+    if library in _NO_MODELS or isinstance(
+        item, (type, ModuleType, FunctionType, MethodType, set, frozenset)
+    ):
+        return None
+    return attributes(item).items()
 
 
 def used_by(function: Any) -> Contents:

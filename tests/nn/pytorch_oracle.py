@@ -44,7 +44,7 @@ def stored():
 def examples():
     """The models of docs/models.md, untrained, each with a few of its cases and its loss."""
     page = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
-    names = {}
+    names = {"__name__": "models"}
     for block in re.findall(r"^```python\n(.*?)^```", page, re.M | re.S):
         if "nn.fit(" not in block:
             exec(block, names)

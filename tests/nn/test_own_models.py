@@ -72,6 +72,7 @@ class Plain:
     [
         (Slotted, lambda box: box.w),
         (Plain, lambda box: box.w),
+        (type("Typed", (Plain,), {"__module__": "builtins"}), lambda box: box.w),
         (lambda w: SimpleNamespace(w=Plain([w])), lambda box: box.w.w[0]),
         (lambda w: deque([w]), lambda box: box[0]),
         (lambda w: UserDict(w=w), lambda box: box["w"]),
