@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -77,21 +77,23 @@ class Members:
         name = getattr(self.cls, "__name__", "")
         return name if name.isidentifier() else "Value"
 
-    def make(self, x: float) -> Any:
-        return self.cls(x, **self.keywords)
+    @cached_property
+    def make(self) -> Callable[[float], Any]:
+        return partial(self.cls, **self.keywords)
 
     def is_node(self, x: Any) -> bool:
         """A result may be of a sister class, which keeps no gradient."""
         return hasattr(x, self.data) and (hasattr(x, self.grad) or isinstance(x, self._kin))
 
     def data_of(self, node: Any) -> float:
-        return read_number(getattr(node, self.data))
+        data = getattr(node, self.data)
+        return data if type(data) is float else read_number(data)
 
     def grad_of(self, node: Any) -> float:
         grad = getattr(node, self.grad, None)
-        return (
-            0.0 if grad is None else self.data_of(grad) if self.is_node(grad) else read_number(grad)
-        )
+        if grad is None or type(grad) is float:
+            return grad or 0.0
+        return self.data_of(grad) if self.is_node(grad) else read_number(grad)
 
     def spell(self, code: str) -> str:
         """Our code in the student's words."""
@@ -270,8 +272,6 @@ def _error_text(error: BaseException) -> str:
 
 def read_number(x: Any) -> float:
     """Data or a gradient as a float, whatever type of number the engine keeps."""
-    if type(x) is float:
-        return x
     if not isinstance(x, str):
         with suppress(TypeError, ValueError, OverflowError):
             return float(x.item() if getattr(x, "shape", None) else x)  # an array of one number
@@ -308,7 +308,8 @@ class Engine:
             work.append(self.watch.lines)
             if len(work) == 6 and work == sorted(set(work)):
                 break  # more work each time means a growing tape, and a tape has only one order
-            self.watch.run(self._shuffle_free_memory)
+            with suppress(Exception):
+                self._shuffle_free_memory()
             blank = Outcome(probe, False, first.true_value, first.true_grads)
             outcomes.append(self._run(blank, spies=spies))
         failures = [outcome for outcome in outcomes if outcome.failed]
