@@ -143,6 +143,8 @@ class NumberArray(np.ndarray[Any, Any]):
         is_total = method in ("reduce", "accumulate") and ufunc.__name__ in ("add", "multiply")
         if is_total and any(getattr(x, "kind", None) is np.bool_ for x in self.flat):
             inputs = (_unwrapped(self) + 0,)  # traced conditions are counted, as NumPy's are
+        if "where" in options:
+            options["where"] = _as_index(options["where"])
         if "out" in options:
             options["out"] = tuple(map(_unwrapped, options["out"]))
         return _keeping_kind(apply_ufunc, ufunc, method, *inputs, **options)

@@ -1,6 +1,7 @@
 """Calling a function on Values, with substitutes in place of whatever needs bare floats."""
 
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import isnan
@@ -19,6 +20,10 @@ MOST_ATTEMPTS, MOST_REMEMBERED = 40, 512
 _HAS_EFFECTS = (
     "Starting the function again would mend this, but it changes something outside itself, such as "
     "a list, a counter or a random generator. A further call needs no second start."
+)
+_REPEATS_OUTPUT = (
+    "The function is started again to follow a call, so what it printed or wrote before this line "
+    "is repeated. Later calls run it once."
 )
 _remembered: dict[Any, Reach] = {}
 
@@ -61,6 +66,9 @@ def follow(
             raise CannotFollow(f"{attempt.miss or unchecked}\n{_HAS_EFFECTS}")
         if attempt.miss is None:
             return result
+        if now.writes:
+            place = str(attempt.miss).splitlines()[-1]
+            warnings.warn(f"{_REPEATS_OUTPUT}\n{place}", RuntimeWarning, stacklevel=2)
         # Unless the state before the call is known, only the next attempt can show an effect.
         unchecked, state = unchecked or (attempt.miss if state is None else None), later
     raise attempt.miss  # type: ignore[misc]

@@ -25,6 +25,7 @@ from autograd.operation import Number
 MOST_STEPS = 4000  # a few milliseconds, once for each function
 MOST_ITEMS = 256  # of one container: the rest are taken to be alike
 _PLAIN = {float, int, bool, str, bytes, complex, type(None)}
+_OUTPUT = {"print", "open", "write", "write_text", "debug", "info", "warning"}
 _SEALED = {"autograd", "numpy", "builtins", "typing", "abc"}
 _NEVER_REBOUND = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg")
 
@@ -39,6 +40,7 @@ class Reach:
     needs_methods  some code calls a method that only arrays of floats, or NumPy's scalars, have
     loses_nan      some code calls one that an array of objects gets wrong if it holds a NaN
     discards       some code may compute a NaN in an array, and then choose other items
+    writes         the user's code may print, log or write a file, which no `state` shows
     """
 
     def __init__(self, roots: list[Any]) -> None:
@@ -50,7 +52,7 @@ class Reach:
         self.inverting: set[CodeType] = set()  # it has a ~
         self.masking: set[CodeType] = set()  # it keeps the result of a comparison
         self.uses_numpy = self.makes_floats = self.needs_methods = self.loses_nan = False
-        self.discards = False
+        self.discards = self.writes = False
         self._on_the_way = False  # a library's use of NumPy is left alone until a call fails in it
         self._keys: set[float] = set()
         self._searches = False  # a subscript that finds no key is an error, and shows itself
@@ -175,6 +177,7 @@ class Reach:
         self.needs_methods |= own and not {"astype", "item"}.isdisjoint(code.co_names)
         self.needs_methods |= own and bytecode.tests_a_dtype(code)
         self.discards |= not {"where", "select"}.isdisjoint(code.co_names)
+        self.writes |= own and not _OUTPUT.isdisjoint(code.co_names)
         self.loses_nan |= not {"clip", "max", "min"}.isdisjoint(code.co_names)
         if bytecode.has(code, "UNARY_INVERT"):
             self.inverting.add(code)
@@ -246,7 +249,9 @@ class Reach:
             self.state[id(items), len] = len(items)
         if own and isinstance(items, (dict, set, frozenset)):
             self._keep_keys(list(islice(items, MOST_ITEMS)))
-        if isinstance(items, (dict, list)):
+        if type(items) is list and {*map(type, first := items[:MOST_ITEMS])} <= _PLAIN:
+            self.state[id(items)] = own and first  # a row of data, the short way
+        elif isinstance(items, (dict, list)):
             pairs = dict.items(items) if isinstance(items, dict) else enumerate(items)
             for key, item in list(islice(pairs, MOST_ITEMS)):
                 self._found(items, key, item, own)
@@ -314,7 +319,7 @@ def _hidden_state(thing: Any, kind: type) -> Any:
         if generator := getattr(thing, "bit_generator", getattr(thing, "_bit_generator", None)):
             return repr(generator.state)
         if kind.__name__ == "ndarray":
-            return hash(thing.flat[:100_000].tobytes())
+            return hash(thing.flat[:10_000].tobytes())
     if hasattr(kind, "getrandbits") and kind.__name__ != "SystemRandom":
         return thing.getstate()
     return object() if hasattr(kind, "__next__") else None  # an iterator or a file does not tell

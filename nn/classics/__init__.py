@@ -5,7 +5,7 @@ from autograd.lazy import lazy_names
 REPLAYS = {
     "worked-example": "one step of backpropagation through a 3-3-2 network, beside an article's",
     "mazur": "Matt Mazur's step-by-step example",
-    "any-function": "derivatives of loops, recursions and kinks, each checked as it runs",
+    "any-function": "derivatives of loops, a library's code, a solver and kinks, each checked",
     "xor": "exclusive or, with one hidden unit",
     "symmetry": "the 1986 paper's mirror symmetry, and the weights that detect it",
     "family-trees": "the 1986 paper's family trees, and the features that the units learn",

@@ -1,13 +1,14 @@
 """A tour of the claim that backpropagation differentiates any function, or says why it cannot."""
 
-import math
 from collections.abc import Callable
 from inspect import getsource
+from math import cos, isclose, sin, sqrt, tanh
 from pathlib import Path
-from textwrap import indent
+from statistics import NormalDist
+from textwrap import dedent, indent
 from typing import Any
 
-from autograd import UndefinedDerivative, cos, grad, relu, sin, sqrt, tanh
+from autograd import UndefinedDerivative, find_root, grad, relu
 
 
 def root(x: Any) -> Any:
@@ -23,6 +24,18 @@ def swing(length: Any, seconds: float = 2.0, steps: int = 2000) -> Any:
         speed -= 9.81 / length * sin(angle) * tick
         angle += speed * tick
     return angle
+
+
+def kepler(eccentricity: Any) -> Any:
+    return find_root(lambda angle: angle - eccentricity * sin(angle) - 1, bracket=(0, 3))
+
+
+def bisection(eccentricity: Any) -> Any:
+    low, high = 0.0, 3.0
+    while high - low > 1e-12:
+        angle = (low + high) / 2
+        low, high = (angle, high) if angle - eccentricity * sin(angle) < 1 else (low, angle)
+    return low
 
 
 def chebyshev(x: Any, n: int = 7) -> Any:
@@ -54,6 +67,19 @@ def replay(out: Path) -> None:
     slope = (_quotient(swing, 1, 1e-5) + _quotient(swing, 1, -1e-5)) / 2
     _check("grad(swing)(1)", grad(swing)(1), "by nudging the length", slope)
 
+    _show(
+        "Somebody else's code: this is from Python's statistics module, unchanged", NormalDist.cdf
+    )
+    heights = NormalDist(170, 10)
+    _check("grad(heights.cdf)(180)", grad(heights.cdf)(180), "heights.pdf(180)", heights.pdf(180))
+
+    _show("A solver: where a planet is, by Kepler's equation, which has no formula", kepler)
+    slope = sin(angle := bisection(0.5)) / (1 - 0.5 * cos(angle))
+    _check("grad(kepler)(0.5)", grad(kepler)(0.5), "sin E / (1 − e cos E)", slope)
+
+    _show("The same by halving: a staircase, whose flat steps would give a slope of 0", bisection)
+    _refusal("grad(bisection)(0.5)", lambda: grad(bisection)(0.5))
+
     _show("A recursion: a Chebyshev polynomial, for which T(cos t) = cos 7t", chebyshev)
     slope = 7 * sin(7) / sin(1)
     _check("grad(chebyshev)(cos(1))", grad(chebyshev)(cos(1)), "7 sin 7 / sin 1", slope)
@@ -69,18 +95,22 @@ def replay(out: Path) -> None:
     print(f"  backward() gives {usual:g} here, since by convention relu has slope 0 at its kink.")
 
     _show("A kink that does not cancel: the right answer is that there is none", distance)
+    error = _refusal("grad(distance)(0)", lambda: grad(distance)(0))
+    _check("its .left", error.left, "by nudging x down", _quotient(distance, 0, -1e-9))
+    _check("its .right", error.right, "by nudging x up", _quotient(distance, 0, 1e-9))
+
+
+def _refusal(call: str, attempt: Callable[[], float]) -> UndefinedDerivative:
     try:
-        slope = grad(distance)(0)
+        slope = attempt()
     except UndefinedDerivative as error:
-        print(indent(f"grad(distance)(0) raises UndefinedDerivative:\n{error}\n", "  "))
-        _check("its .left", error.left, "by nudging x down", _quotient(distance, 0, -1e-9))
-        _check("its .right", error.right, "by nudging x up", _quotient(distance, 0, 1e-9))
-    else:
-        raise ArithmeticError(f"grad(distance)(0) gave {slope}, but there is no derivative.")
+        print(indent(f"{call} raises UndefinedDerivative:\n{error}\n", "  "))
+        return error
+    raise ArithmeticError(f"{call} gave {slope}, but it should have been refused.")
 
 
 def _show(title: str, function: Callable[..., Any]) -> None:
-    source = getsource(function)
+    source = dedent(getsource(function))
     for annotation in ": Any", " -> Any":
         source = source.replace(annotation, "")
     print(f"\n{title}\n{'─' * len(title)}\n{indent(source, '    ')}")
@@ -91,6 +121,6 @@ def _quotient(function: Callable[[float], float], x: float, step: float) -> floa
 
 
 def _check(call: str, found: Any, method: str, expected: float) -> None:
-    if not math.isclose(found, expected, rel_tol=1e-7):
+    if not isclose(found, expected, rel_tol=1e-7):
         raise ArithmeticError(f"{call} gave {found}, which differs from {expected} ({method}).")
     print(f"  {call:36}{found:14.8f}\n  {method:36}{expected:14.8f}  ✓")

@@ -152,6 +152,13 @@ def test_an_effect_is_never_repeated(effect):
     assert theirs.log in ([0], [1], [0, 1]) and theirs.n < 2 and theirs.weight.data < 2
 
 
+def test_output_is_repeated_only_once_and_with_a_warning(capsys):
+    slope = grad(module("def f(x):\n print('here')\n return g(x)", g=behind_getattr()).f)
+    with pytest.warns(RuntimeWarning, match="started again"):
+        assert slope(0.0) == slope(0.0) == 1
+    assert capsys.readouterr().out.count("here") == 3
+
+
 def test_an_effect_before_a_new_path_does_not_pass_unseen():
     g, log = behind_getattr(), []
 

@@ -5,12 +5,22 @@ import math
 import random
 import statistics
 
+import numpy as np
 import pytest
 from mpmath import mp
 from pytest import approx
 
 import autograd
-from autograd import DomainError, UndefinedDerivative, Value, grad, value_and_grad
+from autograd import (
+    DomainError,
+    UndefinedDerivative,
+    Value,
+    grad,
+    jacobian,
+    jit,
+    value_and_grad,
+    vmap,
+)
 from tests import oracle
 from tests.differences import assert_agrees
 
@@ -127,3 +137,31 @@ def test_the_largest_of_many_is_one_node_and_ties_share():
         grad(lambda x: autograd.maximum([x, -x, -1]))(0.0)
     with pytest.raises(ValueError, match="at least one"):
         autograd.minimum([])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "name", sorted({*NAMES} - OF_WHOLE_NUMBERS - {"frexp", "nextafter", "ulp"})
+)
+def test_every_function_compiles(name):
+    f = eval(f"lambda x, y: math.{name}({CALLS.get(name, 'x')})", {"math": math})
+    compiled, slopes = jit(f), jacobian(f)
+    compiled_slopes, points = jit(slopes), [(0.7, -0.3), (0.4, -0.9), (0.1, -2.0)]
+    for point in points:
+        assert compiled(*point) == approx(f(*point), rel=1e-14)
+        assert compiled_slopes(*point) == approx(slopes(*point), rel=1e-13)
+    rows = vmap(f)(*np.transpose(points))
+    np.testing.assert_allclose(np.transpose(rows), [f(*point) for point in points], 1e-13)
+
+
+@pytest.mark.parametrize("expression", ["~(v[0] > 0) * v[1]", "(sign(v[0]) in {1}) * v[1]"])
+@pytest.mark.filterwarnings("ignore:.*runs eagerly")
+def test_a_compiled_gradient_takes_the_same_path(expression):
+    gradient = grad(eval(f"lambda v: {expression}", {"sign": autograd.sign}))
+    compiled = jit(gradient)
+    for v in np.array([[0.5, 3], [-1, 2]]):
+        assert (
+            compiled(v).tolist()
+            == gradient(v).tolist()
+            == [0, (v[0] > 0) == ("~" not in expression)]
+        )
