@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd import dot, grad, tanh, vmap
+from autograd import Value, dot, grad, jit, tanh, value_and_grad
 from course.checking import exercise
 from course.hints import Wrong, entries, number, require, returned
 
@@ -64,30 +64,58 @@ def tanh_rule(tanh_backward: Any) -> str:
 
 
 @exercise("7.4")
-def recording(prediction: Any) -> str:
-    slips = {
-        5: "In plain Python, yes. Is print an operation on numbers? Does the code keep it?",
-        0: "To record the operations, jit must run the Python function.",
-    }
-    number(prediction, 1, slips, "When does the Python function run, and when the machine code?")
-    return "It prints while it is recorded. A random number drawn there would be frozen likewise."
+def own_loop(step: Any, units: Any, X: Any, y: Any) -> str:
+    weights = [weight for unit in units for weight in unit]
+    start = [weight.data for weight in weights]
+    try:
+        for weight in weights:
+            weight.grad = 0.0
+        _takes_steps(getattr(step, "__wrapped__", step), units, X, y)
+        require(hasattr(step, "plan"), "The step is right. Now write @jit on the line above def.")
+        with warnings.catch_warnings(record=True) as complaints:
+            warnings.simplefilter("always")
+            step()
+        for complaint in complaints:
+            raise Wrong(f"The step is right, but {complaint.message}")
+    finally:  # a wrong step must not spoil the network
+        for weight, data in zip(weights, start):
+            weight.data, weight.grad = data, 0.0
+    return "The forward pass, the backward sweep and the update are now one piece of machine code."
+
+
+def _takes_steps(step: Any, units: Any, X: Any, y: Any) -> None:
+    def error_at(rows: Any) -> Any:
+        outputs = [sum(v * tanh(a * p + b * q + c) for a, b, c, v in rows) for p, q in X]
+        return sum((output - target) ** 2 for output, target in zip(outputs, y)) / len(X)
+
+    def table() -> Any:
+        return np.array([[weight.data for weight in unit] for unit in units])
+
+    for hint in (
+        "The weights do not move as in one turn of the loop. Copy its body as it is, without "
+        "the `for _` line, and return at the very end.",
+        "The first step is right, and the second is not. Is each weight's grad set back to 0?",
+    ):
+        before = table()
+        error, slopes = value_and_grad(error_at, strict=False)(before.tolist())
+        result = step()
+        require((table() != before).any(), "No weight moved. Is all of the loop's body there?")
+        require(np.allclose(table(), before - 0.1 * np.array(slopes), rtol=0, atol=1e-12), hint)
+    require(not isinstance(result, Value), "Return error.data: the plain number.")
+    number(returned(result), error, {}, "The weights move as they should. Return error.data.")
 
 
 @exercise("7.5")
 def without_if(huber: Any) -> str:
-    require(not isinstance(huber(0.5), np.ndarray), "Use plain where. np.where cannot be recorded.")
     for miss, right, other in [(0.5, 0.125, 0), (3, 2.5, 4.5), (-0.4, 0.08, -0.1), (-2, 1.5, 2)]:
         slips = {other: f"At {miss} the wrong side is picked. where takes `a` if the test is true."}
         if miss < 0:
             slips = {other: f"Right for a positive miss, but not at {miss}. Test its size."}
-        number(
-            huber(miss), right, slips, f"At {miss} it should give {right}, as the original does."
-        )
-    with warnings.catch_warnings(record=True) as complaints:
-        warnings.simplefilter("always")
-        vmap(huber)(np.array([0.5, 3.0, -2.0]))
+        otherwise = f"At {miss} it should give {right}, as the original does."
+        number(np.asarray(returned(huber(miss))).item(), right, slips, otherwise)
+    plans = {str(jit(huber).plan(miss)) for miss in (0.5, 3.0, -2.0)}
     hint = "The values are right, but Python still branches. Use where, with a single comparison: "
-    require(not complaints, hint + "`and`, `or` and a < b < c each hide an `if`.")
+    require(len(plans) == 1, hint + "`and`, `or` and a < b < c each hide an `if`.")
     return "With no branch, every case takes the same path. A GPU wants the same of you."
 
 

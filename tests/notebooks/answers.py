@@ -265,7 +265,7 @@ ANSWERS = {
         "metres - distance(degrees)": RIGHT, "distance(degrees) / metres - 1": RIGHT,
         "distance(degrees) == metres": "write a - b", "distance(degrees) < metres": "0 at the root",
         "distance(degrees) - 30": "lands at 30.0 m", "degrees - metres": "Aimed at 23 m",
-        "distance(degrees) - metres.data": "cut the graph", "distance - metres": "unsupported operand",
+        "distance(degrees) - metres.data": "cut the graph", "distance - metres": "TypeError",
         **dict.fromkeys(
             ["distance(degrees)", "(distance(degrees) - metres) ** 2", "abs(distance(degrees) - metres)",
              "distance(metres) - degrees"],
@@ -342,8 +342,28 @@ ANSWERS = {
         "grad_h @ (1 - h**2)": "entry by entry", "np.outer(grad_h, 1 - h**2)": "entry by entry",
         "1 - grad_h**2": "lesson 2", "grad_h * h": "lesson 2",
     },
-    ("7.4", "= 1"): {"= 5": "plain Python", "= 0": "must run"},
-    ("7.5", "where(abs(miss) < 1, 0.5 * miss**2, abs(miss) - 0.5)"): {"huber_with_if(miss)": "branch"},
+    ("7.4", "@jit"): {"": "write @jit", "jit": "write @jit"},
+    ("7.4", "def step():"): {"def step(rate):": "TypeError"},
+    ("7.4", "error.backward()"): {
+        "pass": "No weight moved", "error.backward(); print(error.data)": "uses print()",
+    },
+    ("7.4", "weight.grad = 0.0"): {"pass": "set back to 0", "weight.grad = 0": RIGHT},
+    ("7.4", "-= 0.1"): {"+= 0.1": "as it is", "-= 0.05": "as it is"},
+    ("7.4", "return error.data"): {
+        "return float(error.data)": RIGHT, "pass": "`return` missing", "return error": "plain number",
+        "return weight.data": "Return error.data", "    return error.data": "at the very end",
+    },
+    ("7.5", "where(abs(miss) < 1, 0.5 * miss**2, abs(miss) - 0.5)"): {
+        "huber_with_if(miss)": "still branches", "where(abs(miss) < 1)": "TypeError",
+        "0.5 * miss**2 if abs(miss) < 1 else abs(miss) - 0.5": "still branches",
+        "where(abs(miss) >= 1, abs(miss) - 0.5, miss * miss / 2)": RIGHT,
+    },
+    ("7.5", "where(abs(miss) < 1"): {
+        "np.where(abs(miss) < 1": RIGHT, "where(miss**2 < 1": RIGHT, "where(miss < 1": "Test its size",
+        "where(-1 < miss < 1": "hide an `if`", "where(miss > -1 and miss < 1": "hide an `if`",
+        "where(abs(miss) > 1": "wrong side",
+    },
+    ("7.5", "**2, abs(miss) - 0.5)"): {"**2, miss - 0.5)": "At -2 it should", ", abs(miss) - 0.5)": "At 0.5"},
     ("7.6", '"weights": (100, 784)'): {'"weights": [100, 784]': RIGHT, '"weights": (784, 100)': "row for each unit", '"weights": 78400': "in brackets"},
     ("7.6", "(32, 100)"): {"(100, 32)": "row for each image", "(32, 784)": "number for each unit"},
     ("7.6", 'the weights": (100, 784)'): {
