@@ -266,7 +266,7 @@ class _Epochs:
             epoch = next(n for n, loss in enumerate(self.losses, 1) if loss > RUNAWAY * start)
             error = OverflowError(f"The loss grew {growth}.")
             raise ArithmeticError(_divergence(self.job.optimizer, epoch, error))
-        if max(self.losses) == self.losses[-1] > RISE * start:
+        if RISE * start < self.losses[-1] == max(self.losses):
             message = f"Training has diverged: the loss grew {growth}. Lower the learning rate."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
 

@@ -84,47 +84,65 @@ class Trainer:
             return trace.reader(*state)
 
     def _descend(self, trace: _Gradient, numbers: Any, epochs: int, orders: Any) -> list[float]:
-        job, optimizer, count = self.job, self.job.optimizer, len(self.job.inputs)
-        settings, moving = optimizer.settings(), [p.requires_grad for p in optimizer.params]
-        descent = trace.descent(job, settings, all(moving))
-        table, steps = descent.table(), optimizer.steps
-        table[WEIGHTS, trace.places], table[TRAINED, trace.trained] = numbers, moving
-        for row, column in zip(table[STATE:], optimizer.state):
+        job, count = self.job, len(self.job.inputs)
+        descent = _Descending(job, trace, numbers)
+        case = trace.plan.cost + WORK_OF_A_DRAW * len(trace.draws.lines)
+        batches = max(1, int(WORK_PER_CALL / (job.batch_size * case + descent.table.size)))
+        sums: Any = []
+        try:
+            if count <= batches * job.batch_size and not trace.draws.lines:
+                sums = descent.run(self.arrays, orders, epochs)
+            else:
+                for order in [np.arange(count)] * epochs if orders is None else orders:
+                    parts = np.split(order, range(0, count, batches * job.batch_size)[1:])
+                    if (loss := descent.in_parts(self.arrays, parts)) is None:
+                        break
+                    sums.append(loss)
+        finally:
+            descent.commit()
+        return np.divide(sums, count if job.mean else 1).tolist()  # type: ignore[no-any-return]
+
+
+class _Descending:
+    """The weights and the optimiser's state in a table, until they are committed."""
+
+    def __init__(self, job: Job, trace: _Gradient, numbers: Any) -> None:
+        self.job, self.trace, optimizer = job, trace, job.optimizer
+        self.settings, moving = optimizer.settings(), [p.requires_grad for p in optimizer.params]
+        self.descent = trace.descent(job, self.settings, all(moving))
+        self.table, self.steps = self.descent.table(), optimizer.steps
+        self.table[WEIGHTS, trace.places], self.table[TRAINED, trace.trained] = numbers, moving
+        for row, column in zip(self.table[STATE:], optimizer.state):
             row[trace.trained] = column
 
-        def commit() -> None:
-            columns = table[: descent.rule.columns].take(trace.trained, axis=1)
-            optimizer.commit(columns[WEIGHTS].tolist(), columns[STATE:].tolist(), steps)
-
-        def run(arrays: Any, orders: Any, epochs: int) -> list[float]:
-            return descent.run(table, *arrays, orders, epochs, steps, [*settings.values()])  # type: ignore[no-any-return]
-
-        work = job.batch_size * (trace.plan.cost + WORK_OF_A_DRAW * len(trace.draws.lines))
-        part = job.batch_size * max(1, int(WORK_PER_CALL / (work + table.size)))
-        sums: list[float] = []
-        if count <= part and not trace.draws.lines:
-            sums = run(self.arrays, orders, epochs)
-            steps += len(sums) * -(-count // job.batch_size)
-            commit()
-            return np.divide(sums, count).tolist() if job.mean else sums
-        for order in [np.arange(count)] * epochs if orders is None else orders:
-            start, undo, total = (table.copy(), steps), trace.draws.undoing(), 0.0
-            for cases in np.split(order, range(part, count, part)):
-                X, y = (array[cases] for array in self.arrays)
-                before = table.copy(), steps
-                try:
-                    if not (found := run((np.hstack([X, trace.draws.table(len(X))]), y), None, 1)):
-                        (table[:], steps), _ = start, undo()
-                        commit()
-                        return sums
-                    total, steps = total + found[0], steps + -(-len(X) // job.batch_size)
-                except KeyboardInterrupt:
-                    table[:], steps = before
-                    commit()
-                    raise
-            sums.append(total / (count if job.mean else 1))
-        commit()
+    def run(self, arrays: Any, orders: Any, epochs: int) -> Any:
+        """The table and the count of steps move on together, so Ctrl-C finds whole steps."""
+        table, steps, settings = self.descent.table(), self.steps, [*self.settings.values()]
+        table[:] = self.table
+        sums = self.descent.run(table, *arrays, orders, epochs, steps, settings)
+        self.table, self.steps = table, steps + len(sums) * -(-len(arrays[0]) // self.job.batch_size)
         return sums
+
+    def in_parts(self, arrays: Any, parts: list[Any]) -> float | None:
+        """One epoch's summed loss. Each case gets its draws as more inputs. A fault undoes it all."""
+        draws, start, total = self.trace.draws, (self.table, self.steps), 0.0
+        undo_draws = draws.undoing()
+        for cases in parts:
+            X, y = (array[cases] for array in arrays)
+            if draws.lines:
+                X = np.hstack([X, draws.table(len(X))])
+            if not len(sums := self.run((X, y), None, 1)):
+                self.table, self.steps = start
+                undo_draws()
+                return None
+            total += sums[0]
+        return total
+
+    def commit(self) -> None:
+        if self.steps != self.job.optimizer.steps:
+            columns = self.table[: self.descent.rule.columns].take(self.trace.trained, axis=1)
+            state = columns[STATE:].tolist()
+            self.job.optimizer.commit(columns[WEIGHTS].tolist(), state, self.steps)
 
 
 def _learn(model: Any, loss: Any, x: Any, y: Any, share: float) -> Any:

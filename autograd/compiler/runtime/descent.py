@@ -51,7 +51,7 @@ class Descent:
         count: int,
         steps: int,
         settings: Sequence[float],
-    ) -> list[float]:
+    ) -> Array:
         """Go on from step number `steps` for `count` epochs, and return each one's summed loss.
 
         An epoch takes the cases in its row of `orders`, or else all in turn. This stops before one
@@ -84,9 +84,9 @@ class Descent:
             with np.errstate(over="ignore"):
                 totals = losses.sum(axis=0)
             if (good := np.isfinite(totals)).all():
-                return totals.tolist()  # type: ignore[no-any-return]
+                return totals  # type: ignore[no-any-return]
             table[:], count = before, int(good.argmin())  # go again, up to the bad epoch
-        return []
+        return np.zeros(0)
 
 
 def _tile(cases: int) -> int:

@@ -197,6 +197,20 @@ def _array_maker(make: Callable[..., Any]) -> Callable[..., Any]:
     return array
 
 
+def _extreme(choose: Callable[..., Any]) -> Callable[..., Any]:
+    """`max` or `min`. Without a branch it gives a float, but the greatest of ints is an int."""
+
+    def extreme(*args: Any, **options: Any) -> Any:
+        items = [*args[0]] if len(args) == 1 else args
+        found = choose(items, **options)
+        if type(found) is Symbol and all(isinstance(x, Whole | int | np.integer) for x in items):
+            kinds = {kind_of(_example(x)) for x in items}
+            return found.as_kind(kinds.pop() if len(kinds) == 1 else int)
+        return found
+
+    return extreme
+
+
 # These are classes too, so they are replaced only where they are called.
 CONVERTERS = {kind.__name__: _converter(kind) for kind in (float, int, bool)}
 _REPLACEMENTS: dict[int, Any] = {
@@ -204,6 +218,8 @@ _REPLACEMENTS: dict[int, Any] = {
     id(isinstance): _is_instance,
     id(getattr): _get_attribute,
     id(hasattr): lambda x, name: hasattr(_example(x), name),
+    id(max): _extreme(substitute(max)),
+    id(min): _extreme(substitute(min)),
     id(np.isscalar): lambda x: np.isscalar(_example(x)),
     id(np.array): _array_maker(np.array),
     id(np.asarray): _array_maker(np.asarray),
