@@ -15,7 +15,7 @@ from autograd.engine import Value
 from autograd.errors import DomainError
 from autograd.foreign import bytecode, matrices
 from autograd.foreign.passing import passing_for
-from autograd.operation import Function, plain
+from autograd.operation import Function, Number, plain
 from autograd.ufuncs import (
     BY_OPERATORS,
     apply_ufunc,
@@ -166,11 +166,30 @@ class NumberArray(np.ndarray[Any, Any]):
         return super().__getitem__(_as_index(index))
 
     def __setitem__(self, index: Any, value: Any) -> None:
+        """In a trace, what is stored takes on the type of the array's numbers, as in NumPy."""
+        first = next(self.flat, None)
+        kind: Any = first.kind if hasattr(type(first), "as_kind") else type(first)  # type: ignore[union-attr]
+        if issubclass(kind, np.number) and getattr(current_scope.get(), "is_traced", 0):
+            value = np.frompyfunc(partial(_as_kind, kind), 1, 1)(np.asarray(value, object))
         super().__setitem__(_as_index(index), value)
+
+    def tolist(self) -> Any:
+        return np.frompyfunc(_as_python, 1, 1)(_unwrapped(self)[None]).tolist()[0]
 
     def astype(self, dtype: Any, *args: Any, **options: Any) -> Any:
         keeps = _is_floats(dtype) and holds_numbers(self)
         return _wrapped(_unwrapped(self).astype(object if keeps else dtype, *args, **options))
+
+
+def _as_kind(kind: type, x: Any) -> Any:
+    if hasattr(type(x), "as_kind"):
+        return (x.as_kind(int) if issubclass(kind, np.integer) else x).as_kind(kind)
+    return x if isinstance(x, Number) else kind(x)
+
+
+def _as_python(x: Any) -> Any:
+    is_numpys = hasattr(type(x), "as_kind") and issubclass(x.kind, np.generic)
+    return x.as_kind(type(x.kind(0).item())) if is_numpys else x
 
 
 def _as_index(index: Any) -> Any:

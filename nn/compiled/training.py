@@ -120,11 +120,14 @@ class _Descending:
         table, steps, settings = self.descent.table(), self.steps, [*self.settings.values()]
         table[:] = self.table
         sums = self.descent.run(table, *arrays, orders, epochs, steps, settings)
-        self.table, self.steps = table, steps + len(sums) * -(-len(arrays[0]) // self.job.batch_size)
+        self.table, self.steps = (
+            table,
+            steps + len(sums) * -(-len(arrays[0]) // self.job.batch_size),
+        )
         return sums
 
     def in_parts(self, arrays: Any, parts: list[Any]) -> float | None:
-        """One epoch's summed loss. Each case gets its draws as more inputs. A fault undoes it all."""
+        """One epoch's summed loss. Each case gets its draws as more inputs. A fault undoes all."""
         draws, start, total = self.trace.draws, (self.table, self.steps), 0.0
         undo_draws = draws.undoing()
         for cases in parts:

@@ -23,23 +23,29 @@ from autograd.engine import Value, topological_order
 from autograd.operation import Op
 
 
-class Recorded(tuple[Any, Any]):
-    """A function that finds the slopes, and the inputs of the call that it finds them from."""
+class Recorded(tuple[Any, Any, Any]):
+    """A function that finds the slopes; the call's inputs, which it takes; and the operands.
+
+    As a sequence it is the operands' data, for pictures.
+    """
 
     __slots__ = ()
 
     def slopes(self, _: Any = None) -> list[float]:
-        find, inputs = tuple.__iter__(self)
+        find, inputs, _ = tuple.__iter__(self)
         return find(inputs)  # type: ignore[no-any-return]
 
     def __iter__(self) -> Any:
-        return iter(())  # the operands' own numbers are not kept
+        return (operand.data for operand in tuple.__getitem__(self, 2))
+
+    def __len__(self) -> int:
+        return len(tuple.__getitem__(self, 2))
 
     def __getitem__(self, index: Any) -> Any:
-        return ()[index]
+        return [*self][index]
 
     def __reduce__(self) -> Any:
-        return Recorded, ((list, self.slopes()),)
+        return Recorded, ((list, self.slopes(), tuple.__getitem__(self, 2)),)
 
 
 class Compiled(Op):

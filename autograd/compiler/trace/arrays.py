@@ -49,7 +49,7 @@ class Elements:
     def whole(self) -> Any:
         if self._whole is None:
             self._whole = self._read(self.start, self._offsets(...), self.real)
-            self._before = self._whole.ravel().tolist()
+            self._before = [*self._whole.flat]
             self._whole.flags.writeable = self.real.flags.writeable
             self.mirror.registers[id(self._whole)] = self.register
         return self._whole
@@ -154,7 +154,6 @@ class LazyArray(np.ndarray):
     """It has the shape of the array that it stands for, but code in C finds nothing in it."""
 
     elements: Elements
-    stands_for = np.ndarray
 
     def __getattribute__(self, name: str) -> Any:
         if name in ("elements", "shape", "ndim", "size", "__class__") or name in vars(LazyArray):

@@ -96,6 +96,7 @@ class Mirror:
         self.originals: dict[int, Any] = {}  # by the id of a stand-in
         self._copies: dict[int, tuple[Any, Register, Any]] = {}  # by the id of an original
         self._bound: dict[Register, type] = {}  # the objects that a later call may replace
+        self._tuples: list[Any] = []  # so that their ids stay their own
         self._picked: set[Register] = set()
         self._ints: list[tuple[int, Line]] = []  # the rows that read an int
         self._identities: dict[int, Any] = {}
@@ -145,8 +146,7 @@ class Mirror:
             script.add(Action.EQUAL, place, script.constant(x))
             return x
         if issubclass(kind, tuple) and (kind is tuple or hasattr(kind, "_fields")):
-            items = self._items(self.bind(place, x), x, path, named)
-            return tuple.__new__(self.pinned(kind), items) if kind is not tuple else items
+            return self._tuple(self.bind(place, x), x, path, named)
         if kind in (list, dict, defaultdict) or (kind is np.ndarray and arrays.can_follow(x)):
             return self._container(self.bind(place, x), x, path)
         if kind in (set, frozenset):
@@ -190,6 +190,16 @@ class Mirror:
             self.adopt((FIELD, register, TUPLE_ITEMS + index), item, (path, index), named)
             for index, item in enumerate(x)
         )
+
+    def _tuple(self, register: Register, x: Any, path: Any, named: bool) -> Any:
+        """Unlike a list, it need not be the same tuple wherever it was in the trace."""
+        copy = self._items(register, x, path, named)
+        if type(x) is not tuple:
+            copy = tuple.__new__(self.pinned(type(x)), copy)
+        if copy:
+            self.registers[id(copy)] = register
+            self._tuples.append(copy)
+        return copy
 
     def _container(self, register: Register, x: Any, path: Any) -> Any:
         if type(x) is np.ndarray:
@@ -402,6 +412,7 @@ class Mirror:
         for kept in self.holders, self.arrays, self.owners, self.originals, self._copies:
             kept.clear()
         self._identities.clear()
+        self._tuples.clear()
 
 
 class Globals(dict[str, Any]):

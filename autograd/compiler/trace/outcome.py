@@ -30,6 +30,7 @@ from autograd.compiler.trace.stand_ins import refuse
 from autograd.compiler.trace.symbols import Symbol, Whole, kind_of
 from autograd.engine import Value, topological_order
 from autograd.operation import is_number
+from autograd.structure import contents
 
 MOST_VISITS = 10_000_000  # of nodes, to find which Values each result depends on
 _WORDS = {x: word_of(vars(Value)[x]) for x in ("data", "grad", "_rule", "_left", "_right", "_mark")}
@@ -125,7 +126,11 @@ class Outcome:
         if real is kind and kind is not SimpleNamespace:
             refuse(f"It returns or keeps a new {kind.__name__}. Use numbers, lists and dicts.")
         base = SimpleNamespace if isinstance(x, SimpleNamespace) else object
-        return self._attributes(x, self.call(base.__new__, script.constant(real)), real)
+        was_result = self.is_result
+        self.is_result &= contents(x) is not None  # a new model keeps its Values
+        made = self._attributes(x, self.call(base.__new__, script.constant(real)), real)
+        self.is_result = was_result
+        return made
 
     def _remember(self, x: Any, register: Register) -> Register:
         self.made[id(x)] = register, x
@@ -224,7 +229,10 @@ class Outcome:
             if (key := (*map(self.make, operands),)) not in tuples:
                 tuples[key] = self._tuple(key)
             find = script.constant(self.slopes.finder(node, operands))
-            recorded = script.constant(self.slopes.recorded), self._tuple([find, numbers])
+            recorded = (
+                script.constant(self.slopes.recorded),
+                self._tuple([find, numbers, tuples[key]]),
+            )
             parts = (
                 script.constant(self.slopes.op),
                 tuples[key],

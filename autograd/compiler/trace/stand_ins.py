@@ -37,9 +37,9 @@ def _used(opaque: Opaque, *_: Any, **__: Any) -> NoReturn:
     refuse(vars(opaque)["name"])
 
 
-for _name in """call setattr get bool len iter next getitem setitem contains enter eq ne lt le gt ge
-hash repr str format float int index neg abs add radd sub rsub mul rmul truediv rtruediv pow rpow
-matmul rmatmul""".split():
+for _name in """call setattr get bool len iter next getitem setitem contains enter exit eq ne lt le
+gt ge hash repr str format float int index neg abs add radd sub rsub mul rmul truediv rtruediv pow
+rpow matmul rmatmul""".split():
     setattr(Opaque, f"__{_name}__", _used)
 
 UNREAD: Any = Opaque("Code in C reads a list or a dict from outside. Give it a copy.")
@@ -236,6 +236,14 @@ class List(list[Any]):
         if self.is_complete:
             len(self)
 
+    def extend(self, items: Any) -> None:
+        for item in [*items]:
+            self.append(item)
+
+    def __iadd__(self, items: Any) -> Any:  # type: ignore[misc]
+        self.extend(items)
+        return self
+
     def take_lazily(self, index: Any) -> Any:
         """An item of a long list of data, which each call fetches by its own index."""
         real, mirror = self.real, self.mirror
@@ -261,8 +269,8 @@ class List(list[Any]):
 
 
 for _name in """__iter__ __reversed__ __contains__ __eq__ __ne__ __lt__ __le__ __gt__ __ge__ __add__
-__radd__ __iadd__ __mul__ __rmul__ __imul__ __repr__ __delitem__ copy count index sort reverse
-extend insert pop remove clear""".split():
+__radd__ __mul__ __rmul__ __imul__ __repr__ __delitem__ copy count index sort reverse
+insert pop remove clear""".split():
     setattr(List, _name, _loading(list, _name))
 
 

@@ -311,7 +311,12 @@ class Symbol(Arithmetic):
 
     def __round__(self, digits: Any = None) -> Any:
         if digits is not None:
-            return round(float(self), digits)
+            if type(self) is Whole or digits not in range(16):
+                return round(self._leave("is rounded to too many digits. Round it outside"), digits)
+            scaled = self * 10.0**digits
+            # Python rounds the exact number. Only near a half could that go another way.
+            (abs(scaled % 1 - 0.5) <= abs(scaled) * 1e-15)._rarely()
+            return ops.rint(scaled) / 10.0**digits
         below = ops.floor(self)
         rest = self - below
         return self._whole(below + ((rest > 0.5) | ((rest == 0.5) & (below % 2 == 1))))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import builtins
 import dis
 import operator
+import random
 import re
 import sys
 import types
 from collections import namedtuple
 from collections.abc import Callable
 from decimal import Decimal
-from enum import Enum
+from enum import Enum, EnumType
 from fractions import Fraction
 from functools import lru_cache, partial
 from typing import Any
@@ -29,15 +30,18 @@ from autograd.operation import Number
 
 # The functions of these packages touch nothing but their arguments, with these exceptions.
 _PURE = {
-    *"""abc autograd bisect builtins cmath collections copy dataclasses fractions functools
-    itertools math numbers numpy operator statistics types typing""".split()
+    *"""abc autograd bisect builtins cmath collections contextlib copy dataclasses fractions
+    functools itertools math numbers numpy operator statistics types typing""".split()
 }
 _IMPURE = re.compile(
     r"""autograd\.(viz|tutor)\. | numpy\.random\. | statistics\.(NormalDist|kde)
+    | contextlib\.(redirect|chdir)
     | numpy\.(.*\.)?(load|save|genfromtxt|fromfile|memmap|set_|seterr)
     | builtins\.(print|input|open|exec|eval|globals|dir|breakpoint|help|__import__)$""",
     re.VERBOSE,
 )
+_NOT_COPIED = {*_PURE, *sys.stdlib_module_names, "jax", "matplotlib", "pandas", "torch"}
+_NOT_COPIED.remove("argparse")  # its Namespace holds many a program's settings
 _CALLABLES = (
     *(type, types.FunctionType, types.BuiltinFunctionType, type(np.sum), np.ufunc),
     *(types.MethodDescriptorType, types.WrapperDescriptorType),
@@ -46,7 +50,7 @@ _CALLABLES = (
 # Any that equals one of these serves as well.
 EQUATABLE = {str, bytes, int, float, complex, range, Fraction, Decimal, np.str_, np.float64}
 _UNCHANGING = (
-    *(types.NoneType, types.EllipsisType, types.NotImplementedType, bool, Enum, np.dtype),
+    *(types.NoneType, types.EllipsisType, types.NotImplementedType, bool, Enum, EnumType, np.dtype),
     *(types.CodeType, re.Pattern, type(sys.float_info), types.GenericAlias, types.UnionType),
     type(vars(namedtuple("Sample", "item"))["item"]),
 )
@@ -89,10 +93,7 @@ def can_copy(x: Any) -> bool:
     """Is this function or class written in Python, and not by a library that reaches outside?"""
     if isinstance(x, type) and x.__flags__ & (1 << 8 | 1 << 9) != 1 << 9:  # mutable, on the heap
         return False
-    package = home_of(x).partition(".")[0]
-    return package not in _PURE and (
-        package == "argparse" or package not in sys.stdlib_module_names
-    )
+    return home_of(x).partition(".")[0] not in _NOT_COPIED
 
 
 def opaque(x: Any) -> Opaque:
@@ -108,6 +109,9 @@ def opaque(x: Any) -> Opaque:
 def hidden_test(code: types.CodeType) -> str:
     """Why this code could tell a symbol from a number unnoticed, or "" if it could not."""
     inner = [hidden_test(x) for x in code.co_consts if type(x) is types.CodeType]
+    names = {*code.co_names}
+    if names >= {"__class__", "float"} or names >= {"AttributeError", "data"}:
+        return f"{code.co_name}() may test the type of a number. Use isinstance() for that."
     tests = {dis.opmap["IS_OP"], dis.opmap["MATCH_CLASS"]}
     if tests.isdisjoint(code.co_code[::2]) and "dtype" not in code.co_names:
         return max(inner, default="")
@@ -150,6 +154,8 @@ def type_of(x: Any, *rest: Any) -> Any:
         return float
     if rest or type(x) is Opaque:
         refuse("It makes a class, or asks for the class of something that cannot be followed.")
+    if issubclass(type(x), np.ndarray):
+        return np.ndarray
     if type(x) is Generator:
         return x.stands_for
     return vars(kind := type(_example(x))).get("stands_for", kind)
@@ -185,7 +191,7 @@ def _array_maker(make: Callable[..., Any]) -> Callable[..., Any]:
         found = make(items := in_full(items), None if wanted else dtype, **options)
         if not wanted or found.dtype != object:
             return found if dtype is None else found.astype(dtype, copy=False)
-        numbers = found.ravel().tolist()
+        numbers = [*found.flat]
         if not all(isinstance(x, Symbol | float | int | np.number | np.bool_) for x in numbers):
             return make(items, dtype, **options)
         kind = np.result_type(*{*map(kind_of, numbers)}, *[float] * (dtype is not None)).type
@@ -197,18 +203,27 @@ def _array_maker(make: Callable[..., Any]) -> Callable[..., Any]:
     return array
 
 
-def _extreme(choose: Callable[..., Any]) -> Callable[..., Any]:
-    """`max` or `min`. Without a branch it gives a float, but the greatest of ints is an int."""
+def _extreme(original: Callable[..., Any]) -> Callable[..., Any]:
+    """`max` or `min`, with no branch; unless it must give the very Value from outside."""
 
     def extreme(*args: Any, **options: Any) -> Any:
-        items = [*args[0]] if len(args) == 1 else args
-        found = choose(items, **options)
-        if type(found) is Symbol and all(isinstance(x, Whole | int | np.integer) for x in items):
-            kinds = {kind_of(_example(x)) for x in items}
-            return found.as_kind(kinds.pop() if len(kinds) == 1 else int)
-        return found
+        args = ([*args[0]],) if len(args) == 1 else args
+        items = args[0] if len(args) == 1 else args
+        is_outside = any(getattr(type(x), "stands_for", None) is Value for x in items)
+        return (original if is_outside else substitute(original))(*args, **options)
 
     return extreme
+
+
+def _seeded(make: Callable[..., Any]) -> Callable[..., Any]:
+    """A generator that is made anew at each call draws the same numbers, if it has a seed."""
+
+    def generator(seed: Any = None) -> Any:
+        if seed is None:
+            refuse("It makes a random generator with no seed. Make that outside the function.")
+        return make(seed.pin() if isinstance(seed, Symbol) else seed)
+
+    return generator
 
 
 # These are classes too, so they are replaced only where they are called.
@@ -218,8 +233,8 @@ _REPLACEMENTS: dict[int, Any] = {
     id(isinstance): _is_instance,
     id(getattr): _get_attribute,
     id(hasattr): lambda x, name: hasattr(_example(x), name),
-    id(max): _extreme(substitute(max)),
-    id(min): _extreme(substitute(min)),
+    id(max): _extreme(max),
+    id(min): _extreme(min),
     id(np.isscalar): lambda x: np.isscalar(_example(x)),
     id(np.array): _array_maker(np.array),
     id(np.asarray): _array_maker(np.asarray),
@@ -228,5 +243,8 @@ _REPLACEMENTS: dict[int, Any] = {
 
 def replacement(x: Any) -> Any:
     """What a trace calls in place of `x`, or `x` itself."""
+    modern: Any = getattr(sys.modules.get("numpy.random"), "default_rng", random.Random)
+    if x is random.Random or x is modern:
+        return _seeded(x)
     is_function = callable(x) and type(x) is not partial
     return _REPLACEMENTS.get(id(x)) or (substitute(x) if is_function else x)

@@ -1,4 +1,4 @@
-"""Random programs that read and write state, run with and without jit; and faults planted in jit."""
+"""Random programs that read and write state, run with and without jit; and planted faults."""
 
 import random
 import warnings
@@ -30,9 +30,18 @@ xs, ys, table, array = [0.4, -0.6, 1.1], [0.9, 0.8, -0.2], {"a": 0.2, "b": -1.2}
 ws = [Value(0.5), Value(-0.8), Value(1.3)]
 rng, optimizer = random.Random(0), nn.SGD(ws, 0.05, momentum=0.5)
 """
-PLACES = """g xs[0] xs[-1] ys[0] ys[n%2] table[mode] table["b"] array[1] box.x box.items[1] Box.shared
-ws[0].data ws[1].data ws[2].grad v[0]""".split()
-READS = [*PLACES, "x", "n", "box.count", "len(xs)", "sum(ys)", "rng.random()", "ws[1].detach().data"]
+PLACES = """g xs[0] xs[-1] ys[0] ys[n%2] table[mode] table["b"] array[1] box.x box.items[1]
+Box.shared ws[0].data ws[1].data ws[2].grad v[0]""".split()
+READS = [
+    *PLACES,
+    "x",
+    "n",
+    "box.count",
+    "len(xs)",
+    "sum(ys)",
+    "rng.random()",
+    "ws[1].detach().data",
+]
 EXPRESSIONS = [
     *["{a} + {b}", "{a} * {b}", "{a} - 0.5", "add({a})", "box.scaled({a})", "float(max({a}, {b}))"],
     *["({a} if box.on else {b})", "({a} if {b} > 0.2 else -{a})", "1 / ({a} - x)", "take(xs, i)"],
@@ -79,7 +88,7 @@ def random_program(seed):
 
 def agrees(seed):
     program = random_program(seed)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # NumPy's 1 / 0
         return transcript(program, jit) == transcript(program, lambda f: f)
 
 
@@ -87,8 +96,7 @@ def agrees(seed):
 def test_all_results_and_all_state_agree(seed, monkeypatch):
     eager = count_eager_calls(monkeypatch)
     assert agrees(seed), random_program(seed)
-    failed = repr(transcript(random_program(seed), lambda f: f)).count("failed")
-    assert len(eager) <= failed
+    assert len(eager) <= repr(transcript(random_program(seed), lambda f: f)).count("failed")
 
 
 def without_rows(action):

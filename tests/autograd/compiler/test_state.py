@@ -309,6 +309,46 @@ COMPILES = {
             slopes = jit(grad(f))
             show(slopes(np.array([0.5, 3.0])), slopes(np.array([0.25, 2.0])))
     """,
+    "an array keeps its type": """
+        floats = np.zeros(3)
+        @jit
+        def f(v, i):
+            floats[i], copy = i, v.copy()
+            copy[0] = 0.5
+            return copy, v.tolist(), type(v) is np.ndarray, floats[i] + 1
+        show(f(np.array([1, 2]), 1), f(np.array([3.0, 4.0]), 2))
+    """,
+    "max gives the very weight, and ints stay ints": """
+        ws, n = [Value(2.0), Value(1.0)], 0
+        @jit
+        def f():
+            global n
+            max(ws).data -= 0.75
+            n = min(n + 1, 2)
+        show(f(), f(), f(), f())
+    """,
+    "enums, context managers, seeded generators and round": """
+        import contextlib, enum
+        Mode, depth, log = enum.Enum("Mode", "ON OFF"), [0], []
+        @contextlib.contextmanager
+        def deeper():
+            depth[0] += 1
+            yield
+        @jit
+        def f(x, pair):
+            with deeper():
+                log.extend([x, depth[0]])
+                return round(x, 2) if mode is Mode.ON else random.Random(0).random(), pair
+        for mode in *Mode, Mode.ON:
+            show(f(1.2345, pair := (1.0, 2.0)), f(-7.899, pair)[1] is pair)
+    """,
+    "a new model keeps its Values, and a result can be drawn": """
+        model = nn.MLP(2, [2, 1], seed=0)
+        twin, y = jit(lambda: copy.deepcopy(model))(), jit(model)([1.0, 2.0])
+        y.backward()
+        show(twin, model, [w.label for w in twin.parameters()])
+        show("digraph" in autograd.draw(y).source)
+    """,
     "copies": """
         f = jit(lambda x, s: copy.deepcopy(x) ** 2 + copy.deepcopy(s)["a"][0] + copy.copy(x))
         show(f(3.0, {"a": [1.0]}), f(4.0, {"a": [2.0]}))
@@ -347,6 +387,7 @@ RUNS_EAGERLY = {
     "is True": "f = jit(lambda x: (x > 1) is True); show(f(3.0), f(0.0))",
     "too large": "f = jit(lambda n: (3**n % 10, n % 10)); show(f(2), f(40), f(3))",
     "set": "show(jit(grad(lambda x: 2 * x if autograd.sign(x) in {1} else x))(3.0))",
+    "test the type": "show(jit(lambda x: x.__class__ is float)(1.0))",
     "dtype": "f = jit(lambda v: v.dtype == float); show(f(np.ones(2)))",
     "shuffle": "r = random.Random(0); xs = [1, 2, 3]; jit(lambda: r.shuffle(xs))(); show(xs)",
     "a view": "a = np.ones(3); b = a[1:]; show(jit(lambda: a.__imul__(2.0)[0] + b[0])())",
