@@ -169,7 +169,7 @@ class NumberArray(np.ndarray[Any, Any]):
         """In a trace, what is stored takes on the type of the array's numbers, as in NumPy."""
         first = next(self.flat, None)
         kind: Any = first.kind if hasattr(type(first), "as_kind") else type(first)  # type: ignore[union-attr]
-        if issubclass(kind, np.number) and getattr(current_scope.get(), "is_traced", 0):
+        if issubclass(kind, np.number) and getattr(current_scope.get(), "is_traced", False):
             value = np.frompyfunc(partial(_as_kind, kind), 1, 1)(np.asarray(value, object))
         super().__setitem__(_as_index(index), value)
 

@@ -15,6 +15,7 @@ from statistics import fmean, pvariance
 from typing import Any, NamedTuple
 
 from autograd import dot, relu, sigmoid
+from autograd.operation import Number
 from autograd.viz.digraph import Digraph
 from nn import SGD, Adam, Layer, Module, fit, predict
 from nn.classics import paper, report
@@ -208,7 +209,7 @@ def replay(out: Path, seed: int = 0, recipe: str = "working") -> None:
 
 def _sparsely(layer: Layer, x: Any) -> list[Any]:
     """``layer(x)``, sooner: an input that is a plain 0 adds nothing, and all but one are."""
-    on = [index for index, number in enumerate(x) if type(number) is not float or number]
+    on = [index for index, number in enumerate(x) if isinstance(number, Number) or number]
     inputs = [x[index] for index in on]
     return [sigmoid(dot([unit.w[index] for index in on], inputs, unit.b)) for unit in layer.neurons]
 

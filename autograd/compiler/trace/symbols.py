@@ -345,7 +345,7 @@ class Symbol(Arithmetic):
         return self.kind(self.number)
 
     def __float__(self) -> float:
-        return float(self._leave("meets float() or math. Use autograd's functions, such as exp"))
+        return float(self._leave("goes to code that needs a bare float. Do that outside"))
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(self._leave("is a key in a dict, a set or a cache. Make the key an int"))

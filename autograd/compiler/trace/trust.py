@@ -30,18 +30,18 @@ from autograd.operation import Number
 
 # The functions of these packages touch nothing but their arguments, with these exceptions.
 _PURE = {
-    *"""abc autograd bisect builtins cmath collections contextlib copy dataclasses fractions
-    functools itertools math numbers numpy operator statistics types typing""".split()
+    *"""abc autograd bisect builtins cmath collections contextlib copy dataclasses decimal
+    fractions functools itertools math numbers numpy operator types typing""".split()
 }
 _IMPURE = re.compile(
-    r"""autograd\.(viz|tutor)\. | numpy\.random\. | statistics\.(NormalDist|kde)
-    | contextlib\.(redirect|chdir)
+    r"""autograd\.(viz|tutor)\. | numpy\.random\.
+    | contextlib\.(redirect|chdir) | decimal\.(?!Decimal$)
     | numpy\.(.*\.)?(load|save|genfromtxt|fromfile|memmap|set_|seterr)
     | builtins\.(print|input|open|exec|eval|globals|dir|breakpoint|help|__import__)$""",
     re.VERBOSE,
 )
 _NOT_COPIED = {*_PURE, *sys.stdlib_module_names, "jax", "matplotlib", "pandas", "torch"}
-_NOT_COPIED.remove("argparse")  # its Namespace holds many a program's settings
+_NOT_COPIED -= {"argparse", "colorsys", "statistics"}  # plain Python, as a user might write it
 _CALLABLES = (
     *(type, types.FunctionType, types.BuiltinFunctionType, type(np.sum), np.ufunc),
     *(types.MethodDescriptorType, types.WrapperDescriptorType),
@@ -51,7 +51,14 @@ _CALLABLES = (
 EQUATABLE = {str, bytes, int, float, complex, range, Fraction, Decimal, np.str_, np.float64}
 _UNCHANGING = (
     *(types.NoneType, types.EllipsisType, types.NotImplementedType, bool, Enum, EnumType, np.dtype),
-    *(types.CodeType, re.Pattern, type(sys.float_info), types.GenericAlias, types.UnionType),
+    *(
+        types.CodeType,
+        re.Pattern,
+        type(sys.float_info),
+        type(sys.version_info),
+        types.GenericAlias,
+        types.UnionType,
+    ),
     type(vars(namedtuple("Sample", "item"))["item"]),
 )
 
@@ -192,6 +199,8 @@ def _array_maker(make: Callable[..., Any]) -> Callable[..., Any]:
         if not wanted or found.dtype != object:
             return found if dtype is None else found.astype(dtype, copy=False)
         numbers = [*found.flat]
+        if any(isinstance(x, Value) for x in numbers):
+            return substitute(make)(items, dtype, **options)
         if not all(isinstance(x, Symbol | float | int | np.number | np.bool_) for x in numbers):
             return make(items, dtype, **options)
         kind = np.result_type(*{*map(kind_of, numbers)}, *[float] * (dtype is not None)).type

@@ -299,9 +299,11 @@ COMPILES = {
         show(f(np.array([0.5, 2.0])), f(np.array([3.0, 1.5])))
     """,
     "under grad": """
+        from statistics import NormalDist
         tests = [
             lambda v: (2 if isinstance(v[0], float) else 5) * float(v[0]) * (type(v[0]) is float),
             lambda v: ~(v[0] > 0.3) * v[1],
+            lambda v: NormalDist(1, 2).cdf(np.asarray(v, float)[0]),
             lambda v: math.exp(v[0]) * np.log(np.array([v[1], 2.0])).sum(),
             lambda v: autograd.find_root(lambda x: x**3 - v[0] * v[1], 1.0),
         ]
