@@ -16,6 +16,7 @@ import pytest
 from matplotlib.text import Text
 from nbclient import NotebookClient
 
+from autograd import jit
 from notebooks.teacher import build
 from tests.notebooks.answers import ANSWERS, RIGHT
 
@@ -175,6 +176,20 @@ def test_undoing_a_part_of_the_engine_reopens_what_rests_on_it(undoing, checking
             run_cell(cell, names)
     checking.progress()
     assert said(capsys).endswith("8 of 8 right.")
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_students_own_class_compiles_as_lesson_7_says(checking):
+    names = solve("2") | {"X": [(1.0, -1.0), (0.5, 2.0)], "y": [1.0, -1.0], "jit": jit}
+    cell = cell_of('check("7.4"').replace("(point)", "(*point)").replace(" / len(X)", " * 0.5")
+    run_cell(cell.partition("check(")[0], names)
+    weights = [weight for unit in names["units"] for weight in unit]
+    start = [weight.data for weight in weights]
+    compiled = [names["step"]() for _ in range(5)]
+    for weight, data in zip(weights, start):
+        weight.data = data
+    assert compiled == pytest.approx([names["step"].__wrapped__() for _ in range(5)])
+    assert compiled[-1] < compiled[0]
 
 
 def test_progress_after_a_restart_says_how_to_get_it_back(checking, capsys):
