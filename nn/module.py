@@ -142,6 +142,8 @@ def modules_of(model: Any) -> list[tuple[str, Module]]:
     is_module = isinstance(model, Module)
 
     def look_into(item: Any) -> Contents:
+        if type(item) is list and {*map(type, item)} == {Value}:
+            return None  # most of a model, and `predict` comes here at each call
         if isinstance(item, Module):
             return attributes(item).items()
         return (None if is_module else used_by(item)) or held_by(item)
