@@ -159,6 +159,7 @@ class _Follower(_Python):
 
     def __init__(self, w: Writer) -> None:
         self.w = w
+        self.onward = "next"  # where a row that is done goes
         self.scratch, self.collects = w.local(4), w.local(1)
         rows, self.registers, self.inputs, self.outputs = (
             self.pointer("%variant", word) for word in (ROWS, REGISTERS, INPUTS, OUTPUTS)
@@ -173,12 +174,12 @@ class _Follower(_Python):
             self.found = self.pointer(self.address)
             cases = " ".join(f"i64 {each.value}, label %{each.name}" for each in Action)
             w.do(f"switch i64 {action}, label %miss [{cases}]")
-            known = w.known
+            known, row_parts = w.known, dict(vars(self))
             for each in Action:
                 w.start(each.name)
                 w.known = dict(known)
-                getattr(self, f"_{each.name.lower()}")()
-                w.do("br label %next")
+                vars(self).update(row_parts)
+                self.act(each)
             w.start("next")
         w.do("unreachable")
         w.start("miss")
@@ -187,6 +188,35 @@ class _Follower(_Python):
         w.start("failure")  # out of memory, and Python has been told
         w.known = {}
         self.leave("null")
+
+    def act(self, action: Action) -> None:
+        getattr(self, f"_{action.name.lower()}")()
+        self.done()
+
+    def done(self) -> None:
+        self.w.do(f"br label %{self.onward}")
+
+    def word(self, how: int) -> str:
+        """The address of a field, or of a list's item."""
+        if how == script.FIELD:
+            return self.w.at(self.holder, self.key)
+        self.need(self.test(self.key, "ult", self.whole(self.holder, SIZE), "i64"))
+        return self.w.at(self.pointer(self.holder, LIST_ITEMS), self.key)
+
+    def _many(self) -> None:
+        w, kind, count, rows = self.w, self.key, self.y, self.table()
+        for index, (action, how) in enumerate(script.COMMON):
+            with w.when(self.test(kind, "eq", index, "i64")), w.loop(count) as loop:
+                row = w.at(rows, loop.index, 2)
+                holder, self.key, self.x, self.y = (
+                    self.small(w.get(f"getelementptr i32, ptr {row}, i64 {n}")) for n in range(4)
+                )
+                self.holder, self.how, self.onward = self.register(holder), str(how), w.name("row")
+                self.address = self.word(how)
+                self.found = self.pointer(self.address)
+                self.act(action)
+                w.start(self.onward)
+        self.onward = "next"
 
     def find(self) -> str:
         """The address of the row's object. A place that is empty holds null."""
@@ -203,11 +233,9 @@ class _Follower(_Python):
         def case(how: int) -> Any:
             return w.when(self.test(self.how, "eq", how, "i64"))
 
-        with case(script.FIELD):
-            way(w.at(holder, key))
-        with case(script.ITEM):
-            self.need(self.test(key, "ult", self.whole(holder, SIZE), "i64"))
-            way(w.at(self.pointer(holder, LIST_ITEMS), key))
+        for how in script.FIELD, script.ITEM:
+            with case(how):
+                way(self.word(how))
         with case(script.ENTRY):
             looked_up(self.api("ptr", "PyDict_GetItem", holder, self.register(key)))
         with case(script.PICKED):
@@ -235,6 +263,11 @@ class _Follower(_Python):
 
     def _equal(self) -> None:
         self.equals(self.found, self.register(self.x))
+
+    def _lacks(self) -> None:
+        with self.w.when(self.test(self.found, "ne", "null")):
+            has = self.api("i32", "PyDict_Contains", self.found, self.register(self.x))
+            self.need(self.test(has, "eq", 0, "i32"))
 
     def _length(self) -> None:
         self.need(self.test(self.whole(self.found, SIZE), "eq", self.y, "i64"))
@@ -309,10 +342,10 @@ class _Follower(_Python):
         for floats in float, np.float64:
             with w.when(self.test(kind, "eq", _object(floats))):
                 w.store(w.load(self.found, CONTENT), self.inputs, self.y)
-                w.do("br label %next")
+                self.done()
         with w.when(self.test(self.found, "eq", _object(0))):  # as after `p.grad = 0`
             w.store("0.0", self.inputs, self.y)
-            w.do("br label %next")
+            self.done()
         self.need(self.test(kind, "eq", _object(int)))
         self.exactly(self.api("double", "PyLong_AsDouble", self.found))
 
@@ -364,14 +397,14 @@ class _Follower(_Python):
         w, number = self.w, self.w.load(self.outputs, self.x)
         with w.when(self.test(self.found, "eq", _object(float))):
             self.made(self.new("PyFloat_FromDouble", f"double {number}"))
-            w.do("br label %next")
+            self.done()
         w.store(number, self.made(self.new("PyType_GenericAlloc", self.found, "i64 0")), CONTENT)
 
     def _new_int(self) -> None:
         w, number = self.w, self.w.get(f"fptosi double {self.w.load(self.outputs, self.x)} to i64")
         with w.when(self.test(self.found, "eq", _object(bool))):
             self.made(self.new("PyBool_FromLong", f"i64 {number}"))
-            w.do("br label %next")
+            self.done()
         self.made(self.new("PyLong_FromLongLong", f"i64 {number}"))
 
     def _new_array(self) -> None:
@@ -408,7 +441,7 @@ class _Follower(_Python):
             w.when(self.test(self.small(old), "eq", 1, "i64")),
         ):
             w.store(number, old, CONTENT)
-            w.do("br label %next")
+            self.done()
         self.replace(self.new("PyFloat_FromDouble", f"double {number}"))
 
     def _put_double(self) -> None:

@@ -12,9 +12,10 @@ from autograd.compiler.codegen import boundary, machine
 from autograd.compiler.runtime.programs import Program
 from autograd.compiler.trace.lines import Line
 from autograd.compiler.trace.mirror import Mirror
-from autograd.compiler.trace.script import REGISTERS, Action, Script, held
+from autograd.compiler.trace.script import COMMON, FIELD, REGISTERS, Action, Script, held
 
 MISS: Any = object()
+FEWEST_GATHERED = 8  # rows
 
 
 def variant(script: Script, rows: list[int], program: Program | None = None) -> tuple[Any, ...]:
@@ -25,19 +26,47 @@ def variant(script: Script, rows: list[int], program: Program | None = None) -> 
     if program is None:
         rows = [*rows, Action.RUN, *held(0), 0, 0]
         rows += Action.RETURN, *held(script.constant(None)), 0, 0
-    table, registers = np.fromiter(rows, np.int32, len(rows)), np.zeros(script.size, np.int64)
+    table = np.fromiter(rows, np.int32, len(rows)).reshape(-1, 6)
+    made = np.count_nonzero(table[:, 0] > Action.RUN)
+    table = _gathered(script, table) if len(table) > 4 * FEWEST_GATHERED else table
+    registers = np.zeros(script.size, np.int64)
     registers[[*script.constants]] = [*map(id, script.constants.values())]
     registers[REGISTERS] = machine.data(registers)
     work = program.work() if program else np.zeros(len(script.inputs) + 1)
     header = np.zeros(boundary.MOVED + 1, np.int64)
     header[[boundary.ROWS, boundary.REGISTERS]] = machine.data(table), machine.data(registers)
     header[[boundary.WORK, boundary.INPUTS]] = machine.data(work)
-    header[[boundary.MADE, boundary.MOVED]] = np.count_nonzero(table[::6] > Action.RUN), 1
+    header[[boundary.MADE, boundary.MOVED]] = made, 1
     if program:
         header[boundary.INPUTS] += 8 * program.inputs
         header[boundary.OUTPUTS] = machine.data(work) + 8 * program.outputs
         header[boundary.CELL] = machine.data(program.cell)
     return header, program, work, table, registers, [*script.constants.values()]
+
+
+def _gathered(script: Script, table: Any) -> Any:
+    """The same rows, with each run of one common kind as a single row that lists them.
+
+    No row waits for a common check, bar BIND, nor for a store to an object that was there before.
+    So those are put off, until just before the program runs or the call returns, to make long runs.
+    """
+    actions, hows, holders, *_, filled = table.T
+    kinds = np.full(len(table), -1)
+    for kind, (action, how) in enumerate(COMMON):
+        kinds[(actions == action) & (hows == how)] = kind
+    phases = np.cumsum((actions == Action.RUN) | (actions == Action.RETURN))
+    is_made = np.isin(holders, filled[phases > 0]) & (phases > 0)
+    may_wait = (kinds >= 0) & (actions != Action.BIND) & ~is_made & (holders != REGISTERS)
+    order = np.lexsort([np.where(may_wait, kinds, -1), phases])
+    table, kinds = table[order], kinds[order]
+    starts = np.flatnonzero(np.diff(kinds, prepend=-2, append=-2))
+    is_kept = np.ones(len(table), bool)
+    for run in np.flatnonzero((np.diff(starts) >= FEWEST_GATHERED) & (kinds[starts[:-1]] >= 0)):
+        start, stop = starts[run : run + 2]
+        listed = script.constant(table[start:stop, 2:].copy())
+        table[start] = Action.MANY, FIELD, REGISTERS, kinds[start], listed, stop - start
+        is_kept[start + 1 : stop] = False
+    return table[is_kept]
 
 
 def caller(variants: list[tuple[Any, ...]]) -> Callable[..., Any]:

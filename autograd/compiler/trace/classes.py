@@ -37,6 +37,7 @@ from autograd.engine import Value
 from autograd.operation import Op
 
 DATA_WORD, GRAD_WORD, _RULE_WORD = (word_of(vars(Value)[x]) for x in ("data", "grad", "_rule"))
+_DICT_WORD = Value.__dictoffset__ // 8
 _NOT_COPIED = {"__init_subclass__", "_abc_impl", "__getattribute__", "__slotnames__"}
 
 
@@ -231,7 +232,7 @@ class Classes:
 
     def _for_values(self) -> type:
         """Slots are read at full speed. The few other attributes are fetched when asked for."""
-        mirror = self.mirror
+        mirror, lacking = self.mirror, set()
 
         def attributes(copy: Any) -> Any:
             if type(found := dict_of_value(copy)) is not Dict and id(copy) in mirror.registers:
@@ -240,8 +241,19 @@ class Classes:
                 return dict_of_value(copy)
             return found
 
+        def lacks(copy: Any, name: str) -> bool:
+            """backward() asks each weight whether it is frozen, so this spares their dicts."""
+            register, real = mirror.registers.get(id(copy)), mirror.originals.get(id(copy))
+            if register is None or _has_dict(copy) or (_has_dict(real) and name in vars(real)):
+                return False
+            if (key := register << 32 | (named := mirror.script.constant(name))) not in lacking:
+                lacking.add(key)
+                mirror.script.add(Action.LACKS, (FIELD, register, _DICT_WORD), named)
+            return True
+
         def get(copy: Any, name: str) -> Any:
-            found = ABSENT if name[:2] == "__" else attributes(copy).get(name, ABSENT)
+            is_absent = name[:2] == "__" or lacks(copy, name)
+            found = ABSENT if is_absent else attributes(copy).get(name, ABSENT)
             if (found := vars(Value).get(name, ABSENT) if found is ABSENT else found) is ABSENT:
                 raise AttributeError(f"'Value' object has no attribute {name!r}")
             return found
@@ -263,8 +275,13 @@ class Classes:
                 yield (FIELD, register, DATA_WORD), copy.data
             if copy.grad is not grad:
                 yield (FIELD, register, GRAD_WORD), copy.grad
-            if type(own := dict_of_value(copy)) is dict and own:
+            if _has_dict(copy) and type(own := dict_of_value(copy)) is dict and own:
                 self._attributes(copy)  # which then tell their own changes
+
+
+def _has_dict(value: Any) -> bool:
+    """To ask for a Value's dict would make one."""
+    return bool(c_void_p.from_address(id(value) + 8 * _DICT_WORD).value)
 
 
 def _members_of(kind: type) -> dict[str, Any]:

@@ -83,17 +83,25 @@ class Action(IntEnum):
     INDEX = 14  # input y is worked out from two others, as the array x says
     DISTINCT = 15  # the first y registers that the array x lists differ from all that it lists
     UNSET = 16  # this context variable holds None
-    RUN = 17  # run the program
-    NEW_FLOAT = 18  # register y gets output x, as the type at this place
-    NEW_INT = 19
-    NEW_ARRAY = 20  # the same for the outputs from x on, in the shape at this place
-    NEW_LIST = 21  # register y gets one of x items, which the next rows put
-    NEW_TUPLE = 22
-    CALL = 23  # register y gets its result for the tuple x
-    PUT = 24  # store the object x here
-    PUT_FLOAT = 25  # store output x here, as an object
-    PUT_DOUBLE = 26  # or as an array's element
-    RETURN = 27
+    LACKS = 17  # there is no dict here, or one without the key x
+    MANY = 18  # the array x lists y rows; the key says which kind of the `COMMON` ones they all are
+    RUN = 19  # run the program
+    NEW_FLOAT = 20  # register y gets output x, as the type at this place
+    NEW_INT = 21
+    NEW_ARRAY = 22  # the same for the outputs from x on, in the shape at this place
+    NEW_LIST = 23  # register y gets one of x items, which the next rows put
+    NEW_TUPLE = 24
+    CALL = 25  # register y gets its result for the tuple x
+    PUT = 26  # store the object x here
+    PUT_FLOAT = 27  # store output x here, as an object
+    PUT_DOUBLE = 28  # or as an array's element
+    RETURN = 29
+
+
+# A large state is nearly all rows of these actions and ways to look. Each has a loop of its own.
+COMMON = [(Action.BIND, ITEM), (Action.SAME, ITEM), (Action.FLOAT, ITEM)]
+COMMON += [(Action.EITHER, FIELD), (Action.SAME, FIELD), (Action.LACKS, FIELD)]
+COMMON += [(Action.PUT_FLOAT, FIELD), (Action.PUT, FIELD), (Action.PUT_FLOAT, ITEM)]
 
 
 def held(register: Register) -> Place:
