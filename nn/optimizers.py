@@ -171,10 +171,15 @@ def clip_distinct(params: list[Value], max_norm: float) -> float:
     norm: float = sqrt(add_up(map(mul, grads, grads), 0.0))
     if norm == inf:  # the squares overflowed
         norm = hypot(*grads)
-    scale = minimum(1.0, max_norm / (norm + 1e-6))  # as in PyTorch
+    scale = clipping(norm, max_norm)
     for parameter, grad in zip(moving, grads):
         parameter.grad = grad * scale
     return norm
+
+
+def clipping(norm: Any, max_norm: Any) -> Any:
+    """What gradients of this `norm` are multiplied by, as in PyTorch."""
+    return minimum(1.0, max_norm / (norm + 1e-6))
 
 
 def _distinct(params: Iterable[Value]) -> list[Value]:

@@ -17,7 +17,7 @@ _FOR_NN = {
     "trace.tape": "Line Tape",
     "trace.mirror": "Mirror",
     "trace.backward": "trace_backward",
-    "codegen.rule": "WEIGHTS Rule",
+    "codegen.rule": "STATE TRAINED WEIGHTS Rule",
     "runtime.variants": "Reader",
     "runtime.rows": "Plan RowProgram machine",
     "runtime.descent": "Descent",

@@ -189,7 +189,12 @@ class _Sweep:
 
     def _run(self, variant: Variant, run: Function, shared: Any) -> None:
         rows = self.left
-        tables, failed = run(shared, [x if rows is None else x.take(rows, 0) for x in self.tables])
+        given = [x if rows is None else x.take(rows, 0) for x in self.tables]
+        try:
+            tables, failed = run(shared, given)
+        except TypeError:  # an operation has no form in machine code, as jit will say
+            variant.runner = None
+            raise _OneByOne from None
         for index, dtype in enumerate(variant.dtypes):
             if dtype.kind != "f":
                 tables[index][failed] = 0  # it may be a NaN

@@ -7,13 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from autograd import Value, where
-from autograd.compiler import WEIGHTS, Descent, Jit, Plan, Rule, machine, trace_backward
+from autograd import Value, sqrt, where
+from autograd.compiler import (
+    STATE,
+    TRAINED,
+    WEIGHTS,
+    Descent,
+    Jit,
+    Plan,
+    Rule,
+    machine,
+    trace_backward,
+)
 from nn.compiled import predicting, rows
-from nn.optimizers import Optimizer
+from nn.optimizers import Optimizer, clipping
 from nn.trainer import Job, loss_of, take_step
 
-TRAINED, STATE = WEIGHTS + 1, WEIGHTS + 2  # rows of the table: is it not frozen? what is remembered
 WORK_PER_CALL = 2e8  # operations; a longer epoch is run in parts, so that Ctrl-C is heard
 WORK_OF_A_DRAW = 200
 MOST_TRACES = 16  # for one training, whose callback or whose weights may keep changing the path
@@ -53,7 +62,7 @@ class Trainer:
         """The losses of `epochs` more epochs, or of fewer if the next one must go step by step."""
         job = self.job
         is_ours = isinstance(job.optimizer, Optimizer) and job.optimizer.is_built_in()
-        if not is_ours or job.clip_norm is not None:
+        if not is_ours:
             self.trace = None
             return []
         state = job.model, job.loss, job.optimizer.params
@@ -109,6 +118,8 @@ class _Descending:
     def __init__(self, job: Job, trace: _Gradient, numbers: Any) -> None:
         self.job, self.trace, optimizer = job, trace, job.optimizer
         self.settings, moving = optimizer.settings(), [p.requires_grad for p in optimizer.params]
+        if job.clip_norm is not None:
+            self.settings |= {"clip_norm": job.clip_norm, "squared_norm": 1.0}
         self.descent = trace.descent(job, self.settings, all(moving))
         self.table, self.steps = self.descent.table(), optimizer.steps
         self.table[WEIGHTS, trace.places], self.table[TRAINED, trace.trained] = numbers, moving
@@ -197,13 +208,17 @@ class _Gradient(rows.RowTrace):
     def descent(self, job: Job, settings: dict[str, float], all_move: bool) -> Descent:
         """A setting of 0 is compiled in, since the rule then leaves its term out."""
         optimizer, all_move = job.optimizer, all_move and len(self.places) == len(self.trained)
+        clips = job.clip_norm is not None
 
         def rule(step: Any, *numbers: Any) -> Any:
             given = {name: x if settings[name] else 0.0 for name, x in zip(settings, numbers)}
+            scale = 1.0
+            if clips:
+                scale = clipping(sqrt(given.pop("squared_norm")), given.pop("clip_norm"))
             update = optimizer.rule(step, **given)
 
             def update_columns(grad: Any, old: Any, trained: Any, *state: Any) -> Any:
-                new = update(old, grad, *state)
+                new = update(old, grad * scale, *state)
                 if not all_move:
                     new = [where(trained, a, b) for a, b in zip(new, (old, *state))]
                 return new[0], trained, *new[1:]
@@ -211,6 +226,6 @@ class _Gradient(rows.RowTrace):
             return update_columns
 
         if (key := (optimizer.rule, all_move, *map(bool, settings.values()))) not in self._descents:
-            traced = Rule(rule, [*settings.values()], STATE + len(optimizer.state))
+            traced = Rule(rule, [*settings.values()], STATE + len(optimizer.state), clips)
             self._descents[key] = Descent(self.plan, self.score, traced, job.batch_size, job.mean)
         return self._descents[key]

@@ -89,7 +89,7 @@ def agree(monkeypatch):
 def two_threads(monkeypatch):
     monkeypatch.setattr(descent, "WORK_FOR_TWO", 0)
     monkeypatch.setattr(descent, "CASES_FOR_TWO", 0)
-    monkeypatch.setattr(threads, "cores", lambda: 2)
+    monkeypatch.setattr(threads, "spare_cores", lambda: 1)
 
 
 def mlp(*sizes, **options):
@@ -349,12 +349,28 @@ class OwnStep(SGD):
         super().step()
 
 
-def test_state_ragged_rows_clipping_and_an_optimiser_of_ones_own(agree, monkeypatch):
+@pytest.mark.parametrize(("batch_size", "cores"), [(1, 1), (4, 1), (None, 2)])
+def test_clipping_counts_only_the_weights_that_move(agree, monkeypatch, request, batch_size, cores):
+    monkeypatch.setattr(updates, "FEWEST_DIRECT", 0)
+    if cores == 2:
+        request.getfixturevalue("two_threads")
+    options = {"batch_size": batch_size, "clip_norm": 0.7}
+    agree(mlp(5, 9, 2), *data(20, 5, 2), optimize=lambda params: adam(params[3:]), **options)
+
+
+def test_one_core_or_two_give_the_same_bits(monkeypatch, two_threads):
+    def run(spare):
+        monkeypatch.setattr(threads, "spare_cores", lambda: spare)
+        return train(mlp(5, 9, 4), *data(70, 5, 4), True, adam, batch_size=33, clip_norm=1.0)
+
+    assert run(0).tolist() == run(1).tolist()
+
+
+def test_state_ragged_rows_and_an_optimiser_of_ones_own(agree, monkeypatch):
     monkeypatch.setattr(training, "FEWEST_STEPS", 0)
     X, y = data(10, 3, 1)
     agree(Counting, X, y, on_engine=3, batch_size=4)
     agree(Counting, [[*row[: 1 + n % 3]] for n, row in enumerate(X)], y, on_engine=3, batch_size=4)
-    agree(mlp(3, 4, 1), X, y, on_engine=3, batch_size=4, clip_norm=0.1, optimize=adam)
     agree(mlp(3, 4, 1), X, y, on_engine=3, batch_size=4, optimize=partial(OwnStep, lr=0.1))
 
 

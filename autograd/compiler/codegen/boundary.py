@@ -30,6 +30,7 @@ from autograd.compiler.trace.script import (
     TYPE,
     Action,
 )
+from autograd.engine import Value
 
 # A variant is a tuple that starts with an array of these words.
 ROWS, REGISTERS, WORK, INPUTS, OUTPUTS, CELL, CALLS, MADE, MOVED = range(9)
@@ -296,10 +297,14 @@ class _Follower(_Python):
         self.w.store(self.found, self.registers, self.y, "ptr")
 
     def _bind(self) -> None:
-        self.need(self.test(self.type_of(self.found), "eq", self.register(self.x)))
-        with self.w.seldom(self.test(self.found, "ne", self.register(self.y))):
-            self._keep()
-            self.w.store("1", "%variant", MOVED, "i64")
+        self.bind(self.register(self.x), self.y)
+
+    def _leaf(self) -> None:
+        self.bind(_object(Value), self.x)
+        self.need(self.test(self.pointer(self.found, script.RULE_WORD), "eq", _object(None)))
+        for index, word in enumerate((script.DATA_WORD, script.GRAD_WORD)):
+            number = self.either(self.pointer(self.found, word))
+            self.w.store(number, self.inputs, self.w.add(self.y, index))
 
     def _distinct(self) -> None:
         """By a table of hashes, which is at this row's place; unless no object has moved."""
@@ -338,16 +343,7 @@ class _Follower(_Python):
         self.exactly(self.api("double", "PyFloat_AsDouble", self.found))
 
     def _either(self) -> None:
-        w, kind = self.w, self.type_of(self.found)
-        for floats in float, np.float64:
-            with w.when(self.test(kind, "eq", _object(floats))):
-                w.store(w.load(self.found, CONTENT), self.inputs, self.y)
-                self.done()
-        with w.when(self.test(self.found, "eq", _object(0))):  # as after `p.grad = 0`
-            w.store("0.0", self.inputs, self.y)
-            self.done()
-        self.need(self.test(kind, "eq", _object(int)))
-        self.exactly(self.api("double", "PyLong_AsDouble", self.found))
+        self.w.store(self.either(self.found), self.inputs, self.y)
 
     def _floats(self) -> None:
         for index in self.times(self.x):
@@ -469,6 +465,25 @@ class _Follower(_Python):
         self.w.do(f"br i1 {condition}, label %{onward}, label %{otherwise}, !prof {odds}")
         self.w.start(onward)
 
+    def bind(self, kind: str, register: str) -> None:
+        self.need(self.test(self.type_of(self.found), "eq", kind))
+        with self.w.seldom(self.test(self.found, "ne", self.register(register))):
+            self.w.store(self.found, self.registers, register, "ptr")
+            self.w.store("1", "%variant", MOVED, "i64")
+
+    def either(self, x: str) -> str:
+        """The number of a float or an int. A 0, as after `p.grad = 0`, needs no call."""
+        w, kind, read, ways = self.w, self.type_of(x), self.w.name("read"), []
+        for found, wanted in (kind, float), (x, 0), (kind, np.float64):
+            with w.when(self.test(found, "eq", _object(wanted))):
+                ways.append(f"[{w.load(x, CONTENT) if wanted else 0.0}, %{w.label}]")
+                w.do(f"br label %{read}")
+        self.need(self.test(kind, "eq", _object(int)))
+        ways.append(f"[{self.exact(self.api('double', 'PyLong_AsDouble', x))}, %{w.label}]")
+        w.do(f"br label %{read}")
+        w.start(read)
+        return w.get(f"phi double {', '.join(ways)}")
+
     def type_of(self, x: str) -> str:
         self.need(self.test(x, "ne", "null"))
         return self.pointer(x, TYPE)
@@ -479,10 +494,13 @@ class _Follower(_Python):
             answer = self.api("i32", "PyObject_RichCompareBool", x, wanted, "i32 2")
             self.need(self.test(answer, "eq", 1, "i32"))
 
-    def exactly(self, number: str) -> None:
+    def exact(self, number: str) -> str:
         size = self.w.intrinsic("fabs", number)
         self.need(self.w.get(f"fcmp olt double {size}, {self.w.constant(2.0**53)}"))
-        self.w.store(number, self.inputs, self.y)
+        return number
+
+    def exactly(self, number: str) -> None:
+        self.w.store(self.exact(number), self.inputs, self.y)
 
     def pick(self, source: str, count: str) -> str:
         """The index that an input holds, counted from the start."""

@@ -51,7 +51,8 @@ class Epochs:
     def write(self) -> str:
         """The module. It adds up each part's loss in each epoch. One that fails is the last."""
         module, width = Module(entry="epochs"), self.plan.layout.width
-        direct = direct_layers(self.plan, self.batch_size, self.tile) if self.parts == 1 else []
+        is_stored = self.parts > 1 or self.rule.norm_place  # is the whole gradient needed first?
+        direct = [] if is_stored else direct_layers(self.plan, self.batch_size, self.tile)
         emit(module, self.plan, self.tile, but=direct)
         updates = Updates(self.plan, self.rule, self.stride, self.parts)
         updates.emit(module, direct, self.batch_size, self.tile)
@@ -122,6 +123,9 @@ class Epochs:
         layout = self.plan.layout
         w.increase("%numbers", "1.0")  # the number of this step
         self._wait(w)
+        if self.rule.norm_place:
+            w.call("measure", "ptr %table", "ptr %numbers")
+            self._wait(w)
         for part in self._own_parts(w):
             first, count = self._span(w, part, str(layout.size), layout.width)
             with w.when(w.let(f"icmp sgt i64 {count}, 0")):

@@ -11,7 +11,7 @@ from autograd.compiler.plan.nodes import EFFECTS, Graph, Node
 from autograd.compiler.plan.safety import to_check
 from autograd.compiler.trace.tape import Tape
 
-WEIGHTS = 0  # the first column; what the rule remembers comes after
+WEIGHTS, TRAINED, STATE = range(3)  # columns: a weight, 0 if it is frozen, and what is remembered
 
 
 class Rule:
@@ -19,9 +19,13 @@ class Rule:
     to new columns.
 
     Its code reads the step's number and the settings from the start of an array of ``numbers``.
+    If it `measures`, each step first replaces the last setting by the gradient's squared norm.
     """
 
-    def __init__(self, rule: Callable[..., Any], settings: Sequence[float], columns: int) -> None:
+    def __init__(
+        self, rule: Callable[..., Any], settings: Sequence[float], columns: int, measures: bool
+    ) -> None:
+        self.norm_place = len(settings) if measures else None
         self.columns, tape = columns, Tape(rows=True)
         with tape.record():
             shared = [tape.symbol("shared", number) for number in (1.0, *settings)]

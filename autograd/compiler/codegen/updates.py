@@ -14,7 +14,7 @@ import numpy as np
 from autograd.compiler.codegen import kernels, machine
 from autograd.compiler.codegen.emit import turned_deltas
 from autograd.compiler.codegen.ir import Module, Writer
-from autograd.compiler.codegen.rule import Rule
+from autograd.compiler.codegen.rule import TRAINED, Rule
 from autograd.compiler.plan.planner import FAULTS, Plan
 from autograd.compiler.plan.steps import Outer
 
@@ -61,6 +61,9 @@ class Updates:
             self.rule.prepare(w)
         with module.function("stored", parameters, layout.width) as w:
             self._stored(w)
+        if self.rule.norm_place:
+            with module.function("measure", "ptr %table, ptr %numbers", layout.width) as w:
+                self._measure(w)
         with module.function("update", parameters, layout.width) as w:
             w.call("settings", "ptr %numbers")
             edges = [0, *[edge for layer in direct for edge in _stretch(layer)], layout.size]
@@ -70,6 +73,15 @@ class Updates:
                     w.call("stored", "ptr %work", f"ptr {table}", "ptr %numbers", f"i64 {count}")
             for layer in direct:
                 self._direct(w, layer, cases, tile)
+
+    def _measure(self, w: Writer) -> None:
+        """Write the squared norm of the trained weights' gradient where the rule reads it."""
+        with w.loop(self.plan.layout.size, w.width, [w.constant(0.0)]) as loop:
+            weights = w.at("%table", loop.index)
+            grad = w.total([w.load(weights, row) for row in self.grads])
+            counted = w.get(f"fmul {w.floats} {grad}, {w.load(weights, TRAINED * self.stride)}")
+            loop.values = [kernels.add_product(w, loop.values[0], counted, grad)]
+        w.store(w.sum_of_lanes(loop.values[0]), "%numbers", self.rule.norm_place or 0, "double")
 
     def _stored(self, w: Writer) -> None:
         """The gradient is the sum of the parts' rows, which then start again from 0."""

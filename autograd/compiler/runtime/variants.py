@@ -47,7 +47,7 @@ def variant(script: Script, rows: list[int], program: Program | None = None) -> 
 def _gathered(script: Script, table: Any) -> Any:
     """The same rows, with each run of one common kind as a single row that lists them.
 
-    No row waits for a common check, bar BIND, nor for a store to an object that was there before.
+    No row waits for a common check, bar LEAF, nor for a store to an object that was there before.
     So those are put off, until just before the program runs or the call returns, to make long runs.
     """
     actions, hows, holders, *_, filled = table.T
@@ -56,7 +56,7 @@ def _gathered(script: Script, table: Any) -> Any:
         kinds[(actions == action) & (hows == how)] = kind
     phases = np.cumsum((actions == Action.RUN) | (actions == Action.RETURN))
     is_made = np.isin(holders, filled[phases > 0]) & (phases > 0)
-    may_wait = (kinds >= 0) & (actions != Action.BIND) & ~is_made & (holders != REGISTERS)
+    may_wait = (kinds >= 0) & (actions != Action.LEAF) & ~is_made & (holders != REGISTERS)
     order = np.lexsort([np.where(may_wait, kinds, -1), phases])
     table, kinds = table[order], kinds[order]
     starts = np.flatnonzero(np.diff(kinds, prepend=-2, append=-2))

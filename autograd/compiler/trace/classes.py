@@ -7,6 +7,7 @@ import gc
 from abc import ABCMeta
 from collections.abc import Callable, Iterable, Iterator
 from ctypes import PYFUNCTYPE, c_int, c_void_p, py_object, pythonapi
+from itertools import chain, repeat
 from math import isfinite
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, SimpleNamespace
 from typing import Any
@@ -15,8 +16,12 @@ from autograd import graph
 from autograd.compiler.trace import trust
 from autograd.compiler.trace.script import (
     ATTRIBUTES,
+    DATA_WORD,
     ENTRY,
     FIELD,
+    GRAD_WORD,
+    ITEM,
+    RULE_WORD,
     Action,
     Place,
     Register,
@@ -36,7 +41,6 @@ from autograd.compiler.trace.symbols import EXACT, symbol
 from autograd.engine import Value
 from autograd.operation import Op
 
-DATA_WORD, GRAD_WORD, _RULE_WORD = (word_of(vars(Value)[x]) for x in ("data", "grad", "_rule"))
 _DICT_WORD = Value.__dictoffset__ // 8
 _NOT_COPIED = {"__init_subclass__", "_abc_impl", "__getattribute__", "__slotnames__"}
 
@@ -104,7 +108,7 @@ class Classes:
     def __init__(self, mirror: Any) -> None:
         self.mirror = mirror
         self.originals: dict[type, type] = {}  # by their copies
-        self._numbers: list[tuple[Any, ...]] = []  # Values, as they were at first
+        self._numbers: list[Any] = []  # the data and the grad that each Value had at first
         self._followed: dict[type, bool] = {Value: True, SimpleNamespace: True}
         self._value_class, self._namespace_class = self._for_values(), self._for_namespaces()
         self.originals |= {self._value_class: Value, self._namespace_class: SimpleNamespace}
@@ -207,11 +211,9 @@ class Classes:
         return kind  # type: ignore[no-any-return]
 
     def _value(self, kind: Any, register: Register, x: Any, path: Any) -> Any:
-        """There may be many thousands, so the usual case is written out."""
         mirror = self.mirror
         tape, script, copy = mirror.tape, mirror.script, Value.__new__(kind)
         mirror.keep(x, copy, register)
-        mirror.values.append(copy)
         numbers = []
         sources = mirror.source, mirror.source_of_grads
         for word, number, source in zip((DATA_WORD, GRAD_WORD), (x.data, x.grad), sources):
@@ -226,9 +228,40 @@ class Classes:
         copy._left = copy._right = copy._mark = None
         copy._rule = None if x.is_leaf else graph.Many(_FROM_OUTSIDE, (), (), copy.data)
         action = Action.SAME if x.is_leaf else Action.OTHER
-        script.add(action, (FIELD, register, _RULE_WORD), script.constant(None))
-        self._numbers.append((copy, register, *numbers))
+        script.add(action, (FIELD, register, RULE_WORD), script.constant(None))
+        mirror.values.append(copy)
+        self._numbers += numbers
         return copy
+
+    def leaves(self, holder: Register, first: int, values: list[Any]) -> list[Any] | None:
+        """The stand-ins for a list's items from `first` on, if they are new and ordinary leaves.
+
+        A network has many thousands, so these are made together, with one row for each.
+        """
+        mirror, script, count = self.mirror, self.mirror.script, len(values)
+        if {*map(type, values)} != {Value} or not mirror.are_new(values):
+            return None
+        numbers = [x.data for x in values], [x.grad for x in values]
+        if not {*map(type, chain(*numbers))} <= {float, int} or not all(x.is_leaf for x in values):
+            return None
+        if not sum(map(abs, chain(*numbers))) < EXACT:
+            return None
+        data = mirror.tape.symbols(mirror.source, map(float, numbers[0]))
+        if mirror.source_of_grads == mirror.source:
+            grads = mirror.tape.symbols(mirror.source, map(float, numbers[1]))
+        else:  # no program will read them, so one symbol can tell whether anything tried to
+            grads = [mirror.tape.symbol(mirror.source_of_grads, 0.0)] * count
+        copies: list[Any] = [*map(Value.__new__, repeat(self._value_class, count))]
+        for index, copy in enumerate(copies):
+            copy.data, copy.grad = pair = data[index], grads[index]
+            copy._left = copy._right = copy._mark = copy._rule = None
+            register, place = script.size + index, first + index
+            script.rows += Action.LEAF, ITEM, holder, place, register, len(script.inputs)
+            script.inputs += pair[0].line, pair[1].line
+            self._numbers += pair
+        mirror.keep_all(values, copies, range(script.size, script.size + count))
+        script.size += count
+        return copies
 
     def _for_values(self) -> type:
         """Slots are read at full speed. The few other attributes are fetched when asked for."""
@@ -244,7 +277,7 @@ class Classes:
         def lacks(copy: Any, name: str) -> bool:
             """backward() asks each weight whether it is frozen, so this spares their dicts."""
             register, real = mirror.registers.get(id(copy)), mirror.originals.get(id(copy))
-            if register is None or _has_dict(copy) or (_has_dict(real) and name in vars(real)):
+            if register is None or has_dict(copy) or (has_dict(real) and name in vars(real)):
                 return False
             if (key := register << 32 | (named := mirror.script.constant(name))) not in lacking:
                 lacking.add(key)
@@ -270,16 +303,18 @@ class Classes:
         return type("Value", (Value,), members | own | {"stands_for": Value})
 
     def changes(self) -> Iterator[Change]:
-        for copy, register, data, grad in self._numbers:
+        numbers = self._numbers
+        for copy, data, grad in zip(self.mirror.values, numbers[::2], numbers[1::2]):
+            register = self.mirror.registers[id(copy)]
             if copy.data is not data:
                 yield (FIELD, register, DATA_WORD), copy.data
             if copy.grad is not grad:
                 yield (FIELD, register, GRAD_WORD), copy.grad
-            if _has_dict(copy) and type(own := dict_of_value(copy)) is dict and own:
+            if has_dict(copy) and type(own := dict_of_value(copy)) is dict and own:
                 self._attributes(copy)  # which then tell their own changes
 
 
-def _has_dict(value: Any) -> bool:
+def has_dict(value: Any) -> bool:
     """To ask for a Value's dict would make one."""
     return bool(c_void_p.from_address(id(value) + 8 * _DICT_WORD).value)
 

@@ -28,7 +28,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.trace import arrays, draws, trust
-from autograd.compiler.trace.classes import Classes, Slot, set_dict
+from autograd.compiler.trace.classes import Classes, Slot, has_dict, set_dict
 from autograd.compiler.trace.lines import CODES, FORMAT, CannotCompile, Line
 from autograd.compiler.trace.script import (
     ARGS,
@@ -94,9 +94,10 @@ class Mirror:
         self.arrays: list[arrays.Elements] = []
         self.values: list[Value] = []  # the stand-ins for Values
         self.originals: dict[int, Any] = {}  # by the id of a stand-in
-        self._copies: dict[int, tuple[Any, Register, Any]] = {}  # by the id of an original
+        self._copies: dict[int, Any] = {}  # by the id of an original
+        self._homes: dict[int, Register] = {}  # the same
+        self._alive: list[Any] = []  # so that their ids stay their own
         self._bound: dict[Register, type] = {}  # the objects that a later call may replace
-        self._tuples: list[Any] = []  # so that their ids stay their own
         self._picked: set[Register] = set()
         self._ints: list[tuple[int, Line]] = []  # the rows that read an int
         self._identities: dict[int, Any] = {}
@@ -137,9 +138,9 @@ class Mirror:
                 self._ints.append((len(script.rows), len(self.tape)))
                 return self._number(Action.NUMBER, place, x)
         elif (known := self._copies.get(id(x))) is not None:
-            if place != held(known[1]):
-                script.add(Action.SAME, place, known[1])
-            return known[0]
+            if place != held(register := self._homes[id(x)]):
+                script.add(Action.SAME, place, register)
+            return known
         elif issubclass(kind, np.integer | np.floating | np.bool_):
             return self._number(Action.NUMBER, place, x)
         if kind in trust.EQUATABLE or (named and _is_long_and_plain(x)):
@@ -167,12 +168,26 @@ class Mirror:
         return register
 
     def keep(self, x: Any, stand_in: Any, register: Register) -> Any:
-        self._copies[id(x)] = stand_in, register, x
+        self._copies[id(x)], self._homes[id(x)] = stand_in, register
+        self._alive.append(x)
         self.registers[id(stand_in)], self.originals[id(stand_in)] = register, x
         return stand_in
 
+    def keep_all(self, values: list[Value], stand_ins: list[Value], registers: range) -> None:
+        """`bind` and `keep`, for many."""
+        self._copies.update(zip(map(id, values), stand_ins))
+        self._homes.update(zip(map(id, values), registers))
+        self.registers.update(zip(map(id, stand_ins), registers))
+        self.originals.update(zip(map(id, stand_ins), values))
+        self._bound.update(dict.fromkeys(registers, Value))
+        self.values += stand_ins
+
+    def are_new(self, things: list[Any]) -> bool:
+        """Are they all different, and is none copied yet?"""
+        return len(ids := {*map(id, things)}) == len(things) and self._copies.keys().isdisjoint(ids)
+
     def copy_of(self, x: Any) -> Any:
-        return self._copies.get(id(x), (None,))[0]
+        return self._copies.get(id(x))
 
     def _number(self, action: Action, place: Place, x: Any) -> Symbol:
         new = self.tape.symbol(self.source, x)
@@ -198,7 +213,7 @@ class Mirror:
             copy = tuple.__new__(self.pinned(type(x)), copy)
         if copy:
             self.registers[id(copy)] = register
-            self._tuples.append(copy)
+            self._alive.append(copy)
         return copy
 
     def _container(self, register: Register, x: Any, path: Any) -> Any:
@@ -280,12 +295,12 @@ class Mirror:
         unfilled = [cell for cell in originals if id(cell) not in self._copies]
         for cell in unfilled:  # before anything is copied, since that may lead back to them
             self.keep(cell, CellType(), self.script.constant(cell))
-        cells = tuple(self._copies[id(cell)][0] for cell in originals)
+        cells = tuple(self._copies[id(cell)] for cell in originals)
         names = f.__globals__ if is_pure else self._globals(f.__globals__)
         copy = self.keep(f, FunctionType(f.__code__, names, f.__name__, None, cells), register)
         for cell, name in zip(originals, f.__code__.co_freevars):
             if any(cell is other for other in unfilled):
-                slot = Slot(self._copies[id(cell)][0], "cell_contents")
+                slot = Slot(self._copies[id(cell)], "cell_contents")
                 place = FIELD, self.script.constant(cell), CONTENT
                 slot.fill(self, place, cell, (id(cell), name))
         for name, word in _PARTS.items():
@@ -303,7 +318,7 @@ class Mirror:
     def _globals(self, real: dict[str, Any]) -> Globals:
         if id(real) not in self._copies:
             self.keep(real, Globals(self, real), self.script.constant(real))
-        return self._copies[id(real)][0]  # type: ignore[no-any-return]
+        return self._copies[id(real)]  # type: ignore[no-any-return]
 
     def _import(self, name: str, names: Any = None, *rest: Any) -> Any:
         names = names.entries.real if type(names) is Globals else names
@@ -366,7 +381,7 @@ class Mirror:
         known, holders = len(self._copies), len(self.holders)
         _read_through(stand_in := self.adopt(place, x, None))
         while len(self._copies) > known:
-            self._picked.add(self._copies.popitem()[1][1])
+            self._picked.add(self._homes[self._copies.popitem()[0]])
         self.holders[holders:] = map(_ReadOnly, self.holders[holders:])
         return stand_in
 
@@ -387,7 +402,7 @@ class Mirror:
         later, script.rows[row:] = script.rows[row:], []
         if any(type(x) is set or (type(x) is int and x in self._identities) for x in constants):
             for key in self._identities.keys() & self._copies.keys():
-                _, register, original = self._copies[key]
+                register, original = self._homes[key], self._identities[key]
                 script.add(Action.SAME, held(register), script.constant(original))
         for reading, line in self._ints:
             if line not in self.tape.whole_uses:  # then a float would take the same path
@@ -408,11 +423,12 @@ class Mirror:
     def forget(self) -> None:
         """Let go of the real things, which a graph of stand-ins would otherwise keep alive."""
         for value in self.values:
-            set_dict(value, {}, None)
+            if has_dict(value):
+                set_dict(value, {}, None)
         for kept in self.holders, self.arrays, self.owners, self.originals, self._copies:
             kept.clear()
         self._identities.clear()
-        self._tuples.clear()
+        self._alive.clear()
 
 
 class Globals(dict[str, Any]):

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.trace.lines import CannotCompile, Line
+from autograd.engine import Value
 
 Register = int
 Place = tuple[int, Register, int]  # how to look, in which object, and where
@@ -84,23 +85,23 @@ class Action(IntEnum):
     DISTINCT = 15  # the first y registers that the array x lists differ from all that it lists
     UNSET = 16  # this context variable holds None
     LACKS = 17  # there is no dict here, or one without the key x
-    MANY = 18  # the array x lists y rows; the key says which kind of the `COMMON` ones they all are
-    RUN = 19  # run the program
-    NEW_FLOAT = 20  # register y gets output x, as the type at this place
-    NEW_INT = 21
-    NEW_ARRAY = 22  # the same for the outputs from x on, in the shape at this place
-    NEW_LIST = 23  # register y gets one of x items, which the next rows put
-    NEW_TUPLE = 24
-    CALL = 25  # register y gets its result for the tuple x
-    PUT = 26  # store the object x here
-    PUT_FLOAT = 27  # store output x here, as an object
-    PUT_DOUBLE = 28  # or as an array's element
-    RETURN = 29
+    LEAF = 18  # a leaf goes in register x; its data and its grad are the inputs from y on
+    MANY = 19  # the array x lists y rows; the key says which kind of the `COMMON` ones they all are
+    RUN = 20  # run the program
+    NEW_FLOAT = 21  # register y gets output x, as the type at this place
+    NEW_INT = 22
+    NEW_ARRAY = 23  # the same for the outputs from x on, in the shape at this place
+    NEW_LIST = 24  # register y gets one of x items, which the next rows put
+    NEW_TUPLE = 25
+    CALL = 26  # register y gets its result for the tuple x
+    PUT = 27  # store the object x here
+    PUT_FLOAT = 28  # store output x here, as an object
+    PUT_DOUBLE = 29  # or as an array's element
+    RETURN = 30
 
 
 # A large state is nearly all rows of these actions and ways to look. Each has a loop of its own.
-COMMON = [(Action.BIND, ITEM), (Action.SAME, ITEM), (Action.FLOAT, ITEM)]
-COMMON += [(Action.EITHER, FIELD), (Action.SAME, FIELD), (Action.LACKS, FIELD)]
+COMMON = [(Action.LEAF, ITEM), (Action.SAME, ITEM), (Action.FLOAT, ITEM), (Action.LACKS, FIELD)]
 COMMON += [(Action.PUT_FLOAT, FIELD), (Action.PUT, FIELD), (Action.PUT_FLOAT, ITEM)]
 
 
@@ -112,6 +113,9 @@ def word_of(slot: Any) -> int:
     """Where instances keep the slot that this descriptor reads."""
     member = ctypes.c_int64.from_address(id(slot) + 8 * (TYPE + 4)).value
     return ctypes.c_int64.from_address(member + 16).value // 8
+
+
+DATA_WORD, GRAD_WORD, RULE_WORD = (word_of(vars(Value)[x]) for x in ("data", "grad", "_rule"))
 
 
 def word_holding(holder: Any, x: Any) -> int:

@@ -199,6 +199,11 @@ class List(list[Any]):
 
     def load(self, indices: Any) -> None:
         loaded, adopt, real, register = self.loaded, self.mirror.adopt, self.real, self.register
+        if len(indices) > 1 and indices.step == 1 and loaded.keys().isdisjoint(indices):
+            span = slice(indices.start, indices.stop)
+            if leaves := self.mirror.classes.leaves(register, span.start, real[span]):
+                loaded.update(zip(indices, leaves))
+                return list.__setitem__(self, span, leaves)
         for index in indices:
             if index not in loaded:
                 loaded[index] = x = adopt((ITEM, register, index), real[index], (self.path, index))

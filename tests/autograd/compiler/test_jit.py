@@ -291,7 +291,7 @@ def test_a_sparse_hessian_and_a_trace_with_hasty_blocks(monkeypatch):
 def test_a_row_of_the_table_that_cannot_be_lowered_runs_eagerly(monkeypatch):
     monkeypatch.setitem(TABLE, "odd", Op("odd", lambda x: math.gamma(x), lambda x, out: 0.0))
     with pytest.warns(RuntimeWarning, match="eagerly"):
-        assert jit(TABLE["odd"])(4) == 6
+        assert jit(TABLE["odd"])(4) == vmap(TABLE["odd"])([4]) == 6
 
 
 def test_only_functions_compile():
