@@ -124,8 +124,9 @@ def main():
         made["ours"] = made["grad"].recipe[0](anew(f, math=autograd))
         runners = {contender: lambda g=g: g(point) for contender, g in made.items()}
         runners["JAX"] = lambda: jax.block_until_ready(made["JAX"](point))
-        for _ in range(200):
-            runners["jit"]()  # until it is hot
+        for contender, run in runners.items():
+            for _ in range(2000 if contender in ("jit", "JAX") else 2):
+                run()  # until it is compiled, and hot
         each = race(runners, 0.8)
         calls.append([name, *(duration(each[contender]) for contender in contenders)])
         calls[-1] += [f"{each['JAX'] / each['jit']:.1f}x", f"{each['grad'] / each['ours']:.2f}"]

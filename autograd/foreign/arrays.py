@@ -28,6 +28,8 @@ from autograd.ufuncs import (
 _CONVERTERS = set("array asarray asanyarray ascontiguousarray asarray_chkfinite fromiter".split())
 _MAKERS = set("array zeros ones empty full eye identity zeros_like ones_like empty_like".split())
 _MAKERS |= {"full_like"}
+# NumPy's own are right and quicker, but on objects they branch, and lose a NaN.
+_ONLY_CHOOSE = {"max", "amax", "min", "amin", "maximum", "minimum", "clip", "where"}
 
 
 def substitute(thing: Any, bold: bool) -> Any:
@@ -44,6 +46,22 @@ def substitute(thing: Any, bold: bool) -> Any:
 def _rule_for(function: Any) -> Function | None:
     name, home = getattr(function, "__name__", ""), getattr(function, "__module__", None) or ""
     return _RULES.get(".".join(home.split(".")[:2]), {}).get(name)
+
+
+def _are_ordinary(arguments: Any) -> bool:
+    """Are they numbers and plain arrays, with no NaN and nothing traced?"""
+    whole = 0.0
+    for x in arguments:
+        if type(x) is np.ndarray and x.dtype == object:
+            items = [v.data if type(v) is Value else v for v in x.ravel().tolist()]
+            if not {*map(type, items)} <= {float, int}:
+                return False
+            whole += sum(items)
+        elif type(x) is float or type(x) is int:
+            whole += x
+        elif type(x) is not np.ndarray or x.dtype != bool:
+            return False
+    return whole == whole
 
 
 class _Ufunc:
@@ -69,6 +87,8 @@ class _Ufunc:
                     return self._ufunc(x)  # NumPy's own loop is the quickest, if all are Values
                 except (TypeError, DomainError):
                     pass
+        if self._ufunc.__name__ in _ONLY_CHOOSE and not options and _are_ordinary(inputs):
+            return self._ufunc(*inputs)
         return self._apply("__call__", *inputs, **options)
 
     def __getattr__(self, name: str) -> Any:
@@ -126,7 +146,11 @@ def _function(original: Function) -> Function:
     rule: Any = _rule_for(original)
     names = rule.__code__.co_varnames[: rule.__code__.co_argcount + rule.__code__.co_kwonlyargcount]
 
+    only_chooses = original.__name__ in _ONLY_CHOOSE
+
     def function(*args: Any, **options: Any) -> Any:
+        if only_chooses and not options and _are_ordinary(args):
+            return original(*args)
         if not holds_numbers([*args, *options.values()]):
             return original(*map(settled, args), **options)
         if len(args) <= rule.__code__.co_argcount and all(name in names for name in options):
@@ -243,14 +267,7 @@ def _along(function: Function, a: Any, axis: Any, keepdims: bool) -> Any:
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     low = next(x for x in (a_min, min, -inf) if x is not None)
     high = next(x for x in (a_max, max, inf) if x is not None)
-    traced = getattr(current_scope.get(), "is_traced", False)
-
-    def one(x: Any, low: Any, high: Any) -> Any:
-        if not traced:
-            return high if x > high or low > high else low if x < low else x
-        return ops.minimum(ops.maximum(x, low), high)
-
-    return _each(one, a, low, high)
+    return _each(lambda x, low, high: ops.minimum(ops.maximum(x, low), high), a, low, high)
 
 
 def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
