@@ -1,11 +1,12 @@
 """Code that was not written for us: it calls math, NumPy or SciPy, and takes a Value for a float.
 
-substitutes.py  what stands in for each function that needs bare floats
-arrays.py       those for NumPy and SciPy, composed from the table
-reach.py        finds the names through which a function can get at the originals
-rebinding.py    lends those names to the substitutes, and gives them back
-attempt.py      one call of the function, in which a Value passes for a float
-following.py    `follow`, which puts these together and remembers what it found
+following.py    `follow`, which calls such code, and remembers what it needed. Start here
+reach.py        finds the names by which it can get at math or NumPy, with bytecode.py
+rebinding.py    lends those names to substitutes, and gives them back
+attempt.py      one call, and the refusals that it runs into
+passing.py      how a Value passes for a float: by type, in a set, to NumPy
+substitutes.py  what stands in for each function and module
+arrays.py       the same for NumPy and SciPy, by the rules in array_rules.py and matrices.py
 """
 
 from autograd.foreign.following import follow as follow
