@@ -205,6 +205,7 @@ def test_a_busy_moment_does_not_turn_a_timing_round(checking, monkeypatch):
     assert figures._seconds([lambda: 0.5, lambda: 0.25]) == [0.5, 0.25]
 
 
+@pytest.mark.filterwarnings("error:.*runs eagerly")
 @pytest.mark.parametrize("lesson", LESSONS)
 def test_unsolved_it_runs_to_its_end_with_no_check_passed_and_can_then_be_solved(lesson, checking):
     names = {"__name__": "__main__"}
