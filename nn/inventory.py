@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -65,8 +66,18 @@ class Inventory:
         for result, place in self.results.items():
             while _is_arithmetic(result) and len(operands := graph.operands(result)) == 1:
                 (result,) = operands
-            if result.is_leaf and result.requires_grad and result not in self.leaves:
+            is_lost = result.is_leaf and result.requires_grad and result not in self.leaves
+            if is_lost and self._set_by_calls().isdisjoint("{}{}".format(*place).split(".")):
                 raise cannot_learn(place)
+
+    def _set_by_calls(self) -> set[str]:
+        """The attributes that a forward pass assigns. They hold inputs or state, not weights."""
+        import dis  # slow to import, and seldom needed
+
+        kinds = {type(holder) for _, holder in self.holders.values()}
+        calls = [getattr(kind, name, None) for kind in kinds for name in ("__call__", "forward")]
+        steps = (dis.get_instructions(f) for f in calls if isinstance(f, FunctionType))
+        return {step.argval for step in chain(*steps) if step.opname == "STORE_ATTR"}
 
     def _is_missed(self, item: Any) -> bool:
         if isinstance(item, Value):

@@ -173,6 +173,19 @@ def test_running_state_that_starts_as_leaves_is_shown_the_way_that_works(path):
     assert (model.w.data, model.h) == (0.1, 0)
 
 
+def test_a_scaled_input_that_the_model_keeps_is_no_lost_weight():
+    class Keeper(nn.Module):
+        def __init__(self):
+            self.w = Value(1.0)
+
+        def __call__(self, x):
+            self.pixels = [Value(v) / 255 for v in x]
+            return self.w * self.pixels[0]
+
+    (model := Keeper())([51.0])
+    assert [*map(id, model.parameters())] == [id(model.w)]
+
+
 def test_a_constant_made_from_frozen_values_is_no_lost_weight():
     model = Model(lambda m, x: m.w * m.scale * x, w=Value(1.0), scale=frozen(4.0).sqrt())
     assert train(model, epochs=1).loss == [1]
