@@ -11,6 +11,7 @@ from autograd.formulas import MATH, round_to
 from autograd.operation import TABLE, plain
 from autograd.operators import extend_value
 
+_THROUGH_GRAD = "Call that function through autograd.grad, which follows it."
 _LOSES = "would turn this Value into a float and lose its gradient."
 
 
@@ -32,11 +33,13 @@ def _cut() -> Exception:
     if name == "complex" or home == "cmath" or (home is None and "cmath" in frame.f_code.co_names):
         return refusal(f"{name}() {_LOSES}", remedy_for([], "complex"))
     if name in MATH and hasattr(math, name):
+        if is_installed(frame.f_code) and not inside:
+            return refusal(f"math.{name}() {_LOSES}", _THROUGH_GRAD)
         method = f"x.{name}(), or " if name in TABLE and TABLE[name].arity == 1 else ""
         return refusal(f"math.{name}() {_LOSES}", f"Use {method}`from autograd import math`.")
     if is_installed(frame.f_code):
         modules = [line[0].f_globals.get("__name__", "") for line in calling_lines()]
-        remedy = remedy_for(modules) if inside else "Call that function through autograd.grad."
+        remedy = remedy_for(modules) if inside else _THROUGH_GRAD
     elif is_storing(frame) or name in ("array", "asarray", "astype", "full", "fromiter"):
         return refusal(f"An array of floats {_LOSES}", "Make the array with dtype=object.")
     elif name in ("float", "int", "round"):

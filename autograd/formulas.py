@@ -86,6 +86,8 @@ def fsum(xs: Iterable[Any]) -> Any:
 
 
 def xlogy(x: Any, y: Any) -> Any:
+    if not isinstance(x, Number) and x == 0:
+        return 0.0 * y
     return x * log(where((x == 0) & (y <= 0), 1.0, y))
 
 
@@ -101,11 +103,12 @@ def _gammas(above: list[Any], below: list[Any]) -> Any:
 
 def log_ndtr(x: Any) -> Any:
     """Far to the left the probability underflows, and its asymptotic series takes over."""
-    far, near = where(x < -35, x, -35.0), where(x < -35, 0.0, x)
+    left, right = plain(x) < -35, plain(x) > 5  # seams between forms, and no kinks
+    far, near = where(left, x, -35.0), where(left, 0.0, x)
     series = reduce(lambda rest, k: 1.0 - k * rest / (far * far), range(13, 0, -2), 1.0)
     tail = log(series / -far) - 0.5 * (far * far + math.log(math.tau))
-    beyond = normal_cdf(where(x > 5, -near, near))
-    return where(x < -35, tail, where(x > 5, log1p(-beyond * (x > 5)), log(beyond + (x > 5))))
+    beyond = normal_cdf(where(right, -near, near))
+    return where(left, tail, where(right, log1p(-beyond * right), log(beyond + right)))
 
 
 def _inverse_normal_cdf(p: float) -> float:

@@ -89,7 +89,8 @@ _HASH, _uses = Place(Value, "__hash__", object.__hash__, _hash_as_number, False)
 def heed_keys(taken: list[Place]) -> None:
     """Lend Value that hash. It is slower, so it is there only while some code needs it."""
     lend([_HASH], taken)
-    if next(_uses) == 300:  # CPython stops optimising a class that was changed 1,000 times
+    # From 3.13 on, CPython stops optimising a class that was changed 1,000 times. That costs more.
+    if sys.version_info >= (3, 13) and next(_uses) == 300:
         lend([_HASH], [])
 
 

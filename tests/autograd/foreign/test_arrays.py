@@ -102,6 +102,11 @@ def test_special_functions_to_the_second_order(name):
     assert hessian(getattr(special, name))(0.6) == approx(float(mp.diff(f, 0.6, 2)), rel=1e-10)
 
 
+def test_seams_and_zeros_inside_a_formula_are_no_kinks():
+    assert grad(special.log_ndtr)(-35.0) == approx(float(mp.npdf(-35) / mp.ncdf(-35)), rel=1e-12)
+    assert grad(lambda p: special.xlogy(0, p) + p)(0.0) == 1
+
+
 def test_the_determinant_of_a_singular_matrix_has_its_slopes():
     assert grad(np.linalg.det)(np.array([[2.0, 0], [1, 4]])).tolist() == [[4, -1], [0, 2]]
     assert grad(np.linalg.det)(np.diag([0.0, 2, 3, 4, 5])) == approx(np.diag([120, 0, 0, 0, 0]))

@@ -61,6 +61,8 @@ def test_backward_needs_the_drop_in_and_says_so():
     x = Value(2.0)
     with pytest.raises(TypeError, match=r"(?s)from autograd import math.*`math\.lgamma\(x\)`"):
         math.lgamma(x)
+    with pytest.raises(TypeError, match=r"(?s)through autograd\.grad.*statistics\.py"):
+        statistics.NormalDist().cdf(x)
     autograd.math.lgamma(x * autograd.math.pi).backward()
     assert x.grad == approx(float(mp.pi * mp.digamma(2 * mp.pi)))
 
