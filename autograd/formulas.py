@@ -12,6 +12,7 @@ from typing import Any
 
 from autograd import ops
 from autograd.caller import OWN_RULE, refusal
+from autograd.context import tie_listener
 from autograd.operation import TABLE, Function, Number, Op, as_function, plain
 from autograd.ops import exp, lgamma, log, log1p, where
 
@@ -45,7 +46,13 @@ def fmod(x: Any, y: Any) -> Any:
 
 def round_to(x: Any, decimals: int = 0, out: None = None) -> Any:
     scale = 10.0 ** abs(decimals)
-    return ops.rint(x * scale) / scale if decimals >= 0 else ops.rint(x / scale) * scale
+    whole = ops.rint(scaled := x * scale if decimals >= 0 else x / scale)
+    if tie_listener.get():
+        # Rounding to six figures or more only tidies a result, and is a staircase like that of a
+        # bisection. Comparing shows strict grad how near the next steps are.
+        reach = where(abs(middle := plain(whole)) > 1e5, 0.5, 1e9)
+        _ = scaled >= middle - reach, scaled <= middle + reach
+    return whole / scale if decimals >= 0 else whole * scale
 
 
 def frexp(x: Any) -> tuple[Any, int]:

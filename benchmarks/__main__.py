@@ -5,7 +5,7 @@ import platform
 import subprocess
 import sys
 
-NAMES = ["engine", "interfaces", "calculus", "training", "compiled", "pictures", "tutor"]
+NAMES = ["engine", "interfaces", "calculus", "foreign", "training", "compiled", "pictures", "tutor"]
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(NAMES)}.")

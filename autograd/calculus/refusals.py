@@ -45,7 +45,7 @@ def unfinished(call: Call, trend: Trend, gradient: Sequence[Any]) -> UndefinedDe
     together = f" and {len(others)} other inputs together" if others else ""
     return UndefinedDerivative(
         f"The evidence cannot decide the {_subject(call, trend.row, index, together)}: it looks "
-        "like an unfinished iteration.\n"
+        "like an unfinished iteration, or a result that was rounded.\n"
         f"The program as written has the slope {slope:.3g}, but it jumps on both sides of the "
         f"point, and real steps of {trend.step * scale:.2g} give {trend.slope / scale:.3g}.\n"
         "If it solves an equation, as bisection or Newton's method does, let autograd.find_root "

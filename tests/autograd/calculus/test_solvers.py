@@ -156,6 +156,14 @@ def test_a_bisection_that_hits_its_root_exactly_is_refused():
         grad(lambda a: by_residuals(a, 1e-17))(math.exp(1.5) - 1)
 
 
+def test_rounding_that_only_tidies_a_result_is_refused():
+    for f in lambda x: round(math.exp(x), 6), lambda x: np.round(np.exp(x), 10):
+        for derivative in grad(f), jit(grad(f)):
+            with pytest.raises(UndefinedDerivative, match=r"(?s)rounded.*slope 0,.* give 2\.72"):
+                derivative(1.0)
+    assert grad(lambda x: round(x, 2) * x)(math.pi) == 3.14
+
+
 def test_compiled_it_is_refused_too():
     compiled = jit(grad(lambda a: without_branches(a, 1e-9)))
     for a in 2.0, 3.0:
