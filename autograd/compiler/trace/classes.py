@@ -203,7 +203,10 @@ class Classes:
             own = mirror.script.fill(Action.KEEP, place)
             attributes = mirror.keep(real, Dict(mirror, real, own, path), own)
         dict.update(attributes, _dict_reader(type(copy))(copy))  # written before any was read
-        set_dict(copy, attributes, None)
+        if type(copy).__dictoffset__ < 0:  # Python manages it, and may keep the values elsewhere
+            _dict_reader(type(copy)).__self__.__set__(copy, attributes)  # type: ignore[attr-defined]
+        else:
+            set_dict(copy, attributes, None)
 
     def _for_namespaces(self) -> type:
         kind: Any = type("SimpleNamespace", (SimpleNamespace,), {"stands_for": SimpleNamespace})

@@ -286,7 +286,7 @@ class Mirror:
     def _function(self, f: Any, register: Register) -> Any:
         """A library's function keeps its globals, but its closure may hold the user's things."""
         if is_pure := trust.is_pure(f):
-            if not f.__closure__ or getattr(sys.modules.get(f.__module__), f.__name__, 0) is f:
+            if not f.__closure__ or f.__globals__.get(f.__name__) is f:
                 return f
         elif not trust.home_of(f).startswith("nn.") and (reason := trust.hidden_test(f.__code__)):
             return Opaque(reason)

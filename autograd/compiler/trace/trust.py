@@ -67,6 +67,8 @@ def home_of(x: Any) -> str:
     """The module that a function or a class is from."""
     if type(x) is types.FunctionType:
         return str(dict.get(x.__globals__, "__name__"))
+    if isinstance(x, type) and x.__flags__ & 1 << 8 == 0 and x.__module__ == "builtins":
+        return ""  # it was made by exec
     return str(getattr(x, "__module__", None) or type(x).__module__).lstrip("_")
 
 

@@ -5,8 +5,10 @@ import pickle
 import sys
 import threading
 import time
+import types
 import warnings
 from textwrap import dedent
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -443,6 +445,34 @@ def test_an_error_leaves_the_writes_that_came_before_it_and_only_those():
     """
     with warnings.catch_warnings(action="error"):
         assert transcript(dedent(program), jit) == transcript(dedent(program), lambda f: f)
+
+
+def test_what_a_library_wraps_is_still_the_users_own():
+    module = types.ModuleType("wrapped")
+    source = """
+        import contextlib, functools
+        depth = [0.0]
+        @contextlib.contextmanager
+        def deeper(x):
+            depth[0] += x
+            yield
+        @functools.singledispatch
+        def kind(x):
+            return "other"
+        kind.register(float, lambda x: "float")
+    """
+    exec(dedent(source), vars(module))
+    with mock.patch.dict(sys.modules, wrapped=module):
+        enter = jit(lambda x: module.deeper(x).__enter__())
+        assert [enter(1.0), enter(2.0), repr(module.depth)] == [None, None, "[3.0]"]
+        with pytest.warns(RuntimeWarning):
+            assert jit(lambda x: module.kind(x))(1.0) == "float"
+
+
+def test_a_class_that_exec_made_is_the_users_own():
+    exec("class Scale:\n    def __call__(self, x): return gain * x", names := {"gain": 2.0})
+    f = jit(lambda x: names["Scale"]()(x))
+    assert [f(1.0) for names["gain"] in (2.0, 3.0)] == [2, 3]
 
 
 def test_a_rare_print_leaves_the_other_calls_compiled(monkeypatch, capsys):
