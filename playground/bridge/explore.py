@@ -1,5 +1,6 @@
 """Explore: a program's last expression as a notebook shows it, with its leaves and chain rules."""
 
+from contextlib import suppress
 from typing import Any
 
 from autograd import Value, draw, stepper
@@ -8,6 +9,7 @@ from autograd.viz.explanation import Explanation
 from autograd.viz.scene import Scene
 from autograd.viz.stepping import Stepper
 from playground.bridge.leaves import Place, Watched
+from playground.bridge.program import MOST_PRINTED
 from playground.bridge.working import chain_rule, working
 
 MOST_LEAVES = 100
@@ -18,17 +20,26 @@ class _Outcome:
 
     def __init__(self, code: str) -> None:
         self.program = Watched(code)
-        self.shown, self.remark = self.program.shown, ""
+        self.shown = self.program.shown
+        self.remark = self.text = ""
         self.scene: Scene | None = None
-        if isinstance(root := self.shown, Value):
-            self.program.label()
-            try:
-                self.shown = stepper(root)
-            except ValueError:
-                self.shown, self.scene = draw(root), Scene(root)
-                self.remark = "This graph is too large to step through, so it is folded."
+        if isinstance(self.shown, Value):
+            self._draw(self.shown)
+        elif not isinstance(self.shown, Stepper | Digraph | Explanation):
+            self.text = "" if self.shown is None else repr(self.shown)[:MOST_PRINTED]
+            if self.program.root is not None:
+                with suppress(TypeError):  # a rule written as a closure cannot be drawn
+                    self._draw(self.program.root)
         if isinstance(self.shown, Stepper):
             self.scene = self.shown.scene
+
+    def _draw(self, root: Value) -> None:
+        self.program.label()
+        try:
+            self.shown = stepper(root)
+        except ValueError:
+            self.shown, self.scene = draw(root), Scene(root)
+            self.remark = "This graph is too large to step through, so it is folded."
 
 
 _latest: dict[str, _Outcome] = {}  # of the last program that ended well, by its code
@@ -38,15 +49,13 @@ def run(code: str, chosen: str = "") -> dict[str, Any]:
     """Run `code`. For a graph, also derive the gradient at the node `chosen`, or at a leaf."""
     outcome = _Outcome(code)
     shown, scene = outcome.shown, outcome.scene
-    found: dict[str, Any] = {"remark": outcome.remark, "leaves": []}
+    found: dict[str, Any] = {"remark": outcome.remark, "text": outcome.text, "leaves": []}
     if isinstance(shown, Stepper):
         found["stepper"] = shown.contents()
     elif isinstance(shown, Digraph):
         found["picture"] = _svg(shown)
     elif isinstance(shown, Explanation):
         found["working"] = working(shown)
-    elif shown is not None:
-        found["text"] = repr(shown)
     if scene:
         found["leaves"], count = _leaves(outcome.program, scene)
         if count > MOST_LEAVES:

@@ -36,6 +36,8 @@ class Watched(ast.NodeTransformer):
         self.made: dict[int, Any] = {}  # by each of those that ran once: its Value and number
         self.statements: list[ast.stmt] = []
         self.paths: list[dict[Value, str]] = []  # to the Values in reach before each of those
+        self.root: Value | None = None  # of the last backward() in the text
+        self.root_statement = 0
         tree = ast.parse(code, program.FILE)
         body, tree.body = tree.body, []
         for statement in body:
@@ -45,7 +47,7 @@ class Watched(ast.NodeTransformer):
                 tree.body.append(ast.parse("__look__(globals())").body[0])
             tree.body.append(self.visit(statement))
         hooks = {"__floats__": self.floats, "__made__": self._note, "__look__": self._look}
-        names = program.run(code, tree, **hooks)
+        names = program.run(code, tree, __root__=self._note_root, **hooks)
         self._look(names)
         self.shown = names["__shown__"]
 
@@ -71,6 +73,9 @@ class Watched(ast.NodeTransformer):
                 self.arguments.append(first)
                 noted = ast.Call(ast.Name("__made__", ast.Load()), [site, node], [])
                 return ast.copy_location(noted, node)
+            case ast.Call(ast.Attribute(root, "backward") as method):
+                noted = ast.Call(ast.Name("__root__", ast.Load()), [root], [])
+                method.value = ast.copy_location(noted, root)
         return node
 
     def _own(self, node: ast.expr, number: float) -> ast.expr:
@@ -84,6 +89,11 @@ class Watched(ast.NodeTransformer):
         once = site not in self.made and isinstance(value, Value)
         self.made[site] = (value, value.data) if once else None
         return value
+
+    def _note_root(self, root: Any) -> Any:
+        if isinstance(root, Value):
+            self.root, self.root_statement = root, len(self.paths) - 1
+        return root
 
     def _look(self, names: dict[str, Any]) -> None:
         self.paths.append(_paths(names))
@@ -118,7 +128,8 @@ class Watched(ast.NodeTransformer):
     def _first_uses(self, scene: Scene) -> dict[Value, int]:
         """For each node, the first statement known to have computed something from it."""
         made_by = {v: n - 1 for n, paths in reversed([*enumerate(self.paths)]) for v in paths}
-        uses = dict.fromkeys(scene.nodes, len(self.paths) - 2)
+        latest = self.root_statement if scene.root is self.root else len(self.paths) - 2
+        uses = dict.fromkeys(scene.nodes, latest)
         for node in reversed(scene.nodes):
             for edge in scene.edges(node):
                 uses[edge.operand] = min(

@@ -51,6 +51,7 @@ PROGRAMS = {
     "a dict": "p = {k: Value(1) for k in 'ab'}\np['a'] / p['b']",
     "random weights": "net = nn.MLP(1, [2, 1], seed=0)\nout = net([1.0])\n(out - 1) ** 2",
     "after training": "w = Value(1.0)\nfor _ in range(3):\n    w.data -= 0.25\nw * w",
+    "backward": "ws = [Value(1) for _ in 'ab']\n(ws[0] * ws[1]).backward()\nprint(ws[0].grad)",
     "wide characters": "θ = Value(1.5, label='😀θ'); b = Value(2.5)  # 重み\nθ * b",
     **{path.stem: path.read_text("utf-8") for path in EXAMPLES},
 }
@@ -104,12 +105,15 @@ match pickle.loads(pickle.dumps(Point())):
         ("sum(x * k for k in range(3000))", "picture"),
         ("x.data", "text"),
         ("y = x", None),
+        ("y = x * x\ny.backward()\nprint(x.grad)", "stepper"),
+        ("y = Value(9.0, [x])\ny._backward = lambda: None\ny.backward()", None),
         ("raise SystemExit", None),
     ],
 )
 def test_the_last_expression_is_shown(last, kind):
     found = ask("explore.run", code=f"{IMPORTS}x = Value(3.0)\n{last}")
-    assert {*found} & {"stepper", "picture", "working", "text", "error"} == {kind} - {None}
+    kinds = [name for name in ("stepper", "picture", "working", "text", "error") if found.get(name)]
+    assert kinds == ([kind] if kind else [])
 
 
 @pytest.mark.parametrize(
