@@ -25,6 +25,10 @@ export function call(name, parameters, { onPrint, patient } = {}) {
 export async function load() {
   document.body.append(sandbox);
   byId("stop").onclick = () => restart({ error: { message: "Stopped." } });
+  // An error while the worker starts. Later ones come through the port.
+  addEventListener("message", ({ source, data }) => {
+    if (source === sandbox.contentWindow && !ready) fail(data.crashed);
+  });
   try {
     [files] = await Promise.all([download(), framed]);
     restart();

@@ -31,6 +31,8 @@ async function start(files) {
   const [pyodide, viz] = await Promise.all([loadPyodide({ indexURL: "file:///" }), instance()]);
   self.fetch = fetch;
 
+  // WebKit ends a worker only when it runs JavaScript. Polling this makes an endless loop do so.
+  pyodide.setInterruptBuffer(new Int32Array(1));
   pyodide.setStdin({ stdin: () => null });
   pyodide.unpackArchive(await files["packages.zip"].arrayBuffer(), "zip", {
     extractDir: pyodide.runPython("import site; site.getsitepackages()[0]"),
