@@ -97,7 +97,11 @@ def _write_sealed(path: Path, page: str, allowed: str) -> None:
 
 def _licences() -> str:
     """Of all that the site carries of others' work."""
-    texts = {"The font": (FONTS / "OFL.txt").read_text("utf-8")}
+    texts = {
+        "The font": (FONTS / "OFL.txt").read_text("utf-8"),
+        "Python, inside Pyodide": "PSF License: https://docs.python.org/3/license.html",
+        "Graphviz, inside Viz.js": "Eclipse Public License: https://graphviz.org/license/",
+    }
     for name in THEIR_PACKAGES:
         files = [f for f in distribution(name).files or () if f.name.startswith("LICEN")]
         texts[name] = "\n".join(file.read_text("utf-8") for file in files)
@@ -107,7 +111,7 @@ def _licences() -> str:
         if folder and not package.get("dev") and not package.get("optional"):
             manifest = json.loads((HERE / folder / "package.json").read_bytes())
             found = [path.read_text("utf-8") for path in sorted((HERE / folder).glob("LICEN*"))]
-            mention = f"{manifest['license']}; see {manifest.get('homepage')}"
+            mention = "" if found else f"{manifest['license']}: {manifest['repository']['url']}"
             texts[f"{manifest['name']} {package['version']}"] = "\n".join(found) or mention
     return "\n\n".join(f"{name}\n{'=' * len(name)}\n\n{text}" for name, text in texts.items())
 

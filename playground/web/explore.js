@@ -66,8 +66,10 @@ async function run() {
 }
 
 function showOutput(text) {
+  const output = byId("output");
   say("output", text);
-  byId("output").scrollTop = byId("output").scrollHeight;
+  // A message is read from its start, and a long log from its end.
+  output.scrollTop = output.scrollHeight > 2 * output.clientHeight ? output.scrollHeight : 0;
 }
 
 function show({ stepper, picture, working, leaves, chain, remark }) {

@@ -41,6 +41,7 @@ async function download() {
   const total = Object.values(BUILT.sizes).reduce((a, b) => a + b);
   let received = 0;
   const transform = (chunk, stream) => {
+    if (document.body.dataset.python === "failed") return stream.terminate();
     received += chunk.length;
     status("loading", `Loading Python: ${Math.floor((100 * received) / total)}%`, received / total);
     stream.enqueue(chunk);

@@ -166,6 +166,14 @@ def test_an_endless_loop_is_stopped_and_a_crash_survived(page):
     expect(page.locator("#answer")).to_have_text("∂f/∂x = 6")
 
 
+def test_a_file_that_fails_to_load_is_named(page):
+    with page.context.new_page() as other:
+        other.route("**/pyodide-lock.json", lambda route: route.fulfill(status=404))
+        other.goto(page.address)
+        other.wait_for_load_state("networkidle")
+        expect(other.locator("#status")).to_contain_text("pyodide-lock.json: 404")
+
+
 def test_a_deep_graph_is_freed(page):
     code = "x = Value(1.0)\nsum(x for _ in range(100_000)).backward()\nprint(x.grad)"
     visit(page, "code=" + quote(IMPORTS + code))
