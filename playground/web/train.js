@@ -45,6 +45,7 @@ export function close() {
 async function go(epochs) {
   const mine = ++turn;
   let hurry = true;
+  byId("weight-chain").ariaBusy = true;
   while (true) {
     const rest = new Promise((resolve) => setTimeout(resolve, FRAME));
     const found = await call("train.frame", { settings: settings(), epochs, hurry, rewind });
@@ -71,7 +72,8 @@ function show(frame) {
   const [left, top, width, height] = frame.charts.boundary.frame.map((part) => `${100 * part}%`);
   Object.assign(byId("plane").style, { left, top, width, height });
   python.text = frame.code;
-  byId("train").classList.remove("inspected");
+  // While paused, the menus stay where they are: the keyboard may be in one.
+  if (playing || frame.failure || !frame.cases.length) byId("train").classList.remove("inspected");
 }
 
 async function inspect() {
@@ -93,6 +95,7 @@ async function inspect() {
   for (const name of ["network", "paths"]) showPicture(byId(name), found[name]);
   if (!byId("plane").matches(":focus-visible")) point(latest.cases[found.case]);
   byId("train").classList.add("inspected");
+  byId("weight-chain").ariaBusy = false;
 }
 
 function setPlaying(wanted) {

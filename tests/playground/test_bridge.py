@@ -10,7 +10,7 @@ import pytest
 
 import nn
 from playground import bridge
-from playground.bridge import train
+from playground.bridge.settings import DATA, INITS
 
 FOLDER = Path(bridge.__file__).parent.parent
 EXAMPLES = sorted(FOLDER.glob("examples/[0-9]*.py"))
@@ -154,15 +154,16 @@ def preset(name):
     return dict(re.findall(r'data-(\w+)="(.*?)"', button))
 
 
-@pytest.mark.parametrize("data", [*train.DATA, "points"])
+@pytest.mark.parametrize("data", [*DATA, "points"])
 def test_the_program_on_show_does_the_same(data):
-    found, names = trained(4, data=data, points="0.5,0.5,1;-0.5,0.25,-1;")
+    settings = USUAL | {"data": data, "points": "0.5,0.5,1;-0.5,0.25,-1;"}
+    found, names = trained(4, **settings)
     assert float(found["loss"]) == pytest.approx(names["history"].loss[-1], rel=1e-12)
     for chart in found["charts"].values():
         assert ElementTree.fromstring(chart["picture"]).tag.endswith("svg")
     inside = ask(
         "train.inspect",
-        settings=train._current[0].settings.__dict__,
+        settings=settings,
         epochs=4,
         case=1,
         weight="V₁₂",
@@ -191,7 +192,7 @@ def test_each_failure_is_what_its_button_says():
 
 
 @pytest.mark.parametrize("points", ["", "0,0,1;"])
-@pytest.mark.parametrize("init", train.INITS)
+@pytest.mark.parametrize("init", INITS)
 def test_there_is_a_frame_for_few_points_and_any_weights(points, init):
     settings = USUAL | {"data": "points", "points": points, "init": init, "activation": "relu"}
     assert len(ask("train.frame", settings=settings, epochs=2)["charts"]) == 3

@@ -192,6 +192,7 @@ def test_a_reload_and_a_link_restore_the_state(page):
     for _ in range(3):
         page.click("#step")
     page.wait_for_url(re.compile("epochs=3"))
+    expect(page.locator("#epoch")).to_have_text("3")
     summary = page.locator("#summary").inner_text()
     page.click("#share")
     link = page.evaluate("navigator.clipboard.readText()")
@@ -211,17 +212,17 @@ def test_training_does_what_its_program_does_on_cpython(page):
     expect(page.locator("#epoch")).to_have_text(re.compile(r"\d\d"))
     page.click("#play")
     page.select_option("#weight", "W¹₂₁")
-    page.select_option("#case", "7")
-    page.wait_for_url(re.compile("case=7"))
-    page.click("#step")
-    page.wait_for_timeout(100)
-    expect(page.locator("#weight-chain")).to_be_visible()
+    for _ in range(2):
+        expect(page.locator("#weight-chain")).to_have_attribute("aria-busy", "false")
+        page.press("#case", "ArrowDown")
+    expect(page.locator("#weight-chain")).to_have_attribute("aria-busy", "false")
+    expect(page.locator("#case")).to_be_focused()
     page.click("#copy-python")
     exec(page.evaluate("navigator.clipboard.readText()"), names := {})
     model, losses = names["model"], names["history"].loss
     assert len(losses) == int(page.locator("#epoch").inner_text())
     assert number(page.locator("#summary"), "data-loss") == pytest.approx(losses[-1], 1e-9)
-    nn.sse(model(names["X"][7]), names["y"][7]).backward()
+    nn.sse(model(names["X"][2]), names["y"][2]).backward()
     expected = model.layers[0].neurons[1].w[0].grad
     assert number(page.locator("#weight-chain"), "data-value") == pytest.approx(expected, 1e-9)
     assert "epoch" in texts(ElementTree.fromstring(saved(page, "[data-save=loss]")))
