@@ -11,7 +11,8 @@ def examine(code: str) -> dict[str, Any]:
         report = check_source(code)
     except ValueError as error:
         line = re.search(r"\bline (\d+)", str(error))
-        return {"error": {"message": str(error), "blamed": line and int(line[1])}}
+        message = f"This cannot be checked: {error}"
+        return {"error": {"message": message, "blamed": line and int(line[1])}}
     return {
         "verdict": repr(report).partition("\n")[0],
         "findings": [
