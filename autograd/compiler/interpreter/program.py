@@ -20,11 +20,10 @@ class Interpreter:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
         self._codes = np.array(addresses(schedule.instructions), np.int64)
-        arrays: list[Any] = [schedule.steps, schedule.stream, self._codes]
-        checked = schedule.checked
-        self._fields = np.array(
-            [*map(machine.data, arrays), schedule.steps.size, checked.start, len(checked)], np.int64
-        )
+        arrays: list[Any] = [schedule.steps, schedule.stream, self._codes, schedule.constants]
+        checked, sizes = schedule.checked, (schedule.steps.size, len(schedule.constants))
+        fields = *map(machine.data, arrays), *sizes, schedule.gap, checked.start, len(checked)
+        self._fields = np.array(fields, np.int64)
         self.address = _loop(machine.target).address("interpret")
         self.context = machine.data(self._fields)
 
@@ -42,8 +41,13 @@ class Interpreter:
 def _loop(target: machine.Target) -> machine.Code:
     module = Module("interpret")
     with module.function("interpret", "ptr %work, ptr %context", target.width) as w:
-        steps, stream, codes = (w.load("%context", field, "ptr") for field in range(3))
-        size, first, checked = (w.load("%context", field, "i64") for field in range(3, 6))
+        steps, stream, codes, constants = (w.load("%context", n, "ptr") for n in range(4))
+        size, count, gap, first, checked = (w.load("%context", n, "i64") for n in range(4, 9))
+        with w.loop(count) as each:  # another program may have used these slots since
+            number = w.load(constants, each.index, "double")
+            w.store(number, "%work", w.add(2 * w.width, each.index), "double")
+        for slot in gap, w.width:
+            w.store(w.constant(0.0), "%work", slot)
         with w.when(w.get(f"icmp sgt i64 {size}, 0")), w.loop(size, 5) as step:
             kind, operands, slot, count, terms = (
                 read(w, steps, w.add(step.index, field)) for field in range(5)

@@ -38,8 +38,8 @@ class InterpretedRows:
     def run(self, shared: Any, arrays: Sequence[Any]) -> tuple[list[Any], Any]:
         """An array for each run of outputs; and the rows whose checks or guards failed."""
         interpreter, (size, wanted), rows = self._interpreter, self._sizes, len(arrays[0])
-        schedule, work = interpreter.schedule, interpreter.schedule.work()
-        width = schedule.width
+        schedule, width = interpreter.schedule, interpreter.schedule.width
+        work = machine.aligned(schedule.slots + width)
         work[schedule.inputs + size * width :][: len(shared) * width] = np.repeat(shared, width)
         table = machine.checked(np.hstack(arrays), (rows, size))
         results, faults = np.empty((rows, wanted)), np.empty((rows, 1))

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.codegen import machine
 from autograd.compiler.interpreter.instructions import Instruction, relax
 from autograd.compiler.plan.columns import DOT, Columns
 from autograd.compiler.plan.nodes import OPS, arity
@@ -65,6 +64,7 @@ class Schedule:
         first = self._place([], aligned=True)
         self._copy(self._homes[unseen & columns.having("input", "shared")])
         self._place(lines[~is_wide])
+        self.gap = self.slots  # zeros from here on leave no slot unwritten
         lanes = _lanes(lines[is_wide], groups[is_wide], width)
         self._place(lanes.ravel(), aligned=True)
         self.checked = range(first, self.slots)
@@ -83,19 +83,16 @@ class Schedule:
     def widen(self, width: int) -> None:
         """Turn one for a `width` of 1 into one for that many rows: each slot becomes a vector."""
         self.width, self.constants = width, self.constants.repeat(width)
-        self.instructions = [x._replace(width=width) for x in self.instructions]
+        self.instructions = [
+            x._replace(op="positive" if x.op == "gather" else x.op, width=width)
+            for x in self.instructions
+        ]
         self.steps[:, 2] *= width
         self.stream *= width
-        self.slots, self.inputs, self.outputs = (
-            width * slot for slot in (self.slots, self.inputs, self.outputs)
+        self.slots, self.inputs, self.outputs, self.gap = (
+            width * slot for slot in (self.slots, self.inputs, self.outputs, self.gap)
         )
         self.checked = range(width * self.checked.start, width * self.checked.stop)
-
-    def work(self) -> machine.Array:
-        """The slots, with the constants in place."""
-        work = machine.aligned(self.slots + self.width)
-        work[2 * self.width :][: len(self.constants)] = self.constants
-        return work
 
     def _link(self, columns: Columns) -> Any:
         """List the operands of the lines that compute something, and give those lines."""
@@ -224,10 +221,12 @@ class Schedule:
 
     def _copy(self, slots: Any) -> int:
         """A last step, which copies `slots` to the next free ones. It gives the first of those."""
-        start, due = self.slots, np.array([2**62])
-        self.slots += len(slots)
+        start, due = self._place([], aligned=True), np.array([2**62])
+        self.slots += len(slots) + -len(slots) % self.width
         if len(slots):
-            self._add_steps([Instruction("positive", 1)], slots, due, 0, 0, start, len(slots), 0)
+            padded = np.pad(slots, (0, -len(slots) % self.width), "edge")
+            instruction, count = Instruction("gather", self.width), len(padded) // self.width
+            self._add_steps([instruction], padded, due, 0, 0, start, count, 0)
         return start
 
 

@@ -31,7 +31,7 @@ SHORT, LONGEST_PROMOTED = 1500, 100_000  # operations
 WEIGHTS_PER_OPERATION = 50  # a line in a dense layer costs LLVM this much less
 SETTING_UP = 200  # operations; LLVM spends about as much on the loops around any program
 # Rough costs in nanoseconds. Only their ratios matter, and those differ little between machines.
-COMPILING, COMPILED, STEP, OPERAND = 100_000, 0.3, 3, 0.4
+COMPILING, COMPILED, STEP, OPERAND = 100_000, 0.2, 3, 0.4
 ROW, MOVING = (
     0.3,
     4,
@@ -50,8 +50,8 @@ class Program:
     def __init__(self, tape: Tape, inputs: Sequence[Line], outputs: Sequence[Line]) -> None:
         self.cell = np.array([0, 0, -1], np.int64)
         self._way: Plan | Interpreter
-        self._interpreter: Interpreter | None = None
-        if len(tape) <= SHORT:
+        self.is_interpreted = len(tape) > SHORT  # at first
+        if not self.is_interpreted:
             self._way = plan = Plan(tape, [inputs], [outputs], machine.target.width)
             self.slots, self.inputs, self.outputs = (
                 plan.slots,
@@ -62,7 +62,7 @@ class Program:
             return
         schedule = Schedule(tape, inputs, outputs, machine.target.width)
         self.slots, self.inputs, self.outputs = schedule.slots, schedule.inputs, schedule.outputs
-        self._way = self._interpreter = Interpreter(schedule)
+        self._way = Interpreter(schedule)
         self.cell[:2] = self._way.address, self._way.context
         saved = STEP * len(schedule.steps) + OPERAND * len(schedule.stream) - COMPILED * len(tape)
         if saved > 0 and len(tape) <= LONGEST_PROMOTED:
@@ -70,9 +70,11 @@ class Program:
             self.cell[2] = COMPILING * len(tape) / saved
 
     def work(self) -> machine.Array:
-        if self._interpreter:
-            return self._interpreter.schedule.work()
-        return machine.aligned(self.slots + machine.target.width)  # a kernel may reach past the end
+        return machine.aligned(self.size)
+
+    @property
+    def size(self) -> int:
+        return self.slots + machine.target.width  # a kernel may reach a vector past the end
 
     def run(self, work: machine.Array) -> None:
         _RUN(int(self.cell[0]))(machine.data(work), int(self.cell[1]))

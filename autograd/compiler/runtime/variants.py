@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from threading import Lock
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from autograd.compiler.trace.mirror import Mirror
 from autograd.compiler.trace.script import COMMON, FIELD, REGISTERS, Action, Script, held
 
 MISS: Any = object()
+_works: WeakValueDictionary[int, Any] = WeakValueDictionary()  # by their size
 FEWEST_GATHERED = 8  # rows
 
 
@@ -32,7 +34,7 @@ def variant(script: Script, rows: list[int], program: Program | None = None) -> 
     registers = np.zeros(script.size, np.int64)
     registers[[*script.constants]] = [*map(id, script.constants.values())]
     registers[REGISTERS] = machine.data(registers)
-    work = program.work() if program else np.zeros(len(script.inputs) + 1)
+    work = _work_for(program) if program else np.zeros(len(script.inputs) + 1)
     header = np.zeros(boundary.MOVED + 1, np.int64)
     header[[boundary.ROWS, boundary.REGISTERS]] = machine.data(table), machine.data(registers)
     header[[boundary.WORK, boundary.INPUTS]] = machine.data(work)
@@ -42,6 +44,20 @@ def variant(script: Script, rows: list[int], program: Program | None = None) -> 
         header[boundary.OUTPUTS] = machine.data(work) + 8 * program.outputs
         header[boundary.CELL] = machine.data(program.cell)
     return header, program, work, table, registers, [*script.constants.values()]
+
+
+def _work_for(program: Program) -> Any:
+    """Long programs share their slots, so that these stay in the cache while variants take turns.
+
+    A call holds Python's lock for as long as it needs them.
+    """
+    if not program.is_interpreted:
+        return program.work()
+    size = 1 << program.size.bit_length()
+    for larger in size << 2, size << 1, size:
+        if (work := _works.get(larger)) is not None:
+            return work
+    return _works.setdefault(size, machine.aligned(size))
 
 
 def _gathered(script: Script, table: Any) -> Any:

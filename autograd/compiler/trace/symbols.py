@@ -49,16 +49,15 @@ _BRANCH = (
     "autograd.where(condition, a, b), & and |."
 )
 _INDEX = "An index or a count differs from row to row. In place of table[t], write take(table, t)."
-_blank = object.__new__
 
 
 def symbol(tape: Lines, line: Line, number: float, kind: type = float) -> Symbol:
     """One that stands for a number of the type `kind`."""
     new: Symbol
     if kind is float or kind is np.float64:
-        new = _blank(Symbol)
+        new = Symbol()
     else:
-        new = _blank(Whole)
+        new = Whole()
         new.bound = 1 if kind in BOOLEANS else _limits(kind)[1]
     new.tape, new.line, new.number, new.kind = tape, line, number, kind
     return new
@@ -113,7 +112,7 @@ def _quick(name: str, reflected: bool, neutral: float | None = None) -> Callable
         a, x = self.line, self.number
         if reflected:
             a, b, x, y = b, a, y, x
-        new = _blank(Symbol)
+        new = Symbol()
         new.tape, new.kind = tape, kind
         if is_cheap:  # to look for an earlier line like it would cost more than it could save
             new.number = forward(x, y)

@@ -8,18 +8,29 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter, is_
 from typing import Any
 
 import numpy as np
 
 from autograd import indexing, ops
 from autograd.compiler.trace.lines import CannotCompile, Lines, recording
-from autograd.compiler.trace.symbols import Symbol, as_float, is_condition, kind_of, symbol
+from autograd.compiler.trace.symbols import (
+    BOOLEANS,
+    Symbol,
+    as_float,
+    is_condition,
+    kind_of,
+    symbol,
+)
 from autograd.engine import Value
 from autograd.operation import is_finite, is_number
 
-_COPY = "What take() gives is a copy when it is compiled. To change it, or read its grad, "
-_COPY += "write a plain subscript."
+_COPY = (
+    "Compiled, what take() gives is a copy. To change it or its original while it is in use, or to "
+    "read its grad, write a plain subscript."
+)
+_data = attrgetter("data")
 
 
 def take(items: Any, index: Symbol) -> Any:
@@ -41,7 +52,7 @@ def _are_alike(items: Sequence[Any]) -> bool:
     """Can one trace stand for any of them?"""
     if not items or is_number(items[0]):
         kinds = {Value if isinstance(x, Value) else is_number(x) and kind_of(x) for x in items}
-        return len(kinds) == 1 or (False not in kinds and bool(kinds - {int, bool}))
+        return len(kinds) == 1 or (kinds.isdisjoint({False, *BOOLEANS}) and len(kinds) > 1)
     for kind in list, tuple, np.ndarray:
         if all(isinstance(item, kind) and len(item) == len(items[0]) for item in items):
             return not hasattr(items[0], "_fields") and all(map(_are_alike, zip(*items)))
@@ -55,13 +66,16 @@ def _choose(tape: Lines, items: Sequence[Any], hot: list[Any]) -> Any:
         if isinstance(first, tuple):
             return tuple(row)
         copy = np.array(row, object) if isinstance(first, np.ndarray) else row
-        tape.promises.append(partial(_refuse_change, tape, copy, _identities(copy)))
+        for each in copy, *items:
+            tape.promises.append(partial(_refuse_change, tape, each, _held(each)))
         return copy
     if all(map(is_finite, items)):
         chosen = ops.dot(items, hot)
     else:  # 0 times an infinity is no 0
         chosen = ops.total([ops.where(test, x, 0.0) for test, x in zip(hot, items)])
     if isinstance(chosen, Value):
+        sources = [x for x in items if isinstance(x, Value)]
+        tape.results[id(chosen)] = chosen, sources, [*map(_data, sources)]
         chosen.__class__ = _Taken
         return chosen
     kinds = {*map(kind_of, items)}
@@ -71,12 +85,14 @@ def _choose(tape: Lines, items: Sequence[Any], hot: list[Any]) -> Any:
     )
 
 
-def _identities(row: Any) -> list[int]:
-    return [*map(id, row.flat if isinstance(row, np.ndarray) else row)]
+def _held(row: Any) -> list[Any]:
+    if isinstance(row, np.ndarray):
+        return [*row.flat] if row.dtype == object else []
+    return [*row]
 
 
-def _refuse_change(tape: Lines, row: Any, before: list[int]) -> None:
-    if _identities(row) != before:
+def _refuse_change(tape: Lines, row: Any, before: list[Any]) -> None:
+    if len(now := _held(row)) != len(before) or not all(map(is_, now, before)):
         tape.refuse(CannotCompile(_COPY))
 
 
@@ -92,6 +108,8 @@ def _guarded(name: str, may_read: bool) -> property:
     def read(node: Value) -> Any:
         if not may_read:
             check(node)
+        elif (tape := recording.get()) is not None and (taken := tape.results.get(id(node))):
+            _refuse_change(tape, map(_data, taken[1]), taken[2])
         return slot.__get__(node)
 
     def write(node: Value, number: Any) -> None:

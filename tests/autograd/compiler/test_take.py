@@ -18,6 +18,8 @@ TABLES = [
     [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]],
     [([1.0], 7), ([2.0], 8), ([3.0], 9)],
     np.arange(6.0).reshape(3, 2),
+    np.arange(12.0).reshape(3, 2, 2),
+    [1, 2.5, True],
     ["a", "b", "c"],
     [[1.0], [], [2.0, 3.0]],
 ]
@@ -57,6 +59,14 @@ def test_each_row_has_its_own_index():
     np.testing.assert_array_equal(vmap(slope)(np.ones(99), tokens), 2 * table[tokens, 1])
 
 
+def test_several_indices_give_several_items():
+    compiled, table = jit(f := Counted(take)), np.arange(20.0).reshape(10, 2)
+    for indices in [3, 1, 3], [9, 0, -2]:
+        np.testing.assert_array_equal(compiled(table, np.array(indices)), table[indices])
+        assert compiled(table.tolist(), indices) == table[indices].tolist()
+    assert f.calls == 2
+
+
 def move(rows, token):
     take(rows, token)[0].data += 1
 
@@ -69,7 +79,19 @@ def read_grad(rows, token):
     return take(rows, token)[0].grad
 
 
-@pytest.mark.parametrize("f", [move, replace, read_grad])
+def move_original(rows, token):
+    row = take(rows, token)
+    rows[1][0].data += 1
+    return row[0].data
+
+
+def replace_original(rows, token):
+    row = take(rows, token)
+    rows[1][1] = Value(5.0)
+    return row[1].data
+
+
+@pytest.mark.parametrize("f", [move, replace, read_grad, move_original, replace_original])
 def test_what_it_gives_is_the_very_item(f):
     def run(f):
         rows = [[Value(n), Value(-n)] for n in range(3)]
