@@ -7,7 +7,7 @@ from itertools import chain
 
 from autograd.engine import Value
 from autograd.operation import TABLE
-from autograd.viz.parts import parts
+from autograd.viz.parts import parts, weight_in
 from autograd.viz.scene import Scene
 from autograd.viz.size import Size, measure
 from autograd.viz.text import SUBSCRIPTS, legible
@@ -15,7 +15,6 @@ from autograd.viz.text import SUBSCRIPTS, legible
 BANDS = 8  # the boxes that a long chain is cut into
 MOST_SINGLED_OUT = 4
 BOXES_PER_PART = 3  # its own, and room for those in which parts meet
-PRODUCTS = TABLE["multiply"], TABLE["dot"]
 
 
 @dataclass
@@ -79,9 +78,9 @@ def _by_parts(scene: Scene, max_nodes: int) -> Iterator[dict[Value, Hashable]]:
     sources: dict[Value | None, frozenset[str]] = {}
     for name, parameters in named.items():
         sources |= dict.fromkeys(parameters, frozenset([name]))
-    for node, (op, operands, _, _) in scene.records.items():
-        weight = next((v for v in operands if v in scene.paths), None) if op in PRODUCTS else None
-        found = {sources.get(v, none) for v in operands} if weight is None else {sources[weight]}
+    for node, record in scene.records.items():
+        weight = weight_in(record, scene.paths)
+        found = {sources.get(v, none) for v in (record.operands if weight is None else [weight])}
         sources[node] = found.pop() if len(found) == 1 else none.union(*found)
     titles = {
         own: _Parts(name for name in named if name in own) for own in {none, *sources.values()}

@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
 from contextlib import suppress
 from typing import Any
 from weakref import WeakValueDictionary
 
 from autograd.engine import Value
+from autograd.graph import Record
+from autograd.operation import TABLE
 
 # A Value does not know its model. So models enlist here, by id, and a picture looks for its own.
 models: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
+_PRODUCTS = TABLE["multiply"], TABLE["dot"]
 _PLACE = re.compile(r"(?:\.neurons)?(?:\.\d+)*\.(?:w\.\d+|b)$|(\.\d+)(?:\.\d+)*$|$")
 
 
@@ -26,6 +29,12 @@ def paths_to(leaves: Collection[Value]) -> dict[Value, str]:
         if not own.keys().isdisjoint(leaves):
             paths |= own
     return paths
+
+
+def weight_in(record: Record, weights: Container[Value | None]) -> Value | None:
+    """The first of `weights` that is a factor of this node, if it is a product."""
+    factors = record.operands if record.op in _PRODUCTS else ()
+    return next(filter(weights.__contains__, factors), None)
 
 
 def parts(paths: Iterable[tuple[str, Value]]) -> dict[str, list[Value]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -117,7 +117,7 @@ def trace(model: MLP | Layer | Neuron, x: Any, target: Any, loss: Loss = sse) ->
 
 
 class Watched(Neuron):
-    """A neuron's stand-in. It keeps its `sums`, and has a Value for each plain-number weight."""
+    """A neuron's stand-in. It keeps its `sum`, and has a Value for each plain-number weight."""
 
     def __init__(self, neuron: Neuron, names: Sequence[str], row: int) -> None:
         vars(self).update(vars(neuron))
@@ -125,14 +125,12 @@ class Watched(Neuron):
             self.w = [_as_value(w, names[0], row, column) for column, w in enumerate(self.w)]
         self.b = None if neuron.b is None else _as_value(neuron.b, names[1], row)
         self.own_function = neuron.function
-        self.sums: list[Value] = []
         self.sum = Value(0.0)  # until there is a case
         self.output = Value(0.0) if self.own_function else self.sum
 
     def function(self, total: Value) -> Value:
         output = self.own_function(total) if self.own_function else total
         self.sum, self.output = total, output if isinstance(output, Value) else Value(output)
-        self.sums.append(total)
         return self.output
 
 
@@ -161,19 +159,12 @@ class Network:
                 f"This network takes {width} inputs, but was given {len(x)}. Pass one case."
             )
         for layer in self.layers:
-            x = [neuron(x) for neuron in layer]
+            x = [neuron.__call__(x) for neuron in layer]  # quicker than neuron(x)
         return x[0] if len(x) == 1 else x
 
     @property
     def outputs(self) -> list[Value]:
         return [neuron.output for neuron in self.layers[-1]]
-
-    def take_sums(self) -> list[dict[Hashable, list[Value]]]:
-        """For each layer, the sums of each unit since the last call."""
-        found: list[Any] = [dict(enumerate(n.sums for n in layer)) for layer in self.layers]
-        for neuron in chain(*self.layers):
-            neuron.sums = []
-        return found
 
     def error(self, prediction: Any, target: Any, loss: Loss) -> Value:
         error = loss_of(prediction, target, loss)

@@ -3,27 +3,25 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import takewhile
+from itertools import chain, takewhile
+from operator import mul
 from typing import Any, NamedTuple
 
 from autograd import graph
 from autograd.engine import Value
-from autograd.operation import TABLE
+from autograd.operation import TABLE, Number, plain
 from autograd.ops import total
-from autograd.viz.folding import PRODUCTS
-from autograd.viz.parts import parts
+from autograd.viz.parts import parts, weight_in
 from autograd.viz.text import columns, figure, for_stdout, legible, root_mean_square
 from nn.data import as_list, cases, is_sequence
 from nn.losses import Loss, sse
 from nn.module import Module, in_mode
-from nn.pictures.case import Network, gradients, is_layered, layer_name, loss_of
+from nn.pictures.case import Network, Watched, gradients, is_layered, layer_name, loss_of
 
-MOST_WEIGHTS, MOST_EDGES = 600_000, 100_000  # in the graph of one batch, counting each use
-SUMS = TABLE["add"], TABLE["total"]
+MOST_WEIGHTS, MOST_EDGES = 600_000, 100_000  # in one batch, counting each use
+DOT, SUMS = TABLE["dot"], (TABLE["add"], TABLE["total"])
 
 
 class LayerFlow(NamedTuple):
@@ -69,97 +67,145 @@ def gradient_flow(model: Module, X: Any, y: Any, loss: Loss = sse) -> GradientFl
     inputs, targets = cases(X, y, model, ragged=not layered)
     if layered and len(inputs.shape) > 2:
         raise ValueError(f"X has the shape {inputs.shape}. Flatten each case into one row.")
-    forward: Any = Network(model) if layered else model
-    tallies = _by_layer(forward) if layered else _by_part(model)
-    weights = sum(len(tally.weights) for tally in tallies)
-    done, size = 0, 1 + MOST_WEIGHTS // weights if layered else 1
-    with nullcontext() if layered else in_mode(model, training=False):
-        while rows := range(done, min(done + size, len(inputs))):
-            outputs = [forward(inputs.row(case)) for case in rows]
-            losses = [loss_of(o, targets.row(case), loss) for o, case in zip(outputs, rows)]
-            batch, done = _Batch(total(losses), outputs), rows.stop
-            found = forward.take_sums() if layered else batch.sums_of(tallies)
-            for tally, sums in zip(tallies, found):
-                tally.count(batch, sums)
-            if not layered:  # only its graph tells how often a model uses its weights
-                edges = sum(len(record.operands) for record in batch.records.values())
-                size = 1 + MOST_EDGES * len(rows) // edges
-    return GradientFlow(tally.flow(len(inputs)) for tally in tallies)
-
-
-def _by_layer(network: Network) -> list[_Tally]:
-    return [
-        _Tally(layer_name(depth, network.layers), [w for neuron in layer for w in neuron.w])
-        for depth, layer in enumerate(network.layers, 1)
-    ]
-
-
-def _by_part(model: Module) -> list[_Tally]:
-    named = model.named_parameters()
-    biases = {parameter for path, parameter in named if path.endswith(".b")}
-    return [
-        _Tally(name, [w for w in weights if w not in biases] or weights)
-        for name, weights in parts(named).items()
-    ]
+    survey = _Layers(model) if layered else _Parts(model)
+    done = 0
+    while rows := range(done, min(done + survey.batch, len(inputs))):
+        outputs = survey.run([*map(inputs.row, rows)])
+        losses = [loss_of(o, targets.row(case), loss) for o, case in zip(outputs, rows)]
+        grads, done = gradients(total(losses)), rows.stop
+        for weight in survey.totals.keys() & grads.keys():
+            survey.totals[weight] += grads[weight]
+        survey.count(grads, outputs)
+    return GradientFlow(tally.flow(survey.totals, len(inputs)) for tally in survey.tallies)
 
 
 @dataclass
 class _Tally:
-    """One part, over the cases so far."""
+    """One layer or part, over the cases so far."""
 
     name: str
     weights: list[Value]
-    grads: list[float] = field(default_factory=list)
     signals: list[float] = field(default_factory=list)
-    alive: dict[Hashable, bool] = field(default_factory=dict)  # by unit
+    alive: dict[object, bool] = field(default_factory=dict)  # by unit
 
-    def count(self, batch: _Batch, sums: dict[Hashable, list[Value]]) -> None:
-        grad, before = batch.grads.get, self.grads or [0.0] * len(self.weights)
-        self.grads = [so_far + grad(w, 0.0) for so_far, w in zip(before, self.weights)]
-        for unit, nodes in sums.items():
-            self.signals += (signals := [grad(node, 0.0) for node in nodes])
-            self.alive[unit] = self.alive.get(unit) or any(signals) or any(map(batch.passes, nodes))
+    def count(self, unit: object, signals: list[float], passing: Iterator[bool]) -> None:
+        self.signals += signals
+        self.alive[unit] = self.alive.get(unit) or any(signals) or any(passing)
 
-    def flow(self, cases: int) -> LayerFlow:
-        sizes = root_mean_square(self.grads) / cases, max(map(abs, self.grads)) / cases
+    def flow(self, totals: dict[Value, float], cases: int) -> LayerFlow:
+        grads = [*map(totals.__getitem__, self.weights)]
+        sizes = root_mean_square(grads) / cases, max(map(abs, grads)) / cases
         signal, dead = root_mean_square(self.signals or [0.0]), [*self.alive.values()].count(False)
         return LayerFlow(self.name, len(self.alive), *sizes, signal, dead)
+
+
+class _Row(Number):
+    """Stands in for a neuron's weights, to keep them out of a graph that they would swamp."""
+
+    def __init__(self, neuron: Watched) -> None:
+        self.neuron, self.weights, self.numbers = neuron, neuron.w, [w.data for w in neuron.w]
+        self.cases: list[tuple[Sequence[Any], Value]] = []  # the inputs and the sum
+        neuron.w, neuron.b = [self] * len(neuron.w), plain(neuron.b)  # type: ignore[list-item]
+        neuron.sum_label = neuron.output_label = ""
+
+    def _dot(self, ws: Sequence[Any], xs: Sequence[Any], bias: Any) -> Value:
+        if isinstance(xs[0], Value):
+            node: Value = xs[0]._dot(xs, self.numbers, bias)
+        else:
+            node = Value(DOT.forward(*self.numbers, *xs, bias))
+        self.cases.append((xs, node))
+        return node
+
+    def passes(self, start: Value) -> bool:
+        """Would a gradient get back through the activation to this sum, if one came?"""
+        return bool(gradients(self.neuron.function(probe := start.detach())).get(probe))
+
+
+class _Layers:
+    """The survey of an MLP, a Layer or a Neuron."""
+
+    def __init__(self, model: Module) -> None:
+        self.network = Network(model)
+        self.layers = [[*map(_Row, layer)] for layer in self.network.layers]
+        self.tallies = [
+            _Tally(layer_name(depth, self.layers), [*chain(*(row.weights for row in rows))])
+            for depth, rows in enumerate(self.layers, 1)
+        ]
+        self.totals = dict.fromkeys(chain(*(tally.weights for tally in self.tallies)), 0.0)
+        self.batch = 1 + MOST_WEIGHTS // sum(len(tally.weights) for tally in self.tallies)
+
+    def run(self, X: list[Any]) -> list[Any]:
+        return [*map(self.network, X)]
+
+    def count(self, grads: dict[Value, float], outputs: list[Any]) -> None:
+        totals = self.totals
+        for tally, rows in zip(self.tallies, self.layers):
+            # Each weight's slope in each case, which is the same for all units of a layer.
+            slopes = [*zip(*(_weights_slopes(rows[0].numbers, xs) for xs, _ in rows[0].cases))]
+            for row in rows:
+                sums, row.cases = [node for _, node in row.cases], []
+                signals = [grads.get(node, 0.0) for node in sums]
+                tally.count(row, signals, map(row.passes, sums))
+                for weight, by_case in zip(row.weights, slopes) if any(signals) else ():
+                    totals[weight] += sum(map(mul, signals, by_case))
+
+
+def _weights_slopes(weights: list[float], xs: Sequence[Any]) -> Sequence[float]:
+    numbers = [x.data for x in xs] if isinstance(xs[0], Value) else xs
+    return DOT.slopes([*weights, *numbers, 0.0], None, ())[: len(weights)]
+
+
+class _Parts:
+    """The survey of any other Module. Its units are found in its graph."""
+
+    def __init__(self, model: Any) -> None:
+        named = model.named_parameters()
+        biases = {parameter for path, parameter in named if path.endswith(".b")}
+        self.tallies = [
+            _Tally(name, [w for w in weights if w not in biases] or weights)
+            for name, weights in parts(named).items()
+        ]
+        self.tally_of = {w: tally for tally in self.tallies for w in tally.weights}
+        self.model, self.totals, self.batch = model, dict.fromkeys(self.tally_of, 0.0), 1
+
+    def run(self, X: list[Any]) -> list[Any]:
+        with in_mode(self.model, training=False):
+            return [*map(self.model, X)]
+
+    def count(self, grads: dict[Value, float], outputs: list[Any]) -> None:
+        batch = _Batch(grads, outputs)
+        for weight, sums in batch.sums(self.tally_of).items():
+            signals = [grads[node] for node in sums]
+            self.tally_of[weight].count(weight, signals, map(batch.passes, sums))
+        edges = sum(len(record.operands) for record in batch.records.values())
+        self.batch = 1 + MOST_EDGES * len(outputs) // edges
 
 
 class _Batch:
     """The graph of some cases' losses."""
 
-    def __init__(self, root: Value, outputs: list[Any]) -> None:
-        self.grads, self.outputs = gradients(root), {*_flattened(outputs)}
-
-    @cached_property
-    def records(self) -> dict[Value, graph.Record]:
-        return {v: graph.record(v) for v in takewhile(lambda v: not v.is_leaf, self.grads)}
-
-    @cached_property
-    def users(self) -> dict[Value, list[Value]]:
-        users: dict[Value, list[Value]] = {node: [] for node in self.records}
+    def __init__(self, nodes: dict[Value, float], outputs: list[Any]) -> None:
+        self.outputs = {*_flattened(outputs)}
+        self.records = {v: graph.record(v) for v in takewhile(lambda v: not v.is_leaf, nodes)}
+        self.users: dict[Value, list[Value]] = {node: [] for node in self.records}
         for node, record in self.records.items():
-            for operand in users.keys() & record.operands:
-                users[operand].append(node)
-        return users
+            for operand in self.users.keys() & record.operands:
+                self.users[operand].append(node)
 
-    def sums_of(self, tallies: list[_Tally]) -> list[dict[Hashable, list[Value]]]:
-        """For each part, the weighted sums of each unit. A unit goes by its first weight."""
-        place = {w: number for number, tally in enumerate(tallies) for w in tally.weights}
+    def sums(self, tally_of: dict[Value, _Tally]) -> dict[Value, list[Value]]:
+        """The weighted sums of each unit. A unit goes by its first weight."""
         wholes: dict[Value, Value] = {}
         for node in reversed(self.records):
             user, *others = self.users[node] or [node]
             summand = user is not node and not others and self.records[user].op in SUMS
             wholes[node] = wholes[user] if summand and node not in self.outputs else node
-        units: dict[tuple[int, Value], Value] = {}
-        for node, (op, operands, _, _) in self.records.items():
-            weight = next((v for v in operands if v in place), None) if op in PRODUCTS else None
-            if weight is not None:
-                units.setdefault((place[weight], wholes[node]), weight)
-        found: list[dict[Hashable, list[Value]]] = [defaultdict(list) for _ in tallies]
-        for (number, whole), weight in units.items():
-            found[number][weight].append(whole)
+        units: dict[tuple[str, Value], Value] = {}
+        for node, record in self.records.items():
+            if (weight := weight_in(record, tally_of)) is not None:
+                units.setdefault((tally_of[weight].name, wholes[node]), weight)
+        found = defaultdict(list)
+        for (_, whole), weight in units.items():
+            found[weight].append(whole)
         return found
 
     def passes(self, start: Value) -> bool:
