@@ -8,11 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from autograd.engine import Value
 from autograd.errors import UndefinedDerivative
 from autograd.operation import TABLE
+from autograd.ops import MULTIPLY
 from autograd.viz.latex_names import for_pdflatex
 from autograd.viz.notation import PRODUCT, Latex, Notation
 from autograd.viz.scene import Scene, Wanted
@@ -52,8 +53,7 @@ class Gradient:
     note: str = ""
 
 
-@dataclass(frozen=True)
-class Equation:
+class Equation(NamedTuple):
     """`left` equals each of `sides` in turn. A side is a list of terms to be added.
 
     `value` is the number that they come to, unless the equation only defines a name.
@@ -119,10 +119,10 @@ class Explanation:
     ) -> None:
         grads = [scene.grads.get(node, 0.0) for node in scene.wanted]
         self.value: Any = grads if several else grads[0]
-        self._scene, self._shown = scene, scene.abridged() if abridge else scene
         self._digits, self._root = digits, scene.symbol(scene.root)
         self._wanted = [scene.names.get(v) or legible(v.label or "input") for v in scene.wanted]
         self._unused = [name for name, v in zip(self._wanted, scene.wanted) if v not in scene.names]
+        self._scene, self._shown = scene, scene.abridged() if abridge else scene
 
     @cached_property
     def steps(self) -> list[Gradient]:
@@ -176,7 +176,7 @@ class Explanation:
                 paragraphs.append([Equation(left, [["0"]], "the result was not computed from it")])
             elif name == self._root.name:
                 paragraphs.append([Equation(left, [["1"]])])
-        if len(steps) > 2 and not scene.left_out and (summary := self.summary(notation)):
+        if len(steps) > 2 and not scene.left_out and (summary := self._summary(steps, write)):
             paragraphs.append([summary])
         return paragraphs
 
@@ -239,19 +239,25 @@ class Explanation:
 
     def summary(self, notation: type[Notation] = Notation) -> Equation | None:
         """The whole derivative as one product of slopes, if that is short."""
-        if len(self._wanted) != 1 or not self.steps:
+        short = len(self._scene.nodes) <= MOST_FACTORS + 1
+        return self._summary(self.steps, notation(self._digits)) if short else None
+
+    def _summary(self, steps: list[Gradient], write: Notation) -> Equation | None:
+        if len(self._wanted) != 1 or not 0 < len(steps) <= MOST_FACTORS:
             return None
         terms: dict[str, Any] = {}
         sizes = {self._root.name: 0}
-        for step in self.steps:
-            sizes[step.name] = sum(sizes[path.through] + 1 for path in step.paths)
-            if sizes[step.name] > MOST_FACTORS or not all(
-                math.isfinite(p.slope) for p in step.paths
+        for step in steps:
+            sizes[step.name] = sum([sizes[path.through] + 1 for path in step.paths])
+            if sizes[step.name] > MOST_FACTORS or not math.isfinite(
+                sum(p.slope for p in step.paths)
             ):
                 return None
             slopes = [(terms.get(p.through), Term(None, value=p.slope)) for p in step.paths]
-            terms[step.name] = _sum([s if above is None else above * s for above, s in slopes])
-        write, whole = notation(self._digits), terms[step.name]
+            terms[step.name] = _sum(
+                [Term(MULTIPLY, s) if s[0] is not None else s[1] for s in slopes]
+            )
+        whole = terms[step.name]
         exact = write.enough((whole, step.grad, write.digits))
         sides = dict.fromkeys([*([exact(whole)] if exact else []), write.number(step.grad)])
         left = write.derivative(self._root, Term(None, name=step.name))
@@ -291,7 +297,7 @@ def _sum(terms: Sequence[Any]) -> Term:
 
 def _product(path: Path) -> Any:
     finite = math.isfinite(path.upstream * path.slope)
-    return Term(TABLE["multiply"], (path.upstream, path.slope)) if finite else path.share
+    return Term(MULTIPLY, (path.upstream, path.slope)) if finite else path.share
 
 
 def _addends(terms: Sequence[Any], write: Notation) -> list[str]:

@@ -28,18 +28,14 @@ class FoldedPainter(Painter):
         picture = self.canvas(folded.size.columns - 2)  # columns without slopes are narrower
         picture.graph_attr["ranksep"] = "0.45"
         for number, (nodes, parts) in enumerate(zip(folded.groups, folded.parts)):
-            alone = len(nodes) == 1
-            box = (
-                self.box(nodes[0], scene.grads.get(nodes[0]))
-                if alone
-                else self._group(nodes, parts)
-            )
-            picture.node(f"n{number}", **box)
+            first, *others = nodes
+            box = self._group(nodes, parts) if others else self.box(first, scene.grads.get(first))
+            style.add(picture, f"n{number}", **box)
         sizes = {pair: _typical(shares) for pair, shares in folded.shares.items()}
         scale = style.largest(sizes.values())
         for (operand, user), shares in folded.shares.items():
             arrow = style.stroke(sizes[operand, user], scale) | {"color": _common_colour(shares)}
-            picture.edge(f"n{operand}", f"n{user}", **(arrow if "grads" in self.show else {}))
+            style.add(picture, f"n{operand}", f"n{user}", **(arrow if "grads" in self.show else {}))
         note = (
             f"Folded: {count(len(scene.nodes), 'node')} in {len(folded.groups)} boxes. A double "
             "box holds nodes that play the same part. To see more, pass wrt= or raise max_nodes."

@@ -12,7 +12,7 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -25,10 +25,16 @@ _EM = 2048  # in the font's units
 _RUN = re.compile(r'<font color="([^"]*)">(<b>)?([^<]*)')
 _CELL = re.compile(r'(<td fixedsize="true" width="\d+" height="\d+")>(<font color=.*?)</td>')
 # An emptied cell has its number for a colour, and an opacity that nothing else has.
-_EMPTIED = re.compile(r'<polygon fill="#(\w{6})" fill-opacity="0\.00392\d*"[^>]*points="(.*?)"/>')
+_EMPTIED = re.compile(
+    r'<polygon fill="#(\w{6})" fill-opacity="0\.00392[^>]*?points="(\S+),(\S+) \S+ (\S+),(\S+) [^>]*>'
+)
+_REGULAR = (
+    f'xml:space="preserve" lengthAdjust="spacingAndGlyphs" font-family="{FONT}" '
+    f'font-size="{FONT_SIZE}" text-rendering="geometricPrecision"'
+)
+_BOLD = _REGULAR + ' font-weight="bold"'
 
 
-@lru_cache(4096)
 def width(text: str, bold: bool = False) -> float:
     """How many points `text` takes."""
     known = _widths()["bold" if bold else "regular"]
@@ -41,10 +47,9 @@ def run(text: str, color: str, bold: bool) -> str:
     return f'<font color="{color}">{f"<b>{escaped}</b>" if bold else escaped}</font>'
 
 
-@lru_cache(1024)
 def cell(line: str, padding: int = 1) -> str:
     """A table's cell for a `line`: one `run`, or several in a row."""
-    length = math.ceil(sum([width(text, bold) for text, _, bold in _runs(line)]))
+    length = math.ceil(sum([run[-1] for run in _runs(line)]))
     size = f'width="{length + 2 * padding}" height="{LINE_HEIGHT + 2 * padding}"'
     return f'<td fixedsize="true" {size}>{line}</td>'
 
@@ -60,7 +65,7 @@ def lettered(source: str, to_svg: Callable[[str], str]) -> str:
     svg = to_svg(_CELL.sub(empty, source))
     if not lines:
         return svg
-    svg = _EMPTIED.sub(lambda found: "\n".join(_set(lines[int(found[1], 16)], found[2])), svg)
+    svg = _EMPTIED.sub(lambda found: _set(found, lines), svg)
     return svg.replace("<g ", f"<style>{font_faces()}</style>\n<g ", 1)
 
 
@@ -82,28 +87,26 @@ def lend_font(library: str) -> None:
             ctypes.CDLL(library).FcConfigAppFontAddFile(None, bytes(path))
 
 
-def _set(line: str, corners: str) -> Iterator[str]:
-    left, bottom, _, _, right, top = map(float, re.split("[ ,]", corners)[:6])
-    runs = _runs(line)
-    x = (left + right - sum([width(text, bold) for text, _, bold in runs])) / 2
-    for text, color, bold in runs:
-        length, weight = width(text, bold), ' font-weight="bold"' * bold
+def _set(found: re.Match[str], lines: list[str]) -> str:
+    """The text of an emptied cell, centred between its corners."""
+    left, bottom, right, top = map(float, found.groups()[1:])
+    runs, texts = _runs(lines[int(found[1], 16)]), []
+    x, y = (left + right - sum([run[-1] for run in runs])) / 2, (top + bottom) / 2 + BASELINE
+    for color, bold, text, length in runs:
         if text.strip():
-            yield (
-                f'<text xml:space="preserve" x="{x:.2f}" y="{(top + bottom) / 2 + BASELINE:.2f}" '
-                f'textLength="{length:.2f}" lengthAdjust="spacingAndGlyphs" font-family="{FONT}"'
-                f'{weight} font-size="{FONT_SIZE}" text-rendering="geometricPrecision" '
-                f'fill="{color}">{html.escape(text)}</text>'
+            texts.append(
+                f'<text x="{x:.2f}" y="{y:.2f}" textLength="{length:.2f}" fill="{color}" '
+                f"{_BOLD if bold else _REGULAR}>{text}</text>"
             )
         x += length
+    return "\n".join(texts)
 
 
 @lru_cache(1024)
-def _runs(line: str) -> list[tuple[str, str, bool]]:
-    return [
-        (html.unescape(text.replace("\\\\", "\\")), color, bool(bold))
-        for color, bold, text in _RUN.findall(line)
-    ]
+def _runs(line: str) -> list[tuple[str, str, str, float]]:
+    """The colour of each, whether it is bold, its text as XML, and its width."""
+    found = _RUN.findall(line.replace("\\\\", "\\"))
+    return [(color, b, text, width(html.unescape(text), bool(b))) for color, b, text in found]
 
 
 def _room_for(character: str) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from autograd.engine import Value
+from autograd.ops import ADD, MULTIPLY
 from autograd.viz.notation import ATOM, PRODUCT, Notation
 from autograd.viz.reasons import BLOCKED
 from autograd.viz.scene import Scene
@@ -75,32 +76,26 @@ def _backward(scene: Scene, results: list[Value], write: Notation) -> Iterator[M
                 causes[target] = why.removesuffix(BLOCKED)
             else:
                 causes[target] = cause = causes.get(node, "")
-                why = f"No gradient reached {names[node]}, so none goes on" + f": {cause}" * bool(
-                    cause
-                )
+                why = f"No gradient reached {names[node]}, so none goes on{cause and ': '}{cause}"
             mine, theirs = _gradient(scene, target, write), _gradient(scene, node, write)
             working = _update(earlier, upstream, edge.slope, grads.get(target, 0.0), write)
+            words = filter(None, (why, scene.adding(target, write)))
             lines = [
                 " = ".join(["local slope", *write.sides(rule, edge.slope)]),
                 f"{mine} += {theirs} × slope:   {working}",
-                " ".join(
-                    f"{sentence}." for sentence in (why, scene.adding(target, write)) if sentence
-                ),
+                *filter(None, [" ".join(f"{sentence}." for sentence in words)]),
             ]
             title = f"From {names[node]} back to {names[target]}"
-            yield Move(
-                "backward", title, [*filter(None, lines)], node, number, target, grads.get(target)
-            )
+            yield Move("backward", title, lines, node, number, target, grads.get(target))
 
 
 def _update(earlier: float, upstream: float, slope: float, result: float, write: Notation) -> str:
     if math.isnan(upstream * slope) and not math.isnan(result):  # 0 × ∞ on a dead path
         return f"nothing is added to {write(earlier)}"
-    term = Term(None, value=upstream) * Term(None, value=slope) + Term(None, value=earlier)
+    term = Term(ADD, (earlier, Term(MULTIPLY, (upstream, slope))))
     exact = write.enough((term, result, write.digits)) or write
-    return (
-        f"{exact(earlier)} + {exact(upstream, PRODUCT)} × {exact(slope, PRODUCT)} = {write(result)}"
-    )
+    product = f"{exact(upstream, PRODUCT)} × {exact(slope, PRODUCT)}"
+    return f"{exact(earlier)} + {product} = {write(result)}"
 
 
 def _gradient(scene: Scene, node: Value, write: Notation) -> str:

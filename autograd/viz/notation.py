@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, Self
 
 from autograd.operation import TABLE
+from autograd.ops import MULTIPLY
 from autograd.viz.latex_names import latex_name
 from autograd.viz.terms import Term
 from autograd.viz.text import LOWERED, RAISED, figure, superscript
@@ -48,19 +49,16 @@ class Notation:
         >>> Notation(3).sides(x - y, 100.4 - 100.2)
         ['x − y', '100.4 − 100.2', '0.2']
         """
-        sides = [self(term)] if isinstance(term, Term) else []
-        if (
-            isinstance(term, Term)
-            and term.op
-            and (exact := self.enough((term, result, self.digits)))
-        ):
-            sides.append(exact(term))
+        if not isinstance(term, Term):
+            return [self.number(result)]
+        exact = term.op and self.enough((term, result, self.digits))
+        sides = [self(term), exact(term)] if exact else [self(term)]
         return [*dict.fromkeys([*sides, self.number(result)])]
 
     def enough(self, *claims: Claim) -> Self | None:
         """Numbers with the fewest digits at which a calculator confirms `claims`, if any do."""
         for digits in range(self.digits, 18):
-            if all(_confirmed(claim, digits) for claim in claims):
+            if all([_confirmed(*claim, digits) for claim in claims]):
                 return type(self)(digits, numbers=True)
         return None
 
@@ -114,7 +112,7 @@ class Notation:
             case "add" | "total":
                 return self._sum(xs)
             case "dot":
-                products = [Term(TABLE["multiply"], p) for p in zip(xs, xs[len(xs) // 2 : -1])]
+                products = [Term(MULTIPLY, p) for p in zip(xs, xs[len(xs) // 2 : -1])]
                 no_bias = type(xs[-1]) is float and xs[-1] == 0
                 return self._sum(products if no_bias else [*products, xs[-1]])
             case "subtract":
@@ -129,8 +127,8 @@ class Notation:
                 return text, NEGATIVE if text.startswith(self.minus) else holds
             case "power":
                 base = self.part(xs[0], ATOM)
-                if not self.numbers and _has_superscript(xs[0]) and base == self.part(xs[0]):
-                    base = self.bracket(base)
+                if isinstance(xs[0], Term) and {*xs[0].name} & {*RAISED} and not self.numbers:
+                    base = self.bracket(self.part(xs[0]))  # or h¹₂ squared would have two
                 return self.power(base, xs[1]), POWER
             case "negative":
                 return self.minus + self.part(xs[0], PRODUCT), NEGATIVE
@@ -149,8 +147,7 @@ class Notation:
         return [*self._ends(terms[:2], tightness), self.dots, *self._ends(terms[-1:], tightness)]
 
 
-def _confirmed(claim: Claim, digits: int) -> bool:
-    term, result, shown = claim
+def _confirmed(term: Any, result: float, shown: int, digits: int) -> bool:
     try:
         found = _worked_out(term, digits)
     except Exception:  # rounding may leave the domain, of a user's primitive too
@@ -173,19 +170,14 @@ def _rounded(x: float, digits: int) -> float:
     return float(round(x) if 10**digits <= abs(x) < 999_500 else f"{x:.{digits}g}")
 
 
-def _has_superscript(term: Any) -> bool:
-    if not isinstance(term, Term):
-        return False
-    return any(character in RAISED for character in term.name)
-
-
 class Latex(Notation):
     """Mathematics that MathJax and amsmath both read."""
 
     minus, dots, dot, cross = "-", r"\cdots", r" \cdot ", r" \times "
 
     def number(self, x: float, digits: int = 0) -> str:
-        text = re.sub(r"e(.+)", r" \\times 10^{\1}", super().number(x, digits))
+        size, _, exponent = super().number(x, digits).partition("e")
+        text = rf"{size} \times 10^{{{exponent}}}" if exponent else size
         return text.replace("−", "-").replace("∞", r"\infty").replace("NaN", r"\mathrm{NaN}")
 
     def name(self, name: str) -> str:

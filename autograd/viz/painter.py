@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import pairwise
 
 from autograd.engine import Value
 from autograd.graph import Edge
@@ -61,9 +60,9 @@ class Painter:
         picture = self.canvas(self.size.columns)
         numbers = {node: f"n{number}" for number, node in enumerate(scene.nodes)}
         for node, name in numbers.items():
-            picture.node(name, **self.box(node, scene.grads.get(node)))
+            style.add(picture, name, **self.box(node, scene.grads.get(node)))
         for node, edge, arrow in self.arrows():
-            picture.edge(numbers[edge.operand], numbers[node], **arrow)
+            style.add(picture, numbers[edge.operand], numbers[node], **arrow)
         self.arrange(picture, numbers)
         lines = self.legend()
         summary = None
@@ -79,14 +78,18 @@ class Painter:
         """Stand each family, such as h₁, h₂ and h₃, in a column and in order."""
         families = defaultdict(list)
         for node, distance in self.scene.distances().items():
-            if node.label and stem(node) != node.label and self.size.edges <= MOST_ARRANGED:
-                families[stem(node), distance].append(node)
+            if (
+                node.label
+                and self.size.edges <= MOST_ARRANGED
+                and (name := stem(node)) != node.label
+            ):
+                families[name, distance].append(node)
         for family in families.values():
             if len(family) > 1:
-                ties = {"style": "invis", "minlen": "1" if self.crowded else "2"}
-                column = Digraph(graph_attr={"rank": "same"}, edge_attr=ties)
-                column.edges(pairwise(ids[node] for node in self.scene.in_order(family)))
-                picture.subgraph(column)
+                column = [ids[node] for node in self.scene.in_order(family)]
+                picture.body.append("\t{ rank=same\n")
+                style.add(picture, *column, style="invis", minlen="1" if self.crowded else "2")
+                picture.body.append("\t}\n")
 
     @cached_property
     def _more_digits(self) -> dict[Value | None, int]:

@@ -68,6 +68,7 @@ class Scene:
         self.problem = "" if flow.fault is None else flow.problem()
         self.leaps: dict[Value, Edge] = {}  # from the root, over the nodes that are `left_out`
         self.left_out, self.near = 0, set[Value]()
+        self._formulas: dict[Value, Term] = {}
         self._inlined = self._steps_to_inline() if concise else set()
         if self._inlined:
             self.nodes = [node for node in self.nodes if node not in self._inlined]
@@ -98,7 +99,7 @@ class Scene:
         self.nodes = [node for node in self.nodes if node in kept]
 
     def _steps_to_inline(self) -> set[Value]:
-        depths = {node: 0 for node in self.records if node.label}
+        depths: dict[Any, int] = {node: 0 for node in self.records if node.label}
         if not depths:
             return set()
         uses = Counter(chain.from_iterable(record.operands for record in self.records.values()))
@@ -107,17 +108,17 @@ class Scene:
             if record.op in LOG_LOSSES:
                 needed.update([node, *record.operands])
         for node, record in self.records.items():
-            gates = record.op.piecewise or record.op.kink or self.corner(node)
-            if node.label or uses[node] > 1 or node in needed or gates:
+            op = record.op
+            if node.label or uses[node] > 1 or node in needed or op.piecewise or op.kink:
                 continue
             below = [depths.get(v, DEEPEST_FORMULA) for v in record.operands if v in self.records]
             finite = all(math.isfinite(edge.slope) for edge in self._edges.get(node, ()))
-            if below and max(below) < DEEPEST_FORMULA and finite:
+            if below and max(below) < DEEPEST_FORMULA and finite and not corner_of(record):
                 depths[node] = max(below) + 1
-        inlined: set[Value] = set()
+        inlined: set[Any] = set()
         for node, record in reversed(self.records.items()):
             if node.label or node is self.root or node in inlined:
-                inlined.update(v for v in record.operands if v is not None and depths.get(v))
+                inlined.update(filter(depths.get, record.operands))
         return inlined
 
     def abridged(self) -> Scene:
@@ -179,8 +180,10 @@ class Scene:
     @cached_property
     def names(self) -> dict[Value, str]:
         """A different name for each Value, the same whatever `wrt` is."""
-        names = {v: legible(v.label) if v.label else "" for v in chain(self._leaves, self.records)}
-        names |= {v: legible(self.paths.get(v, "")) for v in self._leaves if not names[v]}
+        names = {
+            v: legible(label) if (label := v.label or self.paths.get(v)) else ""
+            for v in chain(self._leaves, self.records)
+        }
         taken, repeats = Counter(names.values()), Counter[str]()
         if not names[self.root] and "f" not in taken:
             names[self.root] = "f"
@@ -262,34 +265,31 @@ class Scene:
     def textbook(self, node: Value) -> CrossEntropy | None:
         """The probabilities and targets, if `node` is a cross-entropy."""
         op, operands, numbers, result = self.records[node]
-        if (
-            op not in LOG_LOSSES
-            or operands[-1] is not None
-            or not math.isfinite(result + sum(numbers))
-        ):
-            return None
-        return CrossEntropy(self._operand_terms(node)[:-1], numbers, self._by_name)
+        if op in LOG_LOSSES and operands[-1] is None and math.isfinite(result + sum(numbers)):
+            return CrossEntropy(self._as_recorded(node).operands[:-1], numbers, self._by_name)
+        return None
 
     def symbol(self, node: Value) -> Term:
         """What stands for `node` in a formula."""
         if node in self._inlined:
             return self.formula(node)
-        return Term(None, name=self.names[node], value=self.values[node])
+        return Term(None, (), self.names[node], self.values[node])
 
     def formula(self, node: Value) -> Term:
-        book = self.textbook(node)
-        return book.formula if book else Term(self.records[node].op, self._operand_terms(node))
+        return book.formula if (book := self.textbook(node)) else self._as_recorded(node)
 
-    def _operand_terms(self, node: Value) -> list[Any]:
-        _, operands, numbers, _ = self.records[node]
-        return [x if v is None else self.symbol(v) for v, x in zip(operands, numbers)]
+    def _as_recorded(self, node: Value) -> Term:
+        if node not in self._formulas:
+            op, operands, numbers, _ = self.records[node]
+            terms = [x if v is None else self.symbol(v) for v, x in zip(operands, numbers)]
+            self._formulas[node] = Term(op, terms)
+        return self._formulas[node]
 
     def slopes(self, node: Value, write: Notation) -> list[Slope]:
         """A `Slope` for each of `edges(node)`."""
-        edges, rules = (
-            self._through_inlined(node),
-            self._rules(node, write) if node in self._edges else [],
-        )
+        if not (edges := self._through_inlined(node)):
+            return []
+        rules = self._rules(node, write)
         slopes = [Slope(edge, *rule) for edge, rule in zip(edges, rules)]
         if not self.near:
             return slopes
@@ -299,11 +299,7 @@ class Scene:
 
     def _rules(self, node: Value, write: Notation) -> list[tuple[Any, str]]:
         record, book = self.records[node], self.textbook(node)
-        terms = (
-            book.slopes
-            if book
-            else slope_terms(record.op, self._operand_terms(node), self.symbol(node))
-        )
+        terms = book.slopes if book else slope_terms(self._as_recorded(node), self.symbol(node))
         on_path = {edge.operand for edge in self._edges[node]}
         places = [place for place, operand in enumerate(record.operands) if operand in on_path]
         found, corner = [], self.corner(node)

@@ -30,10 +30,10 @@ class Stills(Sequence[Digraph]):
         picture = painter.canvas(painter.size.columns)
         picture.graph_attr["outputorder"] = "edgesfirst"
         for node, name in self.ids.items():
-            picture.node(name, id=name, **painter.box(node, widest.get(node, 0.0)))
+            style.add(picture, name, id=name, **painter.box(node, widest.get(node, 0.0)))
         for number, (node, edge, arrow) in enumerate(self.arrows):
             look = arrow | {"dir": "both", "id": f"e{number}"}
-            picture.edge(self.ids[edge.operand], self.ids[node], **look)
+            style.add(picture, self.ids[edge.operand], self.ids[node], **look)
         painter.arrange(picture, self.ids)
         self.laid_out = picture
 
@@ -73,19 +73,21 @@ class Stills(Sequence[Digraph]):
                 box |= {"fillcolor": style.LIT, "penwidth": "2.5" if node is move.node else "1"}
             place = self._layout[name]
             size = style.size(72 * float(place["width"]), 72 * float(place["height"]))
-            picture.node(name, pos=place["pos"], **size, **box)
+            style.add(picture, name, pos=place["pos"], **size, **box)
         for number, (node, edge, arrow) in enumerate(self.arrows):
             place = self._layout[f"e{number}"]
             curve = _whole_curve(place["pos"])
             ends = [self.ids[edge.operand], self.ids[node]]
             feeding = move.phase == "forward" and node is move.node
             if feeding or number == move.edge:
-                picture.edge(*ends, color=style.GLOW, penwidth="13", **style.route(curve))
+                style.add(picture, *ends, color=style.GLOW, penwidth="13", **style.route(curve))
             if number in followed:
-                picture.edge(*ends[::-1], lp=place["lp"], **arrow, **style.route(curve[::-1], HEAD))
+                style.add(
+                    picture, *ends[::-1], lp=place["lp"], **arrow, **style.route(curve[::-1], HEAD)
+                )
             else:
                 line = style.stroke(0.0, 1.0) | ({"color": style.INK} if feeding else {})
-                picture.edge(*ends, **line, **style.route(curve, HEAD))
+                style.add(picture, *ends, **line, **style.route(curve, HEAD))
         self._add_caption(picture, index)
         return picture
 
@@ -95,9 +97,11 @@ class Stills(Sequence[Digraph]):
         depth = LINE * max(map(len, self._captions)) + 20
         for name, corner in {"low": (-reach, -depth), "high": (reach, height + 4)}.items():
             place = style.point((width / 2 + corner[0], corner[1]))
-            picture.node(name, "", pos=place, shape="point", style="invis")
+            style.add(picture, name, pos=place, shape="point", style="invis")
         place = style.point((width / 2, -16 - LINE * len(lines) / 2))
-        picture.node("caption", style.sections([lines]), pos=place, shape="plain", style="")
+        style.add(
+            picture, "caption", label=style.sections([lines]), pos=place, shape="plain", style=""
+        )
 
     @cached_property
     def _captions(self) -> list[list[Text]]:

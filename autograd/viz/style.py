@@ -35,6 +35,12 @@ def pinned_canvas() -> Digraph:
     return canvas(layout="nop2", outputorder="edgesfirst", notranslate="true")
 
 
+def add(picture: Digraph, *ids: str, **attributes: str) -> None:
+    """A node, or edges from each of `ids` to the next. `Digraph.node` takes far longer to quote."""
+    pairs = [f"{k}={x}" if x[:1] == "<" else f'{k}="{x}"' for k, x in attributes.items()]
+    picture.body.append(f"\t{' -> '.join(ids)} [{' '.join(pairs)}]\n")
+
+
 def colour(gradient: float | None) -> str:
     """By sign. None stands for a dead path."""
     if gradient is None:

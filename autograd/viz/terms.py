@@ -68,13 +68,15 @@ class CrossEntropy:
         return self._denominator.operands[place] / self._denominator
 
 
-def slope_terms(op: Op, operands: Sequence[Any], out: Term) -> list[Any]:
+def slope_terms(formula: Term, out: Term) -> list[Any]:
     """The slope for each operand: a Term, a float, or None where the rule is no one formula."""
+    op, operands = formula.op, formula.operands
     if op is TABLE["logsumexp"]:
         return [exp(x - out) for x in operands]
-    if op.gradient:
-        return list(op.gradient(operands, out))
-    return [_attempt(rule, *operands, out) for rule in op.textbook]
+    if op in (TABLE["dot"], TABLE["total"]):
+        return [*op.slopes(operands, out, operands)]
+    rules = op.textbook if op else ()
+    return [_attempt(rule, *operands, out) for rule in rules] or [None] * len(operands)
 
 
 def _attempt(rule: Function, *terms: Any) -> Any:

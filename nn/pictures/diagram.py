@@ -20,6 +20,7 @@ MOST_LABELLED = 30  # weights and biases of one layer; more get bare wires and a
 MOST_WIRES, MOST_LAYERS = 2000, 50
 LINE, WIRE_PITCH, GAP, CROSSING, HEAD = 19.0, 25.0, 18.0, 84.0, 8.0  # points
 BLANK = "________"
+LOSS_NAMES = {"sse": "sum of squares", "mse": "mean of squares"}
 
 
 class Port(NamedTuple):
@@ -134,15 +135,16 @@ class Diagram:
             true = next(port for port in outputs if self.classes.y[port.unit])
             lines.append(Text(f"−log(p{subscript(true.unit + 1)})", style.QUIET))
             lines.append(Text("", name=f"true class: {legible(true.reading.name)}"))
-        self._column({0: (error, [lines])}, left, 0.0, ["error", legible(name)])
+        self._column(
+            {0: (error, [lines])}, left, 0.0, ["error", LOSS_NAMES.get(name, legible(name))]
+        )
         scale = style.largest(port.reading.grad for port in outputs)
         for lane, port in enumerate(outputs):
             end = (left, ((len(outputs) - 1) / 2 - lane) * min(10.0, 20 / len(outputs)))
             self._wire([port.place, end], port.reading, widest=3.5, scale=scale)
         if not self.classes and targets and all(map(is_number, targets)):
-            numbers = [figure(as_floats(t), self.digits) for t in targets[:6]] + ["…"] * (
-                len(targets) > 6
-            )
+            numbers = [figure(as_floats(t), self.digits) for t in targets[:6]]
+            numbers += ["…"] * (len(targets) > 6)
             lines = [Text(text, style.QUIET) for text in ("target", *numbers)]
             self._note((left + self.right) / 2, -LINE * (1 + bool(corner) / 2) - GAP / 2, lines)
 
@@ -263,7 +265,7 @@ class Diagram:
         self.any_dead |= strength is None
         stroke = style.stroke(strength, scale or self.scale, widest)
         head = HEAD if widest > 3 else 0.0
-        self.picture.edge(*self.anchors, **stroke, **style.route(curve, head))
+        style.add(self.picture, *self.anchors, **stroke, **style.route(curve, head))
 
     def _write(self, text: Text, left: float, y: float) -> None:
         label = style.stack([text.markup])
@@ -275,7 +277,7 @@ class Diagram:
 
     def _node(self, centre: Point, label: str, **look: str) -> str:
         name = f"n{next(self._numbers)}"
-        self.picture.node(name, label, pos=style.point(centre), **look)
+        style.add(self.picture, name, label=label, pos=style.point(centre), **look)
         return name
 
 
