@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -223,7 +224,7 @@ class Explanation:
         for path in paths:
             share = write.number(path.share, digits)
             if path.through == self._root.name:
-                yield Equation(write.words("other uses"), [[share]], value=path.share)
+                yield Equation(write.words("other uses"), [[share]], path.note, path.share)
                 continue
             factors = write.derivative(self._root, path.user), write.derivative(path.user, node)
             numbers = write.enough((_product(path), path.share, digits)) or write
@@ -286,9 +287,13 @@ def as_text(paragraphs: Sequence[Sequence[Equation]]) -> str:
 
 def _typeset_note(note: str) -> str:
     """A short note stands beside its equation, and a long one below it, a clause to a line."""
-    clauses = f"({note})".replace("−", "-").replace("∞", "inf").replace("; ", ";\n").split("\n")
+    text = f"({note})".replace("−", "-").replace("∞", "inf").replace("…", "...")
     lead = " \\\\\n&" * (len(note) > 30)
-    return "".join(rf"{lead} \quad \text{{{clause}}}" for clause in clauses) if note else ""
+    return (
+        "".join(rf"{lead} \quad \text{{{clause}}}" for clause in re.split("(?<=;) ", text))
+        if note
+        else ""
+    )
 
 
 def _sum(terms: Sequence[Any]) -> Term:

@@ -17,10 +17,7 @@ from autograd.viz.text import count, legible, root_mean_square
 class FoldedPainter(Painter):
     """Paints a box for each group of nodes, and an arrow for all the edges between two groups."""
 
-    crowded = False
-
-    def _gathers(self, node: Value) -> bool:
-        return False
+    crowded = with_logits = False
 
     def folded(self, max_nodes: int) -> Digraph:
         scene, folded = self.scene, fold(self.scene, max_nodes)
@@ -56,9 +53,7 @@ class FoldedPainter(Painter):
             lines = [ink(legible(parts[0]), bold=True), ink(count(len(weights), "weight"))]
         elif parts:
             names = [parts[0], "…", parts[-1]] if len(parts) > 3 else parts
-            rows = textwrap.wrap(
-                "after " + ", ".join(map(legible, names)), 18, break_long_words=False
-            )
+            rows = textwrap.wrap(legible("after " + ", ".join(names)), 18, break_long_words=False)
             lines = [*(ink(row, bold=True) for row in rows), ink(size)]
         else:
             stems = list(dict.fromkeys(map(stem, nodes)))
@@ -66,8 +61,8 @@ class FoldedPainter(Painter):
             lines = [ink(f"{title}: {size}" if title else size, bold=True)]
         if results and "formulas" in self.show:
             kinds = Counter(map(self.operation, results))
-            names = [name for name, _ in kinds.most_common(3)] + ["…"] * (len(kinds) > 3)
-            rows = textwrap.wrap(", ".join(names), 22, break_long_words=False)
+            names = ", ".join(name for name, _ in kinds.most_common(3))
+            rows = textwrap.wrap(names + "…" * (len(kinds) > 3), 22, break_long_words=False)
             lines += [ink(row, style.QUIET) for row in rows]
         if "values" in self.show:
             values = [scene.values[node] for node in weights or nodes]

@@ -26,7 +26,8 @@ _RUN = re.compile(r'<font color="([^"]*)">(<b>)?([^<]*)')
 _CELL = re.compile(r'(<td fixedsize="true" width="\d+" height="\d+")>(<font color=.*?)</td>')
 # An emptied cell has its number for a colour, and an opacity that nothing else has.
 _EMPTIED = re.compile(
-    r'<polygon fill="#(\w{6})" fill-opacity="0\.00392[^>]*?points="(\S+),(\S+) \S+ (\S+),(\S+) [^>]*>'
+    r'<polygon fill="#(\w{6})" fill-opacity="0\.00392[^>]*?'
+    r'points="(\S+),(\S+) \S+ (\S+),(\S+) [^>]*>'
 )
 _REGULAR = (
     f'xml:space="preserve" lengthAdjust="spacingAndGlyphs" font-family="{FONT}" '

@@ -1,6 +1,7 @@
 """A forward and a backward pass as a list of single moves, in the engine's order."""
 
 import math
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -79,7 +80,7 @@ def _backward(scene: Scene, results: list[Value], write: Notation) -> Iterator[M
                 why = f"No gradient reached {names[node]}, so none goes on{cause and ': '}{cause}"
             mine, theirs = _gradient(scene, target, write), _gradient(scene, node, write)
             working = _update(earlier, upstream, edge.slope, grads.get(target, 0.0), write)
-            words = filter(None, (why, scene.adding(target, write)))
+            words = filter(None, (re.sub("^th", "Th", why), scene.adding(target, write)))
             lines = [
                 " = ".join(["local slope", *write.sides(rule, edge.slope)]),
                 f"{mine} += {theirs} × slope:   {working}",

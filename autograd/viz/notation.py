@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Self
 
+from autograd.graph import refuse_closure
 from autograd.operation import TABLE
 from autograd.ops import MULTIPLY
 from autograd.viz.latex_names import latex_name
-from autograd.viz.terms import Term
+from autograd.viz.terms import Term, name_of
 from autograd.viz.text import LOWERED, RAISED, figure, superscript
 
 # How tightly a piece of a formula holds together. A looser piece inside a tighter is bracketed.
@@ -21,7 +22,7 @@ Piece = tuple[str, int]
 Claim = tuple[Any, float, int]  # a term comes to a number, when that is shown to so many digits
 
 _NUDGES = 1 - 1e-14, 1 + 1e-14
-_ONE_SYMBOL = re.compile(rf"[\w.,#'′{RAISED}{LOWERED}\u0300-\u036f\u20d7]+")  # with its accents
+_ONE_SYMBOL = re.compile(rf"[\w.,#'′\[\]{RAISED}{LOWERED}\u0300-\u036f\u20d7]+")  # with its accents
 
 
 class Notation:
@@ -58,7 +59,7 @@ class Notation:
     def enough(self, *claims: Claim) -> Self | None:
         """Numbers with the fewest digits at which a calculator confirms `claims`, if any do."""
         for digits in range(self.digits, 18):
-            if all([_confirmed(*claim, digits) for claim in claims]):
+            if all(_confirmed(*claim, digits) for claim in claims):
                 return type(self)(digits, numbers=True)
         return None
 
@@ -118,9 +119,8 @@ class Notation:
             case "subtract":
                 return f"{self.part(xs[0], SUM)} {self.minus} {self.part(xs[1], PRODUCT)}", SUM
             case "multiply":
-                left, right = xs[::-1] if [*map(type, xs)] == [Term, float] else xs
                 times = self.cross if self.numbers else self.dot
-                text = self.part(left, NEGATIVE) + times + self.part(right, PRODUCT)
+                text = self.part(xs[0], NEGATIVE) + times + self.part(xs[1], PRODUCT)
                 return text, NEGATIVE if text.startswith(self.minus) else PRODUCT
             case "divide":
                 text, holds = self.quotient(*xs)
@@ -132,7 +132,10 @@ class Notation:
                 return self.power(base, xs[1]), POWER
             case "negative":
                 return self.minus + self.part(xs[0], PRODUCT), NEGATIVE
-        return self.call(op.name, ", ".join(self._ends(xs, LOOSE))), ATOM
+        operands = ", ".join(self._ends(xs, LOOSE))
+        if op.forward is refuse_closure:  # compiled: these need not have been its arguments
+            return self.name(name_of(op)) + self.words(" of ") + operands, LOOSE
+        return self.call(name_of(op), operands), ATOM
 
     def _sum(self, terms: Sequence[Any]) -> Piece:
         if len(terms) < 2:

@@ -15,8 +15,8 @@ from autograd.viz.notation import ATOM, PRODUCT, Notation
 from autograd.viz.scene import Scene
 from autograd.viz.size import Size, measure
 from autograd.viz.style import ink
-from autograd.viz.terms import CrossEntropy
-from autograd.viz.text import check_digits, digits_apart, legible
+from autograd.viz.terms import CrossEntropy, name_of
+from autograd.viz.text import check_digits, digits_apart
 
 PARTS = ("values", "formulas", "grads", "slopes")
 MOST_COLUMNS = 11  # a longer graph runs down the page, where it can be scrolled
@@ -48,6 +48,11 @@ class Painter:
         """Where many edges fan out, as a neuron's do, height is scarce: labels take one line."""
         fans = any(len(self.scene.edges(node)) > MOST_OPERANDS for node in self.scene.nodes)
         return fans and self.size.columns <= MOST_COLUMNS
+
+    @property
+    def with_logits(self) -> bool:
+        """Are the operands of a cross-entropy on show, so that their names mean something?"""
+        return not self.scene.left_out
 
     def _gathers(self, node: Value) -> bool:
         """Does `node` take in a layer's units, in a picture sparse enough to arrange them?"""
@@ -150,15 +155,16 @@ class Painter:
         if len(pairs) == 1:
             lines = [f"{write(book.p[0])} = {write(book.probability(0))}"]
         else:
-            lines = [f"true class: {write(book.logits[true])}", "p from softmax"]
+            lines = [f"true class: {write(book.logits[true])}"] * self.with_logits
+            lines.append("p from softmax")
         if self.with_probabilities and "values" in self.show:
             for p, y in pairs if len(pairs) <= MOST_OPERANDS else [pairs[true]]:
                 lines.append(f"{p.name} = {write(p.value)}, {y.name} = {write(y.value)}")
         return lines + ["slope: p − y"] * self.backward
 
     def operation(self, node: Value) -> str:
-        name = self.scene.records[node].op.name
-        return WORDS.get(name) or legible(name)
+        name = name_of(self.scene.records[node].op)
+        return WORDS.get(name, name)
 
     def arrows(self) -> list[tuple[Value, Edge, dict[str, str]]]:
         """Each edge with its user and its attributes. Where paths meet, each shows its share."""

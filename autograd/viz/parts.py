@@ -25,10 +25,15 @@ def paths_to(leaves: Collection[Value]) -> dict[Value, str]:
         with suppress(Exception):  # a faulty model must not spoil the picture of something else
             found.append({parameter: path for path, parameter in model.named_parameters()})
     paths: dict[Value, str] = {}
-    for own in sorted(found, key=len):  # a model has the last word over the models inside it
+    for own in sorted(found, key=len, reverse=True):  # a model comes before the models inside it
         if not own.keys().isdisjoint(leaves):
-            paths |= own
+            paths |= {parameter: path for parameter, path in own.items() if parameter not in paths}
     return paths
+
+
+def as_subscripted(path: str) -> str:
+    """``W[0][1]`` for ``W.0.1``, which in a formula would look like a number."""
+    return re.sub(r"\.(\d+)(?![^.])", r"[\1]", path)
 
 
 def weight_in(record: Record, weights: Container[Value | None]) -> Value | None:

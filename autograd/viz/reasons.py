@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from autograd.graph import Record
 from autograd.operation import TABLE
 from autograd.viz.notation import Notation
-from autograd.viz.text import digits_apart, figure, legible
+from autograd.viz.terms import name_of
+from autograd.viz.text import digits_apart, figure
 
 NEARLY_FLAT = 0.01
 BLOCKED = ", so nothing passes"
@@ -15,22 +16,23 @@ BLOCKED = ", so nothing passes"
 def reason(record: Record, place: int, slope: float, write: Notation) -> str:
     """For the operand at `place`, whose `slope` it is. Empty if the formula says it all."""
     op, _, numbers, result = record
-    kind = op.name if TABLE.get(op.name) is op else ""
+    kind = name_of(op) if TABLE.get(op.name) is op else ""
     if kind in ("multiply", "dot"):
         return "" if slope else "the other factor is 0" + BLOCKED
     saturated = kind in ("tanh", "sigmoid") and slope < NEARLY_FLAT
     if not (op.piecewise or op.kink or op.jump or saturated):
         return ""
     digits = digits_apart([*numbers, result], write.digits)
-    name, figures = write.mention(legible(op.name)), [figure(x, digits) for x in numbers]
+    name, figures = write.mention(name_of(op)), [figure(x, digits) for x in numbers]
     x, own, side = figures[0], figures[place], "positive" if numbers[0] > 0 else "negative"
+    if kind in ("maximum", "minimum") and not slope:
+        return f"{name} chose {figure(result, digits)} over this operand, {own}{BLOCKED}"
     if corner := corner_of(record):
-        return f"{name}({', '.join(figures[:6])}) is at a {corner}: this slope is a convention"
+        call = f"{name}({', '.join(figures[:6])}{', …' * (len(figures) > 6)})"
+        return f"{call} is at a {corner}: this slope is a convention"
     match kind, place:
-        case ("maximum" | "minimum", _) if slope:
-            return f"{name} chose this operand, {own}, so it gets the whole gradient"
         case "maximum" | "minimum", _:
-            return f"{name} chose {figure(result, digits)} over this operand, {own}{BLOCKED}"
+            return f"{name} chose this operand, {own}, so it gets the whole gradient"
         case "where", 1 | 2:
             branch, truth = "this" if slope else "the other", "true" if numbers[0] else "false"
             chose = f"{name} chose {branch} branch because its condition is {truth}"

@@ -15,10 +15,12 @@ from typing import Any, NamedTuple
 from autograd import graph
 from autograd.engine import Value, topological_order
 from autograd.graph import Edge
+from autograd.operation import Op
 from autograd.viz.notation import Notation
-from autograd.viz.parts import paths_to
+from autograd.viz.parts import as_subscripted, paths_to
 from autograd.viz.reasons import corner_of, paths_add, reason
 from autograd.viz.terms import LOG_LOSSES, CrossEntropy, Term, slope_terms
+from autograd.viz.text import count as counted
 from autograd.viz.text import legible, subscript
 
 Wanted = Value | str | Iterable[Value | str]
@@ -54,7 +56,7 @@ class Scene:
             )
         self.root = root
         results, self._leaves = topological_order(root)
-        self.records = {node: graph.record(node) for node in results}
+        self.records = {node: _record(node) for node in results}
         self.nodes = [*self._leaves, *results]
         items = [] if wrt is None else _items(wrt)
         self.wanted = [self._named(item) if isinstance(item, str) else item for item in items]
@@ -66,7 +68,7 @@ class Scene:
         flow = graph.Flow(root, list(edges), self.wanted or self._leaves, lambda v, _: edges[v])
         self.grads, self.fault = flow.grads, flow.fault
         self.problem = "" if flow.fault is None else flow.problem()
-        self.leaps: dict[Value, Edge] = {}  # from the root, over the nodes that are `left_out`
+        self.leaps: dict[Value, Slope] = {}  # from the root, over the nodes that are `left_out`
         self.left_out, self.near = 0, set[Value]()
         self._formulas: dict[Value, Term] = {}
         self._inlined = self._steps_to_inline() if concise else set()
@@ -76,7 +78,9 @@ class Scene:
     def _named(self, name: str) -> Value:
         if name in self._by_name:
             return self._by_name[name]
-        if parameters := [node for node, path in self.paths.items() if path == name]:
+        if parameters := [
+            node for node, path in self.paths.items() if name in (path, as_subscripted(path))
+        ]:
             return parameters[0]
         typed = _as_typed(name)
         found = [known for known in self._by_name if _as_typed(known.split("#")[0]) == typed]
@@ -136,26 +140,28 @@ class Scene:
             for _ in range(LONGEST_APPROACH):
                 if len({*self.users[node]}) == 1:
                     near.add(node := self.users[node][0])
-        fork = {user for node in near for user in self.users[node]} - near - {self.root}
-        shares = {
-            user: [
-                (e.operand, self.share(user, e) or 0.0)
-                for e in self.edges(user)
-                if e.operand in near
-            ]
-            for user in self.nodes
-            if user in fork
-        }
-        ranked = sorted(shares, key=lambda user: -sum(abs(share) for _, share in shares[user]))
-        rest: dict[Value, float] = defaultdict(float)
-        for user in ranked[MOST_BRANCHES:]:
-            for operand, share in shares.pop(user):
-                rest[operand] += share
+        shares: dict[Value, float] = defaultdict(float)  # by user, beyond the fork
+        for user in self.nodes:
+            for edge in self.edges(user) if user not in near and user is not self.root else ():
+                if edge.operand in near:
+                    shares[user] += abs(self.share(user, edge) or 0.0)
+        ranked = sorted(shares, key=lambda user: (user not in self.grads, -shares[user]))
+        kept = {*ranked[:1], *filter(self.grads.__contains__, ranked[:MOST_BRANCHES])}
         short = copy(self)
-        short.nodes = [v for v in self.nodes if v in near or v in shares or v is self.root]
+        short.nodes = [v for v in self.nodes if v in near or v in kept or v is self.root]
         short.near, short.left_out = near, len(self.nodes) - len(short.nodes)
-        short.leaps = {v: Edge(v, self.grads.get(v, 0.0), v not in self.grads) for v in shares}
-        short.leaps |= {v: Edge(v, share, v not in self.grads) for v, share in rest.items()}
+        why = f"this one slope stands for all paths through the {short.left_out:,} nodes left out"
+        short.leaps = {v: _leap(v, [self.grads.get(v)], why) for v in shares if v in kept}
+        rest = defaultdict(list)
+        for user in filter(lambda user: user not in kept, shares):
+            for edge in self.edges(user):
+                rest[edge.operand].append(self.share(user, edge))
+        for node in filter(near.__contains__, rest):
+            small = (
+                "whose shares are small" if {*rest[node]} - {None} else "which no gradient reaches"
+            )
+            why = f"this adds up {counted(len(rest[node]), 'use')}, {small}"
+            short.leaps[node] = _leap(node, rest[node], why)
         return short if short.left_out > min(len(short.nodes) // 2, MOST_PATHS) else self
 
     @cached_property
@@ -180,10 +186,11 @@ class Scene:
     @cached_property
     def names(self) -> dict[Value, str]:
         """A different name for each Value, the same whatever `wrt` is."""
-        names = {
-            v: legible(label) if (label := v.label or self.paths.get(v)) else ""
-            for v in chain(self._leaves, self.records)
-        }
+        names = {v: legible(v.label) if v.label else "" for v in chain(self._leaves, self.records)}
+        if not all(map(names.get, self._leaves)):
+            names |= {
+                v: legible(as_subscripted(p)) for v, p in self.paths.items() if names.get(v) == ""
+            }
         taken, repeats = Counter(names.values()), Counter[str]()
         if not names[self.root] and "f" not in taken:
             names[self.root] = "f"
@@ -226,7 +233,7 @@ class Scene:
         edges = self._through_inlined(node)
         if not self.near:
             return edges
-        leaps = self.leaps.values() if node is self.root else ()
+        leaps = [leap.edge for leap in self.leaps.values()] if node is self.root else []
         return [*(edge for edge in edges if edge.operand in self.near), *leaps]
 
     def _through_inlined(self, node: Value) -> list[Edge]:
@@ -293,8 +300,7 @@ class Scene:
         slopes = [Slope(edge, *rule) for edge, rule in zip(edges, rules)]
         if not self.near:
             return slopes
-        why = f"This one slope stands for all paths through the {self.left_out:,} nodes left out"
-        leaps = [Slope(edge, edge.slope, why) for edge in self.leaps.values() if node is self.root]
+        leaps = [*self.leaps.values()] if node is self.root else []
         return [slope for slope in slopes if slope.edge.operand in self.near] + leaps
 
     def _rules(self, node: Value, write: Notation) -> list[tuple[Any, str]]:
@@ -311,6 +317,20 @@ class Scene:
             else:
                 found.append((rule, why))
         return found
+
+
+def _record(node: Value) -> graph.Record:
+    """A compiled call does not keep its operands' numbers, so it gets those that they hold now."""
+    op, operands, numbers, result = record = graph.record(node)
+    if op.forward is not graph.refuse_closure or op is graph.CUSTOM:
+        return record
+    opaque = Op(op.name, op.forward, gradient=lambda *_: op.slopes(numbers, result, operands))
+    return graph.Record(opaque, operands, [v.data for v in graph.operands(node)], result)
+
+
+def _leap(node: Value, shares: list[float | None], why: str) -> Slope:
+    slope = sum(filter(None, shares), 0.0)
+    return Slope(Edge(node, slope, {*shares} == {None}), slope, why)
 
 
 def _items(wrt: Wanted) -> list[Value | str]:

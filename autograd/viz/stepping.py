@@ -102,7 +102,9 @@ class Stepper(WebPage):
         return f"<Stepper of {len(self.moves):,} moves: call .save('steps.html') and open the file>"
 
     def _data(self) -> dict[str, Any]:
-        scene, ids = self.scene, self._stills.ids
+        scene, ids, distances = self.scene, self._stills.ids, self.scene.distances()
+        # The view starts at the first: the furthest from the root, and an input before a weight.
+        nodes = sorted(scene.nodes, key=lambda v: (-distances[v], -len(scene.users[v])))
         return {
             "nodes": {
                 ids[node]: {
@@ -111,7 +113,7 @@ class Stepper(WebPage):
                     "dead": node not in scene.grads,
                     "fault": node is scene.fault,
                 }
-                for node in scene.nodes
+                for node in nodes
             },
             "users": [ids[node] for node, _, _ in self._stills.arrows],
             "moves": [self._move(move) for move in self.moves],

@@ -8,9 +8,15 @@ from typing import Any, NoReturn
 from autograd.arithmetic import Arithmetic
 from autograd.operation import TABLE, Function, Op, is_number
 from autograd.ops import exp, log, logsumexp, sigmoid
-from autograd.viz.text import subscript
+from autograd.viz.text import legible, subscript
 
 LOG_LOSSES = TABLE["cross_entropy"], TABLE["binary_cross_entropy"]
+_OF_MANY = {TABLE["greatest"]: "maximum", TABLE["least"]: "minimum"}
+
+
+def name_of(op: Op) -> str:
+    """What users call it. A maximum has a row of its own for more than two numbers."""
+    return _OF_MANY.get(op) or legible(op.name)
 
 
 class Term(Arithmetic):

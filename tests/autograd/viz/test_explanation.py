@@ -87,11 +87,26 @@ def test_arithmetic_is_true_as_it_is_shown(seed):
     assert checked > 10
 
 
+def test_a_compiled_call_is_one_step():
+    a, x = Value(2, label="a"), Value(3, label="x")
+
+    @autograd.jit
+    def cube(p):
+        return a * p**3
+
+    root = cube(x) + x
+    found = explain(root, [a, x])
+    assert found.value == [27, 55] and "= jit(cube) of a, x" in str(found)
+    assert stepper(root).moves[1].lines == ["v₁ = jit(cube) of a, x", "v₁ = 54"]
+    assert "×54" in autograd.draw(root).source
+
+
 def test_close_numbers_get_the_digits_that_tell_them_apart_and_keep_their_order():
     x, y = Value(100.4, label="x"), Value(100.2, label="y")
     assert stepper((x - y) ** 2).moves[1].lines == ["v₁ = x − y", "v₁ = 100.4 − 100.2 = 0.2"]
     assert stepper(x - 100.2).moves[1].lines == ["f = x − 100.2", "f = 100.4 − 100.2 = 0.2"]
-    assert stepper(y * 3).moves[1].lines == ["f = 3·y", "f = 3 × 100.2 = 301"]
+    assert stepper(y * 3).moves[1].lines == ["f = y·3", "f = 100.2 × 3 = 301"]
+    assert stepper(3 * y).moves[1].lines == ["f = 3·y", "f = 3 × 100.2 = 301"]
     assert "100.4" in autograd.draw(x - y).source
     assert "chose 100.4 over this operand, 100.2" in str(explain(autograd.maximum(x, y), y))
 
@@ -106,6 +121,9 @@ def test_close_numbers_get_the_digits_that_tell_them_apart_and_keep_their_order(
         "maximum(x, 2)": "chose this operand, 3,",
         "minimum(x, 2)": "chose 2 over this operand, 3,",
         "maximum(x, 3)": "maximum(3, 3) is at a kink",
+        "maximum(1, x, 2)": "maximum chose this operand, 3,",
+        "minimum(2, x, 2)": "minimum chose 2 over this operand, 3,",
+        "maximum(1, x, 3)": "maximum(1, 3, 3) is at a kink",
         "clip(x, 0, 1)": "flat because 3 does not lie between 0 and 1",
         "clip(x, 0, 5)": "through because 3 lies between 0 and 5",
         "clip(7, 0, x)": "holds 7 at this bound",
@@ -125,7 +143,7 @@ def test_an_operation_that_gates_or_chooses_says_why(formula, words):
     h.label = "h"  # so that unlabelled steps are taken as one
     root = 2 * eval(formula, FUNCTIONS | {"x": h}) + 1
     assert words in " ".join(str(explain(root, x)).split())
-    assert any(words in move.lines[-1] for move in stepper(root, x).moves)
+    assert any(words in move.lines[-1].lower() for move in stepper(root, x).moves)
 
 
 def test_it_prints_to_a_pipe_that_takes_no_unicode():

@@ -168,7 +168,16 @@ def test_one_weight_of_a_recurrent_network_has_a_path_for_each_step_in_time(leng
     assert [short.value, short.steps[-1].grad, last] == pytest.approx([weight.grad] * 3)
 
 
+def test_the_uses_that_no_gradient_reaches_share_one_line():
+    w = Value(0.5, label="w")
+    pooled = autograd.maximum([(w * pixel + 1).relu() for pixel in range(1, 31)])
+    text = " ".join(str(autograd.explain(pooled * 2, w)).split())
+    assert "= 2 × 30 = 60 other uses = 0 (this adds up 29 uses, which no gradient reaches)" in text
+    assert len(autograd.stepper(pooled * 2, w).moves) < 12
+
+
 def test_a_parameter_without_a_label_goes_by_its_path():
     model = Recurrent(2)
-    assert "∂f/∂table.1.3 =" in str(autograd.explain(model([1])[0] * 2, "table.1.3"))
+    for name in ("table.1.3", "table[1][3]"):
+        assert "∂f/∂table[1][3] =" in str(autograd.explain(model([1])[0] * 2, name))
     assert autograd.explain(model([1])[0], "head.neurons.0.b").value == 1
