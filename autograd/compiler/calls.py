@@ -14,6 +14,7 @@ from autograd.compiler.runtime.variants import MISS
 from autograd.compiler.trace.lines import Line
 from autograd.compiler.trace.mirror import Mirror
 from autograd.compiler.trace.outcome import Outcome
+from autograd.compiler.trace.stand_ins import PickedAndWritten
 from autograd.compiler.trace.tape import BadExample, CannotCompile, Tape, TooLarge
 from autograd.operation import Function
 
@@ -21,9 +22,14 @@ MAX_VARIANTS = 64
 MAX_LARGE_VARIANTS, LARGE = 32, 50_000  # operations
 LONGEST_WAIT = 1024  # eager calls, before a function that keeps failing is traced again
 
-_TOO_MANY = (
-    "It has been compiled {} times, and still meets new cases. {} In place of table[t], write "
-    "take(table, t); in place of `if`, where(); and pass numbers, not text."
+_TOO_MANY = "It has been compiled {} times, and still meets new cases. {}"
+_BRANCHES = (
+    "A branch or a subscript goes another way at each call. In place of table[t], write "
+    "take(table, t); and in place of `if`, where()."
+)
+_FORMS = (
+    "What it reads keeps changing in form. Give it numbers in place of text, floats in place of "
+    "a mixture with ints, and lists of few lengths."
 )
 _NEVER_FINITE = (
     "Each call meets a number that is not finite, or a tie under strict grad. Use a large number "
@@ -39,6 +45,7 @@ class Jit:
         self.variants: list[tuple[Any, ...]] = []
         self.drawing: list[tuple[Any, Callable[..., Any]]] = []  # those with random numbers
         self.whole_numbers: dict[Any, Any] = {}
+        self.picks = True  # may a call fetch an item of data by its own index?
         self.path: list[int] = []  # that of the latest trace
         self.failures = self.wait = self.count = self.large = 0
 
@@ -102,7 +109,8 @@ class Jit:
         """Trace this call, and keep its variant if that can take it, or is the first."""
         if self.count >= MAX_VARIANTS or self.large >= MAX_LARGE_VARIANTS:
             raise self._too_many(args, keywords)
-        mirror, program = self._trace(tape := Tape(rows=False), args, keywords)
+        mirror, program = self._trace(Tape(rows=False), args, keywords)
+        tape = mirror.tape
         own = variants.variant(mirror.script, mirror.script.rows, program)
         call = variants.drawing(mirror, own) if mirror.draws.calls else variants.caller([own])
         if (result := call(*args, **keywords)) is not MISS or not self.count:
@@ -117,11 +125,15 @@ class Jit:
 
     def _trace(self, tape: Tape, args: Any, keywords: Any) -> tuple[Mirror, Program]:
         mirror = Mirror(tape, "input", self.whole_numbers)
+        mirror.picks = self.picks
         slopes = Slopes(self.eager.name, tape, mirror.script.inputs)
         try:
             with mirror.recording():
                 own_args, own_keywords = mirror.arguments(args, keywords)
                 Outcome(mirror, mirror.pinned(self.f)(*own_args, **own_keywords), slopes)
+        except PickedAndWritten:
+            self.picks = False
+            return self._trace(type(tape)(rows=False), args, keywords)
         finally:
             self.eager.may_have_effects |= mirror.has_effects
             mirror.forget()
@@ -129,13 +141,12 @@ class Jit:
 
     def _too_many(self, args: Any, keywords: Any) -> CannotCompile:
         """The error names the first branch at which this call parts from the latest variant."""
-        place = ""
+        place, parting = "", []
         if not self.eager.has_warned:
             self._trace(tape := _Watchful(rows=False), args, keywords)
             parting = [n for n, (a, b) in enumerate(zip(tape.path, self.path)) if a != b]
             place = next((x for n, x in tape.places[::-1] if parting and n <= parting[0]), "")
-        cause = "This differs from call to call." if place else "What it is given keeps changing."
-        error = CannotCompile(_TOO_MANY.format(self.count, cause))
+        error = CannotCompile(_TOO_MANY.format(self.count, _BRANCHES if parting else _FORMS))
         error.add_note(place)
         return error
 

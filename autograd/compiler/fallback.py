@@ -95,7 +95,8 @@ def culprit(error: BaseException, f: Any = None) -> str:
     )
     with suppress(AttributeError):
         code = inspect.unwrap(f).__code__
-        place = place or _place(code.co_filename, code.co_firstlineno)
+        if not f.__module__.startswith("nn."):
+            place = place or _place(code.co_filename, code.co_firstlineno)
     return f"{place}: {reason}" if place else reason
 
 

@@ -151,6 +151,10 @@ def _function(original: Function) -> Function:
             return original(*args)
         if not holds_numbers([*args, *options.values()]):
             return original(*map(settled, args), **options)
+        if is_of_objects(options.get("out")):
+            out = options.pop("out")
+            out[...] = function(*args, **options)
+            return out
         if len(args) <= rule.__code__.co_argcount and all(name in names for name in options):
             return _keeping_kind(rule, *args, **options)
         return original(*map(_unwrapped, args), **options)  # with options that we lack
@@ -210,8 +214,7 @@ def _as_kind(kind: type, x: Any) -> Any:
 
 
 def _as_python(x: Any) -> Any:
-    is_numpys = hasattr(type(x), "as_kind") and issubclass(x.kind, np.generic)
-    return x.as_kind(type(x.kind(0).item())) if is_numpys else x
+    return x.item() if hasattr(type(x), "as_kind") and issubclass(x.kind, np.generic) else x
 
 
 def _as_index(index: Any) -> Any:

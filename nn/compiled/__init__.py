@@ -19,6 +19,7 @@ from nn.trainer import Job
 IMPORTING = 0.1
 COMPILING = 0.04, 3e-5
 TRAINING = 1.5e-5, 1.7e-7  # one case, on the engine
+TRAINING_ONES_OWN = 4e-5, 1e-6  # its sums are often written out, and its weights used again
 PREDICTING = 8e-6, 8e-8
 PREDICTING_ON_FLOATS = 1.5e-6, 2e-8
 
@@ -30,7 +31,8 @@ _predicted: WeakKeyDictionary[Any, tuple[int, int]] = (
 def trainer(job: Job, forced: bool) -> Any:
     """What runs the epochs of `job` in machine code, or None if the engine is to run them."""
     weights = len(getattr(job.optimizer, "params", ()))
-    module = _load("training", forced, weights, len(job.inputs) * job.epochs, TRAINING)
+    cost = TRAINING if is_built_in(job.model) else TRAINING_ONES_OWN
+    module = _load("training", forced, weights, len(job.inputs) * job.epochs, cost)
     return module and module.Trainer(job)
 
 

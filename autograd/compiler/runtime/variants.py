@@ -117,7 +117,6 @@ class Reader:
 
     def __init__(self, mirror: Mirror, outputs: list[Line]) -> None:
         script = mirror.script
-        mirror.tape.whole_uses.update(outputs)
         mirror.finish(len(script.rows))
         is_drawn = np.isin(script.inputs, mirror.draws.lines)
         self._used = np.flatnonzero(mirror.tape.read(script.inputs, outputs) & ~is_drawn)

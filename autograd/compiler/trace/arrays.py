@@ -8,11 +8,18 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.trace.script import BYTES, DATA, DTYPE, FIELD, Action, Place, Register, held
-from autograd.compiler.trace.stand_ins import FEWEST_PICKED, UNREAD, Change, refuse
+from autograd.compiler.trace.stand_ins import (
+    FEWEST_PICKED,
+    UNREAD,
+    Change,
+    PickedAndWritten,
+    indices_in,
+    refuse,
+)
 from autograd.compiler.trace.symbols import Symbol, Whole, kind_of
 from autograd.foreign import number_array
 
-MOST_READ_WHOLE = 4096  # numbers
+MOST_READ_WHOLE, MOST_IN_PLACE = 4096, 2**20  # numbers
 _ALIGNED, _WRITEABLE = 0x100, 0x400
 
 
@@ -31,47 +38,69 @@ class Elements:
         script.add(Action.EQUAL, (FIELD, register, DTYPE), script.constant(real.dtype))
         self.start = script.fill(Action.KEEP, (FIELD, register, DATA))
         self.lent_a_part = False  # which a later write would not reach
-        self._whole: Any = None
         self._steps = [np.arange(n) * step for n, step in zip(real.shape, real.strides)]
+        self._before: Any = None  # its stand-ins, once all are read
+        self._whole: Any = None  # the array of those, once the function may have written to it
         mirror.holders.append(self)
         mirror.arrays.append(self)
         if real.dtype != object:
             mirror.owners[self.start] = self
-        is_large = real.size > MOST_READ_WHOLE or (real.ndim and len(real) >= FEWEST_PICKED)
-        self.stand_in = self._lazy() if is_large and real.dtype != object else self.whole()
-
-    def _lazy(self) -> LazyArray:
+        if real.dtype.kind in "bO" or not real.ndim:
+            self.stand_in = self._whole = self._read_all()
+            return
         (one := np.empty((), object))[()] = UNREAD
-        lazy = np.broadcast_to(one, self.real.shape).view(LazyArray)
-        lazy.elements = self
-        return lazy
+        unread = np.broadcast_to(one, real.shape)
+        self.stand_in = (unread.copy() if real.size <= MOST_IN_PLACE else unread).view(LazyArray)
+        self.stand_in.elements = self
+        if real.size <= MOST_READ_WHOLE and len(real) < FEWEST_PICKED:
+            self._fill()  # now, so that code in C can read it too
+
+    def _read_all(self) -> Any:
+        whole = self._read(self.start, self._offsets(...), self.real)
+        self._before, whole.flags.writeable = [*whole.flat], self.real.flags.writeable
+        return whole
+
+    def _fill(self) -> None:
+        if self._before is None:
+            np.asarray(self.stand_in)[...] = self._read_all()
 
     def whole(self) -> Any:
-        if self._whole is None:
-            self._whole = self._read(self.start, self._offsets(...), self.real)
-            self._before = [*self._whole.flat]
-            self._whole.flags.writeable = self.real.flags.writeable
+        """From now on the stand-in is an ordinary array of symbols."""
+        if self._whole is None and self.real.size > MOST_IN_PLACE:
+            self._whole = self._read_all()
             self.mirror.registers[id(self._whole)] = self.register
+        elif self._whole is None:
+            self._fill()
+            self._whole = self.stand_in
+            del self._whole.elements
+            self._whole.__class__ = type(array_of([], (0,)))
+            self._whole.flags.writeable = self.real.flags.writeable
         return self._whole
 
     def part(self, index: Any) -> Any:
         first, rest = (index[0], index[1:]) if type(index) is tuple and index else (index, ())
-        if self._whole is None and (picked := self.picked(first, rest)) is not NotImplemented:
+        if (picked := self.picked(first, rest)) is not NotImplemented:
             return picked
         if self._whole is not None or self.real.size <= MOST_READ_WHOLE:
             return self.whole()[index]
-        return self._lend(self._read(self.start, self._offsets(index), self.real[index]))
+        numbers = self.real[index]
+        part = self._read(self.start, self._offsets(index), numbers)
+        return self._lend(part) if np.may_share_memory(numbers, self.real) else part[()]
 
     def picked(self, first: Any, rest: tuple[Any, ...] = ()) -> Any:
         """``array[first, *rest]``, where each call has its own `first`: an index, or several."""
-        if isinstance(first, list | np.ndarray) and np.ndim(first) == 1 and len(first) and not rest:
-            rows = [self.picked(index) for index in first]
+        if self._whole is not None or not self.mirror.may_pick(len(self.real)):
+            return NotImplemented
+        is_simple = all(type(part) in (int, slice) for part in rest)
+        if is_simple and (several := indices_in(first, len(self.real))):
+            was_lent, rows = self.lent_a_part, [self.picked(index, rest) for index in several]
             if any(row is NotImplemented for row in rows):
                 return NotImplemented
-            return self._lend(number_array(np.array(rows, object)))
+            self.lent_a_part, part = was_lent, number_array(np.array(rows, object))
+            return self._lend(part) if type(first) is slice else part
         if type(first) is not Whole or issubclass(first.kind, bool | np.bool_):
             return NotImplemented
-        if self._whole is not None or (source := self.mirror.input_for(first)) is None:
+        if (source := self.mirror.input_for(first)) is None:
             return NotImplemented
         numbers = self.real[int(first.number), *rest]
         start = self.mirror.script.fill(Action.ROW, held(self.register), source)
@@ -113,6 +142,17 @@ class Elements:
                 script.read(Action.FLOATS, (FIELD, start, place // 8), 1, x.line)
         return array_of(found, offsets.shape)
 
+    def view_in(self, x: Any) -> tuple[Any, ...] | None:
+        """If `x` is a view of the stand-in, its offset and its strides in the real array."""
+        if self._whole is None or not np.may_share_memory(x, self._whole):
+            return None
+        if x.__array_interface__ == self._whole.__array_interface__:  # as `v += 1` leaves it
+            return 0, *self.real.strides
+        if not self.real.flags.c_contiguous or self.real.dtype == object:
+            refuse("It gives a view of an array from outside. Give a copy().")
+        steps = x.ctypes.data - self._whole.ctypes.data, *x.strides
+        return tuple(step // x.itemsize * self.real.itemsize for step in steps)
+
     def _holds_floats(self) -> bool:
         return bool(self.real.dtype == float and self.real.flags.aligned)
 
@@ -126,11 +166,17 @@ class Elements:
                 yield self._written(int(offset) // 8, x), x
 
     def _written(self, word: int, x: Any) -> Place:
-        is_float = isinstance(x, Symbol | float | np.floating) and issubclass(kind_of(x), float)
-        if self.real.dtype != object and not (self._holds_floats() and (is_float or x == 0)):
-            refuse("It writes to an array from outside, but not floats to floats. Use a list.")
-        if self.lent_a_part or self.real.base is not None:
-            refuse("It writes to a view of an array, or to one that it has a view of. Use a copy.")
+        if self.real.dtype != object and not (
+            self._holds_floats() and isinstance(x, Symbol | float)
+        ):
+            refuse(f"It writes to an array of {self.real.dtype} outside. Use float64, or a list.")
+        if self.lent_a_part and self.real.size <= MOST_READ_WHOLE and self.mirror.picks:
+            raise PickedAndWritten
+        base = self.real.base
+        if self.lent_a_part or not (
+            base is None or (type(base) is np.ndarray and base.base is None)
+        ):
+            refuse("It writes to an array, and also uses a view of it. Use just one.")
         return FIELD, self.start, word
 
 
@@ -151,7 +197,7 @@ def in_full(tree: Any) -> Any:
 
 
 class LazyArray(np.ndarray):
-    """It has the shape of the array that it stands for, but code in C finds nothing in it."""
+    """It has the shape of the array that it stands for, but may not yet hold its numbers."""
 
     elements: Elements
 

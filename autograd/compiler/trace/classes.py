@@ -173,7 +173,10 @@ class Classes:
             if name in _NOT_COPIED or type(x) in (MemberDescriptorType, GetSetDescriptorType):
                 continue
             if name[:2] != "__" or callable(x) or hasattr(type(x), "__get__"):
-                x = members.loaded[name] = members.fetch(name)
+                binds, x = hasattr(type(x), "__get__"), members.fetch(name)
+                if type(x) is FunctionType and not binds:  # it replaces one such as math.exp
+                    x = staticmethod(x)
+                members.loaded[name] = x
             setattr(copy, name, x)
         script.add(Action.LENGTH, held(members.register), 0, len(real))
         return copy  # type: ignore[no-any-return]

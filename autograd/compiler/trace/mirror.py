@@ -54,6 +54,7 @@ from autograd.compiler.trace.stand_ins import (
     List,
     Module,
     Opaque,
+    PickedAndWritten,
     is_plain,
     refuse,
 )
@@ -88,7 +89,7 @@ class Mirror:
         self.script, self.draws = Script(), draws.Draws()
         self.registers: dict[int, Register] = {}  # by the id of a stand-in: where the original is
         self.holders: list[Any] = []  # each tells its `changes`
-        self.source_of_grads = source
+        self.source_of_grads, self.picks = source, True
         self.has_effects = False  # did it write or draw? `changes` finds out
         self.owners: dict[Register, Any] = {}  # the classes and the arrays that are written so
         self.arrays: list[arrays.Elements] = []
@@ -99,7 +100,6 @@ class Mirror:
         self._alive: list[Any] = []  # so that their ids stay their own
         self._bound: dict[Register, type] = {}  # the objects that a later call may replace
         self._picked: set[Register] = set()
-        self._ints: list[tuple[int, Line]] = []  # the rows that read an int
         self._identities: dict[int, Any] = {}
         self._generators: dict[int, Any] = {}
         self.classes = Classes(self)
@@ -135,7 +135,6 @@ class Mirror:
                 return self._number(Action.FLOAT, place, x)
         elif kind is int:
             if abs(x) < EXACT and (not named or self._changes(path, x)):
-                self._ints.append((len(script.rows), len(self.tape)))
                 return self._number(Action.NUMBER, place, x)
         elif (known := self._copies.get(id(x))) is not None:
             if place != held(register := self._homes[id(x)]):
@@ -341,6 +340,12 @@ class Mirror:
 
     # An item of a data set, by an index that changes from call to call
 
+    def may_pick(self, count: int) -> bool:
+        """Among few items a branch is cheaper; but random indices would make too many of those."""
+        return (
+            self.picks and not self.tape.rows and (count >= FEWEST_PICKED or bool(self.draws.calls))
+        )
+
     def is_data(self, x: Any) -> bool:
         if type(x) in (list, tuple):
             return id(x) not in self._copies and all(map(self.is_data, x))
@@ -350,9 +355,8 @@ class Mirror:
 
     def input_for(self, index: Symbol) -> int | None:
         """The input that holds `index` before the program runs, if it is simple enough for one."""
-        if self.tape.rows or (found := self._input_for(index.line, 8)) is None:
+        if (found := self._input_for(index.line, 8)) is None:
             return None
-        self.tape.whole_uses.add(index.line)
         if (line := self.script.inputs[found]) != index.line:
             bool(symbol(self.tape, line, index.number) == index)  # the tape has the last word
         return found
@@ -404,9 +408,6 @@ class Mirror:
             for key in self._identities.keys() & self._copies.keys():
                 register, original = self._homes[key], self._identities[key]
                 script.add(Action.SAME, held(register), script.constant(original))
-        for reading, line in self._ints:
-            if line not in self.tape.whole_uses:  # then a float would take the same path
-                script.rows[reading] = Action.EITHER
         # What was two objects in the trace must be two objects in each call.
         counts = Counter(self._bound.values())
         listed = [register for register, kind in self._bound.items() if counts[kind] > 1]
@@ -471,7 +472,7 @@ class _ReadOnly:
 
     def changes(self) -> Iterator[Change]:
         if any(self.holder.changes()) or getattr(self.holder, "appended", None):
-            refuse("It writes to an item that it picks by a changing index. Copy the item first.")
+            raise PickedAndWritten
         return iter(())
 
 

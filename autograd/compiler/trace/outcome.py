@@ -27,7 +27,7 @@ from autograd.compiler.trace.script import (
     word_of,
 )
 from autograd.compiler.trace.stand_ins import refuse
-from autograd.compiler.trace.symbols import Symbol, Whole, kind_of
+from autograd.compiler.trace.symbols import Symbol, kind_of
 from autograd.engine import Value, topological_order
 from autograd.operation import is_number
 from autograd.structure import contents
@@ -65,13 +65,19 @@ class Outcome:
         mirror.finish(self.checks_end)
 
     def _keep_arrays_apart(self, written: set[Register]) -> None:
-        for array in (arrays := self.mirror.arrays):
-            if array.start in written:
-                self.script.add(Action.SAME, (FIELD, array.register, BASE))
-                for other in arrays:
-                    if other.real.base is array.real:
-                        refuse("It writes to an array, and also reads a view of it. Use just one.")
-                    self.script.add(Action.OTHER, (FIELD, other.register, BASE), array.register)
+        """No other array may have the memory of one that is written."""
+        script, arrays = self.script, self.mirror.arrays
+        for array in (array for array in arrays if array.start in written):
+            owner, register = array.real, array.register
+            if owner.base is not None:
+                owner, kind = owner.base, script.constant(np.ndarray)
+                register = script.fill(Action.BIND, (FIELD, register, BASE), kind)
+            script.add(Action.SAME, (FIELD, register, BASE))
+            for other in (other for other in arrays if other is not array):
+                if other.real is owner or other.real.base is owner:
+                    refuse("It writes to an array, and also uses a view of it. Use just one.")
+                script.add(Action.OTHER, held(other.register), register)
+                script.add(Action.OTHER, (FIELD, other.register, BASE), register)
 
     def _store(self, place: tuple[int, Register, Any], x: Any) -> Callable[[], Any]:
         how, holder, key = place
@@ -89,7 +95,6 @@ class Outcome:
         return partial(self.script.add, Action.PUT, place, self.make(x))
 
     def _output(self, *numbers: Any) -> int:
-        self.mirror.tape.whole_uses.update(x.line for x in numbers if type(x) is Whole)
         return self.script.output(*self.mirror.tape.lines_of(numbers))
 
     def call(self, function: Any, *arguments: Register) -> Register:
@@ -170,6 +175,14 @@ class Outcome:
 
     def _array(self, x: Any) -> Register:
         constant = self.script.constant
+        for array in self.mirror.arrays:
+            if view := array.view_in(x):
+                if (x.shape, view) == (array.real.shape, (0, *array.real.strides)):
+                    return array.register  # type: ignore[no-any-return]
+                parts = *map(constant, (x.shape, array.real.dtype)), array.register
+                return self.call(np.ndarray, *parts, constant(view[0]), constant(view[1:]))
+        if not x.flags.writeable and any(array.lent_a_part for array in self.mirror.arrays):
+            refuse("It gives a view of an array from outside. Give a copy().")
         if x.dtype != object:
             return self.call(np.ndarray.copy, constant(np.asarray(x)))
         items = [*map(self._plain, x.flat)]

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, NoReturn
 
+import numpy as np
+
 from autograd.compiler.trace.lines import CannotCompile, Lines, recording
 from autograd.compiler.trace.script import ENTRY, ITEM, PICKED, Action, Register, held
 from autograd.compiler.trace.symbols import Whole
@@ -21,6 +23,10 @@ FEWEST_PICKED = 65  # an index into fewer items is a branch, which costs less to
 def refuse(reason: str) -> NoReturn:
     tape: Lines = recording.get()
     tape.refuse(CannotCompile(reason))
+
+
+class PickedAndWritten(Exception):
+    """What each call would fetch by its own index is written too, so the index must branch."""
 
 
 class Opaque:
@@ -43,6 +49,18 @@ rpow matmul rmatmul""".split():
     setattr(Opaque, f"__{_name}__", _used)
 
 UNREAD: Any = Opaque("Code in C reads a list or a dict from outside. Give it a copy.")
+
+
+def indices_in(index: Any, length: int) -> list[Any]:
+    """Those of a list of traced indices, or of a traced slice such as ``i : i + 32``; or none."""
+    if isinstance(index, list | np.ndarray) and np.ndim(index) == 1:
+        return [*index]
+    if type(index) is not slice or index.step is not None:
+        return []
+    start, stop = index.start, index.stop
+    if not (type(start) is type(stop) is Whole and start >= 0 and stop <= length):
+        return []
+    return [start + offset for offset in range(stop - start)]
 
 
 def is_plain(x: Any) -> bool:
@@ -224,6 +242,11 @@ class List(list[Any]):
     def __getitem__(self, index: Any) -> Any:
         if type(index) is Whole and (item := self.take_lazily(index)) is not NotImplemented:
             return item
+        slides = (
+            type(index) is slice and type(index.start) is Whole and self.mirror.may_pick(len(self))
+        )
+        if slides and (several := indices_in(index, len(self))):
+            return [self[each] for each in several]
         if not self.is_complete:
             self._reach(index)
         return list.__getitem__(self, index)
@@ -252,7 +275,9 @@ class List(list[Any]):
     def take_lazily(self, index: Any) -> Any:
         """An item of a long list of data, which each call fetches by its own index."""
         real, mirror = self.real, self.mirror
-        if len(real) < FEWEST_PICKED or self.appended or not -len(real) <= index.number < len(real):
+        if self.appended or not (
+            mirror.may_pick(len(real)) and -len(real) <= index.number < len(real)
+        ):
             return NotImplemented
         item = real[int(index.number)]
         if not mirror.is_data(item) or (source := mirror.input_for(index)) is None:
@@ -266,7 +291,7 @@ class List(list[Any]):
         for index, before in self.loaded.items():
             if index >= 0 and (x := list.__getitem__(self, index)) is not before:
                 if self.picked:
-                    refuse("It writes to a list that it reads by a changing index. Use two lists.")
+                    raise PickedAndWritten
                 yield (ITEM, self.register, index), x
 
     def __reduce_ex__(self, _: Any) -> Any:

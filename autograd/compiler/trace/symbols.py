@@ -330,6 +330,10 @@ class Symbol(Arithmetic):
         same = self != 0 if kind is bool else self.__trunc__() if kind is int else self
         return symbol(self.tape, same.line, same.number, kind)
 
+    def item(self) -> Any:
+        """As NumPy's numbers have it."""
+        return self.as_kind(type(self.kind(0).item()))
+
     def pin(self) -> Any:
         """Its example. This is a branch too: the code is good for that one number only."""
         if self.tape is recording.get():

@@ -11,9 +11,7 @@ import sys
 import types
 from collections import namedtuple
 from collections.abc import Callable
-from decimal import Decimal
 from enum import Enum, EnumType
-from fractions import Fraction
 from functools import lru_cache, partial
 from typing import Any
 
@@ -48,7 +46,7 @@ _CALLABLES = (
     *(operator.itemgetter, operator.attrgetter),
 )
 # Any that equals one of these serves as well.
-EQUATABLE = {str, bytes, int, float, complex, range, Fraction, Decimal, np.str_, np.float64}
+EQUATABLE = {str, bytes, int, float, complex, range, np.str_, np.float64}
 _UNCHANGING = (
     *(types.NoneType, types.EllipsisType, types.NotImplementedType, bool, Enum, EnumType, np.dtype),
     *(
@@ -107,7 +105,7 @@ def can_copy(x: Any) -> bool:
 
 def opaque(x: Any) -> Opaque:
     is_named = isinstance(x, _CALLABLES)
-    what = f"{getattr(x, '__name__', x)}()" if is_named else f"a {type(x).__name__} from outside"
+    what = f"{getattr(x, '__name__', x)}()" if is_named else f"an outside {type(x).__name__}"
     return Opaque(
         f"It uses {what}, which machine code cannot follow. Do that outside the function: "
         "pass numbers in, and return them."
@@ -119,7 +117,10 @@ def hidden_test(code: types.CodeType) -> str:
     """Why this code could tell a symbol from a number unnoticed, or "" if it could not."""
     inner = [hidden_test(x) for x in code.co_consts if type(x) is types.CodeType]
     names = {*code.co_names}
-    if names >= {"__class__", "float"} or names >= {"AttributeError", "data"}:
+    if ("__class__" in names and "float" in (*names, *code.co_consts)) or names >= {
+        "AttributeError",
+        "data",
+    }:
         return f"{code.co_name}() may test the type of a number. Use isinstance() for that."
     tests = {dis.opmap["IS_OP"], dis.opmap["MATCH_CLASS"]}
     if tests.isdisjoint(code.co_code[::2]) and "dtype" not in code.co_names:

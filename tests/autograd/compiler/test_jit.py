@@ -5,7 +5,6 @@ import sys
 import weakref
 from collections import deque, namedtuple
 from concurrent.futures import ThreadPoolExecutor
-from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
@@ -242,7 +241,7 @@ def test_any_argument_after_a_first_call_is_read_rightly_or_refused():
     arrays = [x.astype(dtype) for dtype in (np.float32, int, np.uint16, ">f8", np.longdouble)]
     arrays += [x[::-1], np.repeat(x, 2)[::2], unaligned(x), x[:2], np.arange(9.0), x[:, None]]
     arrays += [np.broadcast_to(2.0, 3), np.array([True, False, True]), np.eye(3)]
-    for other in *arrays, [1, 2], [1, True, Fraction(1, 2)], [np.float32(1), np.int64(2), 3]:
+    for other in *arrays, [1, 2], [1, True, 0.5], [np.float32(1), np.int64(2), 3]:
         assert np.all(compiled(other) == f(np.array(other, float)))
     for bad in [], [1.0], x[:0], np.array(1.0), None, 1.0, [1, None, 3], [1, "2", 3], {}:
         with pytest.raises((TypeError, LookupError)):
@@ -258,7 +257,7 @@ def test_any_argument_after_a_first_call_is_read_rightly_or_refused():
     [
         (lambda x: np.linalg.eigvals(x)[0], np.eye(2), 1.0, "eagerly"),
         (lambda x: {x > 0}, 1.0, {True}, "a new set"),
-        (lambda xs: sum(xs), deque([1.0, 2.0]), 3.0, "a deque from outside"),
+        (lambda xs: sum(xs), deque([1.0, 2.0]), 3.0, "an outside deque"),
         (lambda x: len(f"{x:.2f}"), 1.0, 4, r"test_jit.py, line \d+.*text"),
         (lambda x: ((x * x).backward(), x.grad)[1], 3.0, 6.0, "eagerly"),
     ],

@@ -107,9 +107,9 @@ COMPILES = {
     """,
     "classes": """
         class Base:
-            made, scale = 0, 2.0
+            made, scale, squash = 0, 2.0, math.tanh
             def __call__(self, x):
-                return self.scale * x + offset
+                return self.scale * self.squash(x) + offset
         class Child(Base):
             def __init__(self):
                 self.training, self.calls = True, 0
@@ -270,6 +270,35 @@ COMPILES = {
             X[i][0], A[i] = -1.0, 2.0
             show(f(i))
     """,
+    "minibatches": """
+        X, rng = np.arange(100.0).reshape(50, 2), random.Random(0)
+        rows, long, series = X.tolist(), np.arange(800.0).reshape(400, 2), [*map(float, range(400))]
+        np.random.seed(0)
+        @jit
+        def f(i):
+            batch, drawn = X[np.random.permutation(len(X))[:4]], rng.sample(rows, 3)
+            batch -= 1
+            return batch, sum(x[0] for x in drawn), long[i : i + 4].sum(), series[i : i + 3]
+        show([f(i) for i in range(320, 400)])
+    """,
+    "a long table that is written by its index": """
+        counts, A = [0.0] * 100, np.zeros((100, 2))
+        @jit
+        def f(i):
+            counts[i] += 1
+            A[i, 0] += counts[i]
+        show(f(3), f(4), f(3))
+    """,
+    "views, long arrays and out=": """
+        A, long = np.zeros((2, 3)), np.linspace(-2, 2, 100)
+        row, corner = jit(lambda i: (A[i], A[::-1, 1:].T))(1)
+        row[0], corner[0, 1] = 5.0, 6.0
+        @jit
+        def f(x):
+            np.clip(long * x, -1, 1, out=long)
+            return float(np.exp(long).sum() + np.maximum(long, 0)[-1]), long[0].item()
+        show(A, f(2.0), f(0.25))
+    """,
     "type tests": """
         @jit
         def f(x):
@@ -281,6 +310,7 @@ COMPILES = {
         f = jit(lambda n, x: (3**n % 10, n // 2, -n, n / 2, x > 1, (x > 1) + (x > 2)))
         show(f(4, 3.0), f(5, 1.5), f(2.0, 1.5))
         show([*map(jit(lambda n: n % 10), [12, 2**53 + 1, 2**53 + 2])])
+        show([*map(jit(lambda x: ((x > 1) + (x > 2), max(x, x - x))), [3, 3.5])])
         v = np.array([3.0, 0.5])
         show(jit(lambda v: (np.where(~(v > 1), 10 * v, v), (v > 1) + (v > 0)))(v))
         show(jit(lambda m: (m + m, m.sum(), ~m))(v > 1))
@@ -305,6 +335,7 @@ COMPILES = {
         tests = [
             lambda v: (2 if isinstance(v[0], float) else 5) * float(v[0]) * (type(v[0]) is float),
             lambda v: ~(v[0] > 0.3) * v[1],
+            lambda v: (~(v > 1) * v).sum() + (((v > 0.3) + (v > 0)) * v).sum(),
             lambda v: NormalDist(1, 2).cdf(np.asarray(v, float)[0]),
             lambda v: math.exp(v[0]) * np.log(np.array([v[1], 2.0])).sum(),
             lambda v: autograd.find_root(lambda x: x**3 - v[0] * v[1], 1.0),
@@ -383,7 +414,7 @@ COMPILES = {
 
 RUNS_EAGERLY = {
     "print()": "f = jit(lambda x: print(x) or x); f(1.0); f(2.0)",
-    "a list_iterator": "xs = iter([1.0, 2.0]); f = jit(lambda: next(xs)); show(f(), f())",
+    "list_iterator": "xs = iter([1.0, 2.0]); f = jit(lambda: next(xs)); show(f(), f())",
     "perf_counter": "f = jit(lambda: time.perf_counter() > 0); show(f(), f())",
     "length of a list": "xs = [1.0, 2.0, 3.0]; f = jit(lambda: xs.pop()); show(f(), f())",
     "reads that list": "xs = []; f = jit(lambda x: xs.append(x) or sum(xs)); show(f(1.0), f(2.0))",
@@ -392,6 +423,7 @@ RUNS_EAGERLY = {
     "too large": "f = jit(lambda n: (3**n % 10, n % 10)); show(f(2), f(40), f(3))",
     "set": "show(jit(grad(lambda x: 2 * x if autograd.sign(x) in {1} else x))(3.0))",
     "test the type": "show(jit(lambda x: x.__class__ is float)(1.0))",
+    "Fraction": "import fractions as f; h = f.Fraction(1, 2); show(str(jit(lambda n: h * n)(2)))",
     "dtype": "f = jit(lambda v: v.dtype == float); show(f(np.ones(2)))",
     "shuffle": "r = random.Random(0); xs = [1, 2, 3]; jit(lambda: r.shuffle(xs))(); show(xs)",
     "a view": "a = np.ones(3); b = a[1:]; show(jit(lambda: a.__imul__(2.0)[0] + b[0])())",
