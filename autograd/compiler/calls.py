@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,7 @@ from autograd.operation import Function
 
 MAX_VARIANTS = 64
 MAX_LARGE_VARIANTS, LARGE = 32, 50_000  # operations
+MAX_SCATTERED = 8  # new paths in a row, none met again, each unlike the last at several branches
 LONGEST_WAIT = 1024  # eager calls, before a function that keeps failing is traced again
 
 _TOO_MANY = "It has been compiled {} times, and still meets new cases. {}"
@@ -47,7 +49,9 @@ class Jit:
         self.whole_numbers: dict[Any, Any] = {}
         self.picks = True  # may a call fetch an item of data by its own index?
         self.path: list[int] = []  # that of the latest trace
-        self.failures = self.wait = self.count = self.large = 0
+        self.failures = self.wait = 0  # traces in a row that came to nothing; calls until the next
+        self.count = self.large = self.scattered = 0  # variants that were made
+        self.calls_at_trace, self._had_run = 0, False
 
     def function(self) -> Function:
         return boundary.built_in(self.variants, self.miss)
@@ -88,7 +92,10 @@ class Jit:
     @property
     def has_run(self) -> bool:
         """Has machine code taken any call?"""
-        return any(own[0][boundary.CALLS] for own in self._all())
+        return self._had_run or self._calls() > 0
+
+    def _calls(self) -> int:
+        return sum(int(own[0][boundary.CALLS]) for own in self._all())
 
     def _all(self) -> list[tuple[Any, ...]]:
         return self.variants + [own for own, _ in self.drawing]
@@ -107,21 +114,31 @@ class Jit:
 
     def _new_variant(self, args: Any, keywords: Any) -> Any:
         """Trace this call, and keep its variant if that can take it, or is the first."""
-        if self.count >= MAX_VARIANTS or self.large >= MAX_LARGE_VARIANTS:
+        if self._calls() > self.calls_at_trace:
+            self.scattered = 0
+        is_full = self.count >= MAX_VARIANTS or self.large >= MAX_LARGE_VARIANTS
+        if is_full or self.scattered >= MAX_SCATTERED:
+            self._drop_the_idle()
             raise self._too_many(args, keywords)
         mirror, program = self._trace(Tape(rows=False), args, keywords)
-        tape = mirror.tape
-        own = variants.variant(mirror.script, mirror.script.rows, program)
+        own, path = variants.variant(mirror.script, mirror.script.rows, program), mirror.tape.path
         call = variants.drawing(mirror, own) if mirror.draws.calls else variants.caller([own])
         if (result := call(*args, **keywords)) is not MISS or not self.count:
             if mirror.draws.calls:
                 self.drawing.insert(0, (own, call))
             else:
                 self.variants.insert(0, own)
-            self.count, self.large = self.count + 1, self.large + (len(tape) > LARGE)
+            self.count, self.large = self.count + 1, self.large + (len(mirror.tape) > LARGE)
         if result is not MISS:
-            self.failures, self.path = 0, tape.path
+            self.scattered += sum(map(operator.ne, path, self.path)) > 2
+            self.failures, self.path, self.calls_at_trace = 0, path, self._calls()
         return result
+
+    def _drop_the_idle(self) -> None:
+        """Each call tries every variant, and that could come to cost more than to run eagerly."""
+        self._had_run = self.has_run
+        self.variants[:] = [own for own in self.variants if own[0][boundary.CALLS] > 1]
+        self.drawing = [pair for pair in self.drawing if pair[0][0][boundary.CALLS] > 1]
 
     def _trace(self, tape: Tape, args: Any, keywords: Any) -> tuple[Mirror, Program]:
         mirror = Mirror(tape, "input", self.whole_numbers)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from autograd import formulas
+from autograd.arithmetic import COMPARISONS
 from autograd.caller import is_installed, is_ours
 from autograd.context import current_scope
 from autograd.engine import Value
@@ -173,7 +174,10 @@ class NumberArray(np.ndarray[Any, Any]):
             options["where"] = _as_index(options["where"])
         if "out" in options:
             options["out"] = tuple(map(_unwrapped, options["out"]))
-        return _keeping_kind(apply_ufunc, ufunc, method, *inputs, **options)
+        result = _keeping_kind(apply_ufunc, ufunc, method, *inputs, **options)
+        if ufunc.__name__ in COMPARISONS and is_of_objects(result):  # traced, and so a mask
+            result.flat = [_as_kind(np.bool_, x) for x in result.flat]
+        return result
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         if _rule_for(function):

@@ -178,7 +178,7 @@ class Outcome:
         for array in self.mirror.arrays:
             if view := array.view_in(x):
                 if (x.shape, view) == (array.real.shape, (0, *array.real.strides)):
-                    return array.register  # type: ignore[no-any-return]
+                    return array.register
                 parts = *map(constant, (x.shape, array.real.dtype)), array.register
                 return self.call(np.ndarray, *parts, constant(view[0]), constant(view[1:]))
         if not x.flags.writeable and any(array.lent_a_part for array in self.mirror.arrays):

@@ -126,7 +126,7 @@ def test_after_too_many_paths_the_engine_takes_over(monkeypatch):
     with pytest.warns(RuntimeWarning, match=r"`while x > 1:`.*compiled 3 times") as caught:
         for _ in range(2):
             assert [compiled(2.0**n) for n in range(6)] == [0, 1, 2, 3, 4, 5]
-    assert len(caught) == 1 and f.calls == 3 + 1 + 2 * 3  # one more trace finds that line
+    assert len(caught) == 1 and f.calls == 3 + 1 + 3 + 6  # one trace more finds that line
 
 
 def test_an_unused_or_absorbed_failure_still_raises():

@@ -16,7 +16,7 @@ import pytest
 import autograd
 from autograd import Value, grad, jit, take
 from autograd.compiler import calls
-from tests.compiling import count_eager_calls, transcript
+from tests.compiling import Counted, count_eager_calls, transcript
 
 # Each program calls `show` on what must agree. Its globals are compared at the end too.
 COMPILES = {
@@ -533,6 +533,16 @@ def test_many_subscripts_earn_a_warning_that_points_to_take(monkeypatch):
     compiled = jit(f)
     with pytest.warns(RuntimeWarning, match=r"table\[t\] for t in tokens.*take\(table, t\)"):
         assert [compiled([n, 1]) for n in range(9)] == [*range(1, 10)]
+
+
+def test_paths_that_never_come_again_are_soon_given_up():
+    def leaky(xs):
+        return sum(x if x > 0 else x / 100 for x in xs)
+
+    compiled, rows = jit(counted := Counted(leaky)), np.random.default_rng(0).normal(size=(30, 40))
+    with pytest.warns(RuntimeWarning, match=r"x if x > 0.*compiled 9 times.*where"):
+        assert [*map(compiled, rows)] == pytest.approx([*map(leaky, rows)])
+    assert counted.calls == 31 and compiled.func.__self__[0] == []
 
 
 def test_the_warning_blames_the_users_line_through_grad():
