@@ -5,7 +5,8 @@ import sys
 from typing import Any
 
 from autograd import ops
-from autograd.caller import OWN_RULE, called_name, calling_lines, is_installed, is_storing, refusal
+from autograd.bytecode import called_name, is_storing
+from autograd.caller import OWN_RULE, calling_lines, is_installed, refusal
 from autograd.context import current_scope
 from autograd.formulas import MATH, round_to
 from autograd.operation import TABLE, plain

@@ -6,7 +6,8 @@ from operator import mul
 from typing import Any
 
 from autograd.arithmetic import COMPARISONS, give_operators
-from autograd.caller import current_attempt, is_searching
+from autograd.bytecode import is_searching
+from autograd.caller import current_attempt
 from autograd.context import printable, tie_listener
 from autograd.engine import Value
 from autograd.graph import Many

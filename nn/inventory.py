@@ -1,14 +1,14 @@
 """Finding the Values and the objects that a model holds, at any depth."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from itertools import chain
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from autograd import Value, graph
+from autograd.bytecode import attributes_set_by, names_in
 from autograd.structure import Contents, attributes, contents, is_array
 
 Place = tuple[str, Any]  # the path to a holder, with its final dot, and a key in that holder
@@ -72,12 +72,10 @@ class Inventory:
 
     def _set_by_calls(self) -> set[str]:
         """The attributes that a forward pass assigns. They hold inputs or state, not weights."""
-        import dis  # slow to import, and seldom needed
-
         kinds = {type(holder) for _, holder in self.holders.values()}
         calls = [getattr(kind, name, None) for kind in kinds for name in ("__call__", "forward")]
-        steps = (dis.get_instructions(f) for f in calls if isinstance(f, FunctionType))
-        return {step.argval for step in chain(*steps) if step.opname == "STORE_ATTR"}
+        codes = [f.__code__ for f in calls if isinstance(f, FunctionType)]
+        return {name for code in codes for name in attributes_set_by(code)}
 
     def _is_missed(self, item: Any) -> bool:
         if isinstance(item, Value):
@@ -124,15 +122,8 @@ def used_by(function: Any) -> Contents:
         return enumerate([function.func, function.args, function.keywords])
     if not isinstance(function, FunctionType):
         return None
-    used = [*map(function.__globals__.get, _names(function.__code__)), function.__defaults__]
+    used = [*map(function.__globals__.get, names_in(function.__code__)), function.__defaults__]
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # a variable that has no value yet
             used.append(cell.cell_contents)
     return enumerate(used)
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)

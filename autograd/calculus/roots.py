@@ -15,6 +15,7 @@ from autograd.calculus.chain import Cone
 from autograd.calculus.evaluation import FlatFunction
 from autograd.calculus.series import Series
 from autograd.context import Scope, current_scope, one_at_a_time, tie_listener
+from autograd.elimination import Rows, eliminate
 from autograd.engine import Value, topological_order
 from autograd.errors import UndefinedDerivative
 from autograd.operation import Function, is_finite, is_number, plain
@@ -23,7 +24,6 @@ from autograd.structure import flatten
 
 ROUNDING = sys.float_info.epsilon
 MOST_STEPS = 200
-Matrix = list[list[Any]]
 
 # Sorts at one depth of nesting share a mark, so that each passes over what earlier ones listed.
 # Otherwise every solve in a simulation would walk back to its first step.
@@ -125,7 +125,7 @@ class Guess:
         except (ValueError, ArithmeticError):
             return None
 
-    def checked_inverse(self) -> Matrix:
+    def checked_inverse(self) -> Rows:
         """J⁻¹. A singular J is seldom hit exactly, but it changes within the root's own error."""
         if inverse := _inverse(self.jacobian):
             blur = [abs(r) + noise for r, noise in zip(self.residuals, self.noise)]
@@ -202,24 +202,15 @@ def _depth() -> int:
     return depth
 
 
-def _times(matrix: Matrix, vector: Sequence[Any]) -> list[Any]:
+def _times(matrix: Rows, vector: Sequence[Any]) -> list[Any]:
     return [sum(map(mul, row, vector)) for row in matrix]
 
 
-def _inverse(matrix: Matrix) -> Matrix | None:
-    """By Gauss-Jordan elimination. None if it is singular but for rounding, or not finite."""
-    size = len(matrix)
-    rows = [[*row, *(1.0 * (i == k) for k in range(size))] for i, row in enumerate(matrix)]
-    for k in range(size):
-        best = max(range(k, size), key=lambda i: abs(rows[i][k]))
-        rows[k], rows[best] = rows[best], rows[k]
-        if (pivot := rows[k][k]) == 0 or not is_finite(pivot):
-            return None
-        rows[k] = top = [x / pivot for x in rows[k]]
-        for i, row in enumerate(rows):
-            if i != k and (factor := row[k]) != 0:
-                rows[i] = [x - factor * y for x, y in zip(row, top)]
-    inverse = [row[size:] for row in rows]
+def _inverse(matrix: Rows) -> Rows | None:
+    """None if it is singular but for rounding, or not finite."""
+    unit = [[1.0 * (row is other) for other in matrix] for row in matrix]
+    if not (inverse := eliminate(matrix, unit, lambda ws, xs, bias: sum(map(mul, ws, xs), bias))):
+        return None
     # The diagonal of |J⁻¹||J| is the same in any units of the unknowns and the equations.
     columns = zip(inverse, zip(*matrix))
     condition = sum(abs(a * b) for row, column in columns for a, b in zip(row, column))

@@ -1,7 +1,7 @@
 """Code that was not written for us: it calls math, NumPy or SciPy, and takes a Value for a float.
 
 following.py    `follow`, which calls such code, and remembers what it needed. Start here
-reach.py        finds the names by which it can get at math or NumPy, with bytecode.py
+reach.py        finds the names by which it can get at math or NumPy
 rebinding.py    lends those names to substitutes, and gives them back
 attempt.py      one call, and the refusals that it runs into
 passing.py      how a Value passes for a float: by type, in a set, to NumPy

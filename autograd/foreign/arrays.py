@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd import formulas
+from autograd import bytecode, formulas
 from autograd.arithmetic import COMPARISONS
 from autograd.caller import is_installed, is_ours
 from autograd.context import current_scope
 from autograd.engine import Value
 from autograd.errors import DomainError
-from autograd.foreign import bytecode
 from autograd.foreign.array_rules import RULES
 from autograd.foreign.passing import passing_for
 from autograd.operation import Function, Number

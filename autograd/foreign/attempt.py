@@ -7,11 +7,11 @@ from traceback import walk_tb
 from types import CodeType, FrameType
 from typing import Any
 
+from autograd import bytecode
 from autograd.caller import current_attempt, is_installed, is_ours, refusal
 from autograd.conversions import remedy_for
 from autograd.engine import Value
 from autograd.errors import CannotFollow
-from autograd.foreign import bytecode
 from autograd.foreign.passing import expects_floats, heed_keys
 from autograd.foreign.reach import Reach
 from autograd.foreign.rebinding import Place, give_back, lend

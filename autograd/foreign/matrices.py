@@ -9,10 +9,9 @@ from numpy.linalg import LinAlgError
 
 from autograd import ops
 from autograd.caller import refusal
+from autograd.elimination import Rows, eliminate
 from autograd.operation import plain
 from autograd.ufuncs import holds_numbers
-
-Rows = list[list[Any]]
 
 
 def _for_each(function: Callable[..., Any], a: Any, *others: Any) -> Any:
@@ -51,27 +50,11 @@ def _by_minors(rows: Rows) -> Any:
 
 
 def _solve(rows: Rows, sides: Rows) -> Rows:
-    """By Crout's elimination, in which each entry is one `dot`."""
-    size = len(rows)
-    if len(sides) != size:
-        raise ValueError(f"solve() has {size} equations, but {len(sides)} right-hand sides.")
-    rows = [row + side for row, side in zip(rows, sides)]
-    for k in range(size):
-        above = [-row[k] for row in rows[:k]]
-        for row in rows[k:]:
-            row[k] = ops.dot(row[:k], above, row[k])
-        best = max(range(k, size), key=lambda i: abs(plain(rows[i][k])))
-        rows[k], rows[best] = rows[best], rows[k]
-        if plain((top := rows[k])[k]) == 0:
-            raise LinAlgError("Singular matrix")
-        left = [-x for x in top[:k]]
-        for j in range(k + 1, len(top)):
-            top[j] = ops.dot(left, [row[j] for row in rows[:k]], top[j]) / top[k]
-    for k in reversed(range(size)):
-        right = [-x for x in rows[k][k + 1 : size]]
-        for j in range(size, len(rows[k])):
-            rows[k][j] = ops.dot(right, [row[j] for row in rows[k + 1 :]], rows[k][j])
-    return [row[size:] for row in rows]
+    if len(sides) != len(rows):
+        raise ValueError(f"solve() has {len(rows)} equations, but {len(sides)} right-hand sides.")
+    if (solution := eliminate(rows, sides, ops.dot)) is None:
+        raise LinAlgError("Singular matrix")
+    return solution
 
 
 def _cholesky(rows: Rows) -> Rows:

@@ -14,9 +14,9 @@ from itertools import chain, islice
 from types import CodeType, FrameType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
+from autograd import bytecode
 from autograd.caller import is_installed, is_ours, is_standard
 from autograd.engine import Value
-from autograd.foreign import bytecode
 from autograd.foreign.passing import SHADOWS
 from autograd.foreign.rebinding import UNSET, Place, original_at
 from autograd.foreign.substitutes import importer, substitute
