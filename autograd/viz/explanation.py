@@ -238,10 +238,10 @@ class Explanation:
         left, note = write.derivative(self._root, node), "; ".join(filter(None, [step.note, cut]))
         yield Equation(left, [*sums, [write.number(step.grad)]], note, step.grad)
 
-    def summary(self, notation: type[Notation] = Notation) -> Equation | None:
+    def summary(self) -> Equation | None:
         """The whole derivative as one product of slopes, if that is short."""
         short = len(self._scene.nodes) <= MOST_FACTORS + 1
-        return self._summary(self.steps, notation(self._digits)) if short else None
+        return self._summary(self.steps, Notation(self._digits)) if short else None
 
     def _summary(self, steps: list[Gradient], write: Notation) -> Equation | None:
         if len(self._wanted) != 1 or not 0 < len(steps) <= MOST_FACTORS:
@@ -249,15 +249,11 @@ class Explanation:
         terms: dict[str, Any] = {}
         sizes = {self._root.name: 0}
         for step in steps:
-            sizes[step.name] = sum([sizes[path.through] + 1 for path in step.paths])
-            if sizes[step.name] > MOST_FACTORS or not math.isfinite(
-                sum(p.slope for p in step.paths)
-            ):
+            size = sizes[step.name] = sum([sizes[path.through] + 1 for path in step.paths])
+            if size > MOST_FACTORS or not math.isfinite(sum(path.slope for path in step.paths)):
                 return None
-            slopes = [(terms.get(p.through), Term(None, value=p.slope)) for p in step.paths]
-            terms[step.name] = _sum(
-                [Term(MULTIPLY, s) if s[0] is not None else s[1] for s in slopes]
-            )
+            pairs = [(terms.get(p.through), Term(None, value=p.slope)) for p in step.paths]
+            terms[step.name] = _sum([s if a is None else Term(MULTIPLY, (a, s)) for a, s in pairs])
         whole = terms[step.name]
         exact = write.enough((whole, step.grad, write.digits))
         sides = dict.fromkeys([*([exact(whole)] if exact else []), write.number(step.grad)])

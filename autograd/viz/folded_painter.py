@@ -17,11 +17,12 @@ from autograd.viz.text import count, legible, root_mean_square
 class FoldedPainter(Painter):
     """Paints a box for each group of nodes, and an arrow for all the edges between two groups."""
 
-    crowded = with_logits = False
+    crowded = False
 
     def folded(self, max_nodes: int) -> Digraph:
         scene, folded = self.scene, fold(self.scene, max_nodes)
-        self.show.discard("slopes")
+        self.show, self.with_logits = self.show - {"slopes"}, False
+        self._more_digits = {}  # no operands stand side by side
         picture = self.canvas(folded.size.columns - 2)  # columns without slopes are narrower
         picture.graph_attr["ranksep"] = "0.45"
         for number, (nodes, parts) in enumerate(zip(folded.groups, folded.parts)):

@@ -36,6 +36,7 @@ class Painter:
         if not self.show <= set(PARTS):
             raise ValueError(f"show picks from {', '.join(PARTS)}; it cannot be {show!r}.")
         self.backward = bool(self.show & {"grads", "slopes"})
+        self.with_logits = not scene.left_out  # a cross-entropy names only those that are on show
 
     @cached_property
     def size(self) -> Size:
@@ -49,15 +50,10 @@ class Painter:
         fans = any(len(self.scene.edges(node)) > MOST_OPERANDS for node in self.scene.nodes)
         return fans and self.size.columns <= MOST_COLUMNS
 
-    @property
-    def with_logits(self) -> bool:
-        """Are the operands of a cross-entropy on show, so that their names mean something?"""
-        return not self.scene.left_out
-
     def _gathers(self, node: Value) -> bool:
         """Does `node` take in a layer's units, in a picture sparse enough to arrange them?"""
         scene = self.scene
-        sparse = self.size.edges <= MOST_ARRANGED
+        sparse = self.size.edges <= MOST_ARRANGED and not scene.left_out
         return sparse and len(scene.edges(node)) > 1 and not scene.records[node].op.arity
 
     def whole(self) -> Digraph:

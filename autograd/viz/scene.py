@@ -242,13 +242,11 @@ class Scene:
             return edges
         found = []
         for edge in edges:
-            if edge.operand in self._inlined:
-                inner = self._through_inlined(edge.operand)
-                found += [
-                    Edge(v, edge.slope * slope, edge.dead or dead) for v, slope, dead in inner
-                ]
-            else:
+            if edge.operand not in self._inlined:
                 found.append(edge)
+                continue
+            for operand, slope, dead in self._through_inlined(edge.operand):
+                found.append(Edge(operand, edge.slope * slope, edge.dead or dead))
         return found
 
     def distances(self) -> dict[Value, int]:

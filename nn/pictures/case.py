@@ -119,14 +119,14 @@ def trace(model: MLP | Layer | Neuron, x: Any, target: Any, loss: Loss = sse) ->
 class Watched(Neuron):
     """A neuron's stand-in. It keeps its `sum`, and has a Value for each plain-number weight."""
 
+    sum = output = Value(0.0)  # until there is a case
+
     def __init__(self, neuron: Neuron, names: Sequence[str], row: int) -> None:
         vars(self).update(vars(neuron))
         if {*map(type, self.w)} != {Value}:
             self.w = [_as_value(w, names[0], row, column) for column, w in enumerate(self.w)]
         self.b = None if neuron.b is None else _as_value(neuron.b, names[1], row)
         self.own_function = neuron.function
-        self.sum = Value(0.0)  # until there is a case
-        self.output = Value(0.0) if self.own_function else self.sum
 
     def function(self, total: Value) -> Value:
         output = self.own_function(total) if self.own_function else total
