@@ -8,31 +8,20 @@ call may bring new ones.
 
 from __future__ import annotations
 
-import builtins
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dis import opmap
-from functools import cached_property, partial
 from math import isfinite
-from types import (
-    BuiltinFunctionType,
-    CellType,
-    FunctionType,
-    MethodType,
-    ModuleType,
-)
 from typing import Any
 
 import numpy as np
 
 from autograd.compiler.trace import arrays, draws, trust
-from autograd.compiler.trace.classes import Classes, Slot, has_dict, set_dict
+from autograd.compiler.trace.classes import Classes, has_dict, set_dict
+from autograd.compiler.trace.functions import Functions, is_method
 from autograd.compiler.trace.lines import CODES, FORMAT, CannotCompile, Line
 from autograd.compiler.trace.script import (
     ARGS,
-    CONTENT,
     FIELD,
     INDEXING,
     KEYWORDS,
@@ -43,7 +32,6 @@ from autograd.compiler.trace.script import (
     Register,
     Script,
     held,
-    word_holding,
     word_of,
 )
 from autograd.compiler.trace.stand_ins import (
@@ -52,8 +40,6 @@ from autograd.compiler.trace.stand_ins import (
     Dict,
     Entries,
     List,
-    Module,
-    Opaque,
     PickedAndWritten,
     is_plain,
     refuse,
@@ -62,19 +48,8 @@ from autograd.compiler.trace.symbols import EXACT, Symbol, symbol
 from autograd.compiler.trace.tape import Tape
 from autograd.context import Scope, current_scope
 from autograd.engine import Value
-from autograd.operation import TABLE, Op
-from autograd.transformed import Transformed
 
 CHANGING = object()  # in `Mirror.whole_numbers`: this one has been seen to change
-
-
-def _sample(a: int = 0, *, b: int = 0) -> None: ...
-
-
-_PARTS = {
-    x: word_holding(_sample, getattr(_sample, x))
-    for x in ("__code__", "__defaults__", "__kwdefaults__")
-}
 
 
 class Mirror:
@@ -100,9 +75,7 @@ class Mirror:
         self._alive: list[Any] = []  # so that their ids stay their own
         self._bound: dict[Register, type] = {}  # the objects that a later call may replace
         self._picked: set[Register] = set()
-        self._identities: dict[int, Any] = {}
-        self._generators: dict[int, Any] = {}
-        self.classes = Classes(self)
+        self.classes, self.functions = Classes(self), Functions(self)
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -154,8 +127,12 @@ class Mirror:
         if not trust.is_unchanging(x) and self.classes.can_follow(kind):
             return self.classes.instance(self.bind(place, x), x, path)
         if place != held(register := script.constant(x)):
-            script.add(Action.EQUAL if _is_method(x) else Action.SAME, place, register)
-        return x if trust.is_unchanging(x) else self.keep(x, self._fixed(x, register), register)
+            script.add(Action.EQUAL if is_method(x) else Action.SAME, place, register)
+        return (
+            x
+            if trust.is_unchanging(x)
+            else self.keep(x, self.functions.copy(x, register), register)
+        )
 
     def bind(self, place: Place, x: Any) -> Register:
         if place[:2] == (FIELD, REGISTERS):
@@ -231,113 +208,6 @@ class Mirror:
         self.holders.append(_Set(copy))
         return self.keep(x, copy, self.script.fill(Action.KEEP, place))
 
-    # Functions, classes, modules and their like: each call must meet the very same one.
-
-    def _fixed(self, x: Any, register: Register) -> Any:
-        kind = type(x)
-        own = {id: self._identity, eval: self._evaluate, __import__: self._import}
-        if kind is BuiltinFunctionType and x in own:
-            return own[x]
-        if (other := trust.replacement(x)) is not x:
-            return other
-        if kind is FunctionType and (trust.is_pure(x) or trust.can_copy(x)):
-            return self._function(x, register)
-        if kind is MethodType and not draws.is_generator(x.__self__):
-            return MethodType(self.pinned(x.__func__), self.pinned(x.__self__))
-        if _is_method(x):
-            return getattr(self.pinned(x.__self__), x.__name__)
-        if trust.is_pure(x):
-            return x
-        if kind is ModuleType:
-            return Module(x, self._globals(vars(x)).entries)
-        if draws.is_generator(x):
-            return draws.Generator(x, self.draws, self.tape, self.script, self._generators)
-        if isinstance(x, type) and self.classes.can_follow(x):
-            return self.classes.copy(x, register)
-        return self._rebuilt(x)
-
-    def _rebuilt(self, x: Any) -> Any:
-        """Something that is made of functions, made again of their copies."""
-        kind, pinned = type(x), self.pinned
-        if kind is partial:
-            return partial(pinned(x.func), *map(pinned, x.args), **pinned(x.keywords))
-        if kind in (staticmethod, classmethod):
-            return kind(pinned(x.__func__))
-        if kind is property:
-            return property(*map(pinned, (x.fget, x.fset, x.fdel)))
-        if kind is cached_property:
-            (copy := cached_property(pinned(x.func))).attrname = x.attrname
-            return copy
-        if kind is Op and TABLE.get(x.name) is not x:
-            traits = {
-                name: pinned(getattr(x, name)) for name in ("kink", "jump", "edge", "gradient")
-            }
-            return Op(x.name, *map(pinned, (x.forward, *x.partials)), domain=x.domain, **traits)
-        if kind is Op:
-            return x
-        if kind is Transformed:  # grad(f), jit(f) and their kin
-            make, args = x.recipe
-            copy = make(*[arg if is_plain(arg) else pinned(arg) for arg in args])
-            Entries(self, vars(x), self.script.constant(vars(x)), id(x), vars(copy)).load_rest()
-            return copy
-        return trust.opaque(x)
-
-    def _function(self, f: Any, register: Register) -> Any:
-        """A library's function keeps its globals, but its closure may hold the user's things."""
-        if is_pure := trust.is_pure(f):
-            if not f.__closure__ or f.__globals__.get(f.__name__) is f:
-                return f
-        elif not trust.home_of(f).startswith("nn.") and (reason := trust.hidden_test(f.__code__)):
-            return Opaque(reason)
-        self.classes.vet(trust.names_in(f.__code__))
-        originals = f.__closure__ or ()
-        unfilled = [cell for cell in originals if id(cell) not in self._copies]
-        for cell in unfilled:  # before anything is copied, since that may lead back to them
-            self.keep(cell, CellType(), self.script.constant(cell))
-        cells = tuple(self._copies[id(cell)] for cell in originals)
-        names = f.__globals__ if is_pure else self._globals(f.__globals__)
-        copy = self.keep(f, FunctionType(f.__code__, names, f.__name__, None, cells), register)
-        for cell, name in zip(originals, f.__code__.co_freevars):
-            if any(cell is other for other in unfilled):
-                slot = Slot(self._copies[id(cell)], "cell_contents")
-                place = FIELD, self.script.constant(cell), CONTENT
-                slot.fill(self, place, cell, (id(cell), name))
-        for name, word in _PARTS.items():
-            if name == "__code__":
-                self.script.add(
-                    Action.SAME, (FIELD, register, word), self.script.constant(f.__code__)
-                )
-            elif (part := getattr(f, name)) is not None:
-                part = self.adopt((FIELD, register, word), part, (id(f), name), True)
-                setattr(copy, name, part if type(part) is tuple else dict(part.items()))
-        if not is_pure:
-            Entries(self, vars(f), self.script.constant(vars(f)), id(f), vars(copy)).load_all()
-        return copy
-
-    def _globals(self, real: dict[str, Any]) -> Globals:
-        if id(real) not in self._copies:
-            self.keep(real, Globals(self, real), self.script.constant(real))
-        return self._copies[id(real)]  # type: ignore[no-any-return]
-
-    def _import(self, name: str, names: Any = None, *rest: Any) -> Any:
-        names = names.entries.real if type(names) is Globals else names
-        return self.pinned(__import__(name, names, *rest))
-
-    def _evaluate(self, text: Any, names: Any = None, own_names: Any = None) -> Any:
-        code = compile(text.strip(), "<string>", "eval") if type(text) is str else text
-        if reason := trust.hidden_test(code):
-            refuse(reason)
-        if names is None:
-            frame = sys._getframe(1)
-            return eval(code, {"__builtins__": frame.f_globals}, frame.f_locals)
-        return eval(code, {**names, "__builtins__": self._globals({})}, own_names)
-
-    def _identity(self, x: Any) -> int:
-        """That of the original. It is pinned only if the number turns out to matter."""
-        original = self.originals.get(id(x), x)
-        self._identities[id(original)] = original
-        return id(original)
-
     # An item of a data set, by an index that changes from call to call
 
     def may_pick(self, count: int) -> bool:
@@ -404,9 +274,11 @@ class Mirror:
         """Put in, at `row`, the checks that can be made only when all has been reached."""
         script, constants = self.script, [*self.script.constants.values()]
         later, script.rows[row:] = script.rows[row:], []
-        if any(type(x) is set or (type(x) is int and x in self._identities) for x in constants):
-            for key in self._identities.keys() & self._copies.keys():
-                register, original = self._homes[key], self._identities[key]
+        if any(
+            type(x) is set or (type(x) is int and x in self.functions.identities) for x in constants
+        ):
+            for key in self.functions.identities.keys() & self._copies.keys():
+                register, original = self._homes[key], self.functions.identities[key]
                 script.add(Action.SAME, held(register), script.constant(original))
         # What was two objects in the trace must be two objects in each call.
         counts = Counter(self._bound.values())
@@ -428,32 +300,8 @@ class Mirror:
                 set_dict(value, {}, None)
         for kept in self.holders, self.arrays, self.owners, self.originals, self._copies:
             kept.clear()
-        self._identities.clear()
+        self.functions.identities.clear()
         self._alive.clear()
-
-
-class Globals(dict[str, Any]):
-    """Python asks for each global when the function first uses it."""
-
-    def __init__(self, mirror: Mirror, real: dict[str, Any]) -> None:
-        self.entries = Entries(mirror, real, mirror.script.constant(real), id(real), self)
-        own = {"__import__": mirror._import, "__build_class__": trust.opaque(type)}
-        self.update({"__name__": real.get("__name__"), "__builtins__": own})
-        self.entries.loaded.update(self)
-        self.built_in: dict[str, Any] = {}
-
-    def __missing__(self, name: str) -> Any:
-        if name not in self.built_in:
-            self.entries.load(name)
-            if name in self:
-                return self[name]
-            self.built_in[name] = self.entries.mirror.pinned(vars(builtins)[name])
-        if name in trust.CONVERTERS:
-            frame = sys._getframe(1)
-            opcode, argument = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
-            if opcode == opmap["LOAD_GLOBAL"] and argument & 1:  # it is loaded to be called
-                return trust.CONVERTERS[name]
-        return self.built_in[name]
 
 
 class _Set:
@@ -484,8 +332,3 @@ def _read_through(x: Any) -> None:
 
 def _is_long_and_plain(x: Any) -> bool:
     return type(x) is tuple and len(x) > 4 * FEWEST_PICKED and is_plain(x)
-
-
-def _is_method(x: Any) -> bool:
-    owner = getattr(x, "__self__", None) if callable(x) and not isinstance(x, type) else None
-    return not isinstance(owner, ModuleType | type | None) or type(x) is MethodType

@@ -38,8 +38,8 @@ _IMPURE = re.compile(
     | builtins\.(print|input|open|exec|eval|globals|dir|breakpoint|help|__import__)$""",
     re.VERBOSE,
 )
-_NOT_COPIED = {*_PURE, *sys.stdlib_module_names, "jax", "matplotlib", "pandas", "torch"}
-_NOT_COPIED -= {"argparse", "colorsys", "statistics"}  # plain Python, as a user might write it
+_SEALED = {*_PURE, *sys.stdlib_module_names, "jax", "matplotlib", "pandas", "torch"}
+_SEALED -= {"argparse", "colorsys", "statistics"}  # plain Python, as a user might write it
 _CALLABLES = (
     *(type, types.FunctionType, types.BuiltinFunctionType, type(np.sum), np.ufunc),
     *(types.MethodDescriptorType, types.WrapperDescriptorType),
@@ -100,7 +100,7 @@ def can_copy(x: Any) -> bool:
     """Is this function or class written in Python, and not by a library that reaches outside?"""
     if isinstance(x, type) and x.__flags__ & (1 << 8 | 1 << 9) != 1 << 9:  # mutable, on the heap
         return False
-    return home_of(x).partition(".")[0] not in _NOT_COPIED
+    return home_of(x).partition(".")[0] not in _SEALED
 
 
 def opaque(x: Any) -> Opaque:

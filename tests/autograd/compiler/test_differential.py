@@ -7,7 +7,7 @@ import pytest
 
 from autograd import jit
 from autograd.compiler.runtime import variants
-from autograd.compiler.trace import draws, mirror, stand_ins
+from autograd.compiler.trace import classes, draws, stand_ins
 from autograd.compiler.trace.script import Action
 from tests.compiling import count_eager_calls, transcript
 
@@ -122,7 +122,7 @@ FAULTS = {
     "two names for one list go unnoticed": without_rows(Action.DISTINCT),
     "writes to arrays are lost": without_rows(Action.PUT_DOUBLE),
     "writes to lists are lost": setting(stand_ins.List, "changes", lambda self: ()),
-    "writes to closures are lost": setting(mirror.Slot, "changes", lambda self: ()),
+    "writes to closures are lost": setting(classes.Slot, "changes", lambda self: ()),
     "a list may grow unnoticed": setting(stand_ins.List, "__len__", list.__len__),
     "a missed call keeps its draws": setting(draws.Draws, "undoing", lambda self: lambda: None),
     "one draw serves all calls": setting(draws.Draws, "draw", lambda self: None),

@@ -1,0 +1,194 @@
+"""Copies of functions, modules and their like. Each call must meet the very same originals.
+
+A function's copy has the same code, but copies of its closure and of its globals.
+"""
+
+from __future__ import annotations
+
+import builtins
+import sys
+from dis import opmap
+from functools import cached_property, partial
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    FunctionType,
+    MethodType,
+    ModuleType,
+)
+from typing import Any
+
+from autograd.compiler.trace import draws, trust
+from autograd.compiler.trace.classes import Slot
+from autograd.compiler.trace.script import (
+    CONTENT,
+    FIELD,
+    Action,
+    Register,
+    word_holding,
+)
+from autograd.compiler.trace.stand_ins import (
+    Entries,
+    Module,
+    Opaque,
+    is_plain,
+    refuse,
+)
+from autograd.operation import TABLE, Op
+from autograd.transformed import Transformed
+
+
+def _sample(a: int = 0, *, b: int = 0) -> None: ...
+
+
+_PARTS = {
+    x: word_holding(_sample, getattr(_sample, x))
+    for x in ("__code__", "__defaults__", "__kwdefaults__")
+}
+
+
+class Functions:
+    """The part of a mirror that deals with them."""
+
+    def __init__(self, mirror: Any) -> None:
+        self.mirror = mirror
+        self.identities: dict[int, Any] = {}  # the originals whose id was asked for
+        self._generators: dict[int, Any] = {}
+
+    def copy(self, x: Any, register: Register) -> Any:
+        kind = type(x)
+        own = {id: self._identity, eval: self._evaluate, __import__: self.load}
+        if kind is BuiltinFunctionType and x in own:
+            return own[x]
+        if (other := trust.replacement(x)) is not x:
+            return other
+        if kind is FunctionType and (trust.is_pure(x) or trust.can_copy(x)):
+            return self._function(x, register)
+        if kind is MethodType and not draws.is_generator(x.__self__):
+            return MethodType(self.mirror.pinned(x.__func__), self.mirror.pinned(x.__self__))
+        if is_method(x):
+            return getattr(self.mirror.pinned(x.__self__), x.__name__)
+        if trust.is_pure(x):
+            return x
+        if kind is ModuleType:
+            return Module(x, self._globals(vars(x)).entries)
+        if draws.is_generator(x):
+            return draws.Generator(
+                x, self.mirror.draws, self.mirror.tape, self.mirror.script, self._generators
+            )
+        if isinstance(x, type) and self.mirror.classes.can_follow(x):
+            return self.mirror.classes.copy(x, register)
+        return self._rebuilt(x)
+
+    def _rebuilt(self, x: Any) -> Any:
+        """Something that is made of functions, made again of their copies."""
+        kind, pinned = type(x), self.mirror.pinned
+        if kind is partial:
+            return partial(pinned(x.func), *map(pinned, x.args), **pinned(x.keywords))
+        if kind in (staticmethod, classmethod):
+            return kind(pinned(x.__func__))
+        if kind is property:
+            return property(*map(pinned, (x.fget, x.fset, x.fdel)))
+        if kind is cached_property:
+            (copy := cached_property(pinned(x.func))).attrname = x.attrname
+            return copy
+        if kind is Op and TABLE.get(x.name) is not x:
+            traits = {
+                name: pinned(getattr(x, name)) for name in ("kink", "jump", "edge", "gradient")
+            }
+            return Op(x.name, *map(pinned, (x.forward, *x.partials)), domain=x.domain, **traits)
+        if kind is Op:
+            return x
+        if kind is Transformed:  # grad(f), jit(f) and their kin
+            make, args = x.recipe
+            copy = make(*[arg if is_plain(arg) else pinned(arg) for arg in args])
+            Entries(
+                self.mirror, vars(x), self.mirror.script.constant(vars(x)), id(x), vars(copy)
+            ).load_rest()
+            return copy
+        return trust.opaque(x)
+
+    def _function(self, f: Any, register: Register) -> Any:
+        """A library's function keeps its globals, but its closure may hold the user's things."""
+        mirror, script = self.mirror, self.mirror.script
+        if is_pure := trust.is_pure(f):
+            if not f.__closure__ or f.__globals__.get(f.__name__) is f:
+                return f
+        elif not trust.home_of(f).startswith("nn.") and (reason := trust.hidden_test(f.__code__)):
+            return Opaque(reason)
+        mirror.classes.vet(trust.names_in(f.__code__))
+        originals = f.__closure__ or ()
+        unfilled = [cell for cell in originals if mirror.copy_of(cell) is None]
+        for cell in unfilled:  # before anything is copied, since that may lead back to them
+            mirror.keep(cell, CellType(), script.constant(cell))
+        cells = tuple(mirror.copy_of(cell) for cell in originals)
+        names = f.__globals__ if is_pure else self._globals(f.__globals__)
+        copy = mirror.keep(f, FunctionType(f.__code__, names, f.__name__, None, cells), register)
+        for cell, name in zip(originals, f.__code__.co_freevars):
+            if any(cell is other for other in unfilled):
+                slot = Slot(mirror.copy_of(cell), "cell_contents")
+                place = FIELD, script.constant(cell), CONTENT
+                slot.fill(mirror, place, cell, (id(cell), name))
+        for name, word in _PARTS.items():
+            if name == "__code__":
+                script.add(Action.SAME, (FIELD, register, word), script.constant(f.__code__))
+            elif (part := getattr(f, name)) is not None:
+                part = mirror.adopt((FIELD, register, word), part, (id(f), name), True)
+                setattr(copy, name, part if type(part) is tuple else dict(part.items()))
+        if not is_pure:
+            Entries(mirror, vars(f), script.constant(vars(f)), id(f), vars(copy)).load_all()
+        return copy
+
+    def _globals(self, real: dict[str, Any]) -> Globals:
+        if self.mirror.copy_of(real) is None:
+            self.mirror.keep(real, Globals(self, real), self.mirror.script.constant(real))
+        return self.mirror.copy_of(real)  # type: ignore[no-any-return]
+
+    def load(self, name: str, names: Any = None, *rest: Any) -> Any:
+        names = names.entries.real if type(names) is Globals else names
+        return self.mirror.pinned(__import__(name, names, *rest))
+
+    def _evaluate(self, text: Any, names: Any = None, own_names: Any = None) -> Any:
+        code = compile(text.strip(), "<string>", "eval") if type(text) is str else text
+        if reason := trust.hidden_test(code):
+            refuse(reason)
+        if names is None:
+            frame = sys._getframe(1)
+            return eval(code, {"__builtins__": frame.f_globals}, frame.f_locals)
+        return eval(code, {**names, "__builtins__": self._globals({})}, own_names)
+
+    def _identity(self, x: Any) -> int:
+        """That of the original. It is pinned only if the number turns out to matter."""
+        original = self.mirror.originals.get(id(x), x)
+        self.identities[id(original)] = original
+        return id(original)
+
+
+class Globals(dict[str, Any]):
+    """Python asks for each global when the function first uses it."""
+
+    def __init__(self, functions: Functions, real: dict[str, Any]) -> None:
+        mirror = functions.mirror
+        self.entries = Entries(mirror, real, mirror.script.constant(real), id(real), self)
+        own = {"__import__": functions.load, "__build_class__": trust.opaque(type)}
+        self.update({"__name__": real.get("__name__"), "__builtins__": own})
+        self.entries.loaded.update(self)
+        self.built_in: dict[str, Any] = {}
+
+    def __missing__(self, name: str) -> Any:
+        if name not in self.built_in:
+            self.entries.load(name)
+            if name in self:
+                return self[name]
+            self.built_in[name] = self.entries.mirror.pinned(vars(builtins)[name])
+        if name in trust.CONVERTERS:
+            frame = sys._getframe(1)
+            opcode, argument = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
+            if opcode == opmap["LOAD_GLOBAL"] and argument & 1:  # it is loaded to be called
+                return trust.CONVERTERS[name]
+        return self.built_in[name]
+
+
+def is_method(x: Any) -> bool:
+    owner = getattr(x, "__self__", None) if callable(x) and not isinstance(x, type) else None
+    return not isinstance(owner, ModuleType | type | None) or type(x) is MethodType
