@@ -4,7 +4,7 @@
 
 Those two variables, where they are set, hold NumPy to a slower kernel. The sections are steps (a
 learner's own), long (a simulation), small and large (a step of fit), trained (time to a trained
-model), jit, vmap and first (the first call).
+model), own (a Module of one's own), jit, vmap and first (the first call).
 """
 
 import gc
@@ -20,6 +20,7 @@ SECTIONS = {
     "small": compiled_fit.small,
     "large": compiled_fit.large,
     "trained": compiled_fit.trained,
+    "own": compiled_fit.own_models,
     "jit": compiled_calls.calls,
     "vmap": compiled_calls.rows,
     "first": compiled_calls.first,

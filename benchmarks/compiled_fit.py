@@ -266,3 +266,44 @@ def trained():
         once(build, Task((1, 2, 1), "relu", 2, 2), 1)
     counts = ", ".join(f"{count:,}" for count in epochs.values())
     report(f"Time to a trained model, compiling included ({counts} epochs)", epochs, measure)
+
+
+class Dropped(nn.Module):
+    def __init__(self, p):
+        self.hidden, self.last = nn.Layer(20, 32, seed=0), nn.Layer(32, 1, nonlin=False, seed=0)
+        self.drop = nn.Dropout(p, seed=0) if p else list
+
+    def __call__(self, x):
+        return self.last(self.drop(self.hidden(x)))
+
+
+class Remembering(Dropped):
+    mean = 0.0
+
+    def __call__(self, x):
+        output = super().__call__(x)
+        self.mean += 0.1 * (output.data - self.mean)
+        return output
+
+
+def own_models():
+    """Against the engine, since each of these takes another way through the compiler."""
+    X, y = np.split(np.random.default_rng(0).normal(size=(1000, 21)), [20], axis=1)
+
+    def row(name, model, **options):
+        options |= {"loss": nn.mse, "optimizer": nn.Adam(model.parameters()), "batch_size": 32}
+
+        def train(compiled, epochs):
+            return lambda: nn.fit(model, X, y, epochs=epochs, compiled=compiled, **options)
+
+        times = race({"compiled": train(True, 20), "engine": train(False, 1)}, rounds=2)
+        compiled, engine = times["compiled"] / 20 / len(X), times["engine"] / len(X)
+        return [name, duration(compiled), duration(engine), f"{engine / compiled:.0f}x"]
+
+    rows = [
+        row("plain", Dropped(0)),
+        row("with clip_norm", Dropped(0), clip_norm=1.0),
+        row("with dropout", Dropped(0.2)),
+        row("with a running mean", Remembering(0)),
+    ]
+    table("A case in fit, a Module of 20-32-1", ["model", "compiled", "engine", "ratio"], rows)

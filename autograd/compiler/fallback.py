@@ -34,7 +34,7 @@ class Eager:
 
     def __init__(self, f: Function, transform: str) -> None:
         name = getattr(f, "__name__", type(f).__name__)
-        is_ours = str(getattr(f, "__module__", "")).startswith("nn.")
+        is_ours = transform in ("fit", "predict")
         self.f, self.name = f, f"{transform}({'' if is_ours else name})"
         self.has_warned = self.may_have_effects = False
 

@@ -13,6 +13,7 @@ from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, Simp
 from typing import Any
 
 from autograd import graph
+from autograd.bytecode import names_in
 from autograd.compiler.trace import trust
 from autograd.compiler.trace.script import (
     ATTRIBUTES,
@@ -125,7 +126,7 @@ class Classes:
             if (method := self._added.pop(name, None)) is None:
                 continue
             f = getattr(method, "fget", method)
-            used = trust.names_in(f.__code__)
+            used = names_in(f.__code__)
             reads = [(_members_of(Value), name), *((f.__globals__, x) for x in used)]
             for entries, key in reads:
                 x, place = entries.get(key), (ENTRY, script.constant(entries), script.constant(key))

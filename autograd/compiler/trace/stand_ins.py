@@ -45,7 +45,7 @@ def _used(opaque: Opaque, *_: Any, **__: Any) -> NoReturn:
 
 for _name in """call setattr get bool len iter next getitem setitem contains enter exit eq ne lt le
 gt ge hash repr str format float int index neg abs add radd sub rsub mul rmul truediv rtruediv pow
-rpow matmul rmatmul""".split():
+rpow matmul rmatmul or ror""".split():
     setattr(Opaque, f"__{_name}__", _used)
 
 UNREAD: Any = Opaque("Code in C reads a list or a dict from outside. Give it a copy.")

@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from autograd import bytecode
 from autograd.compiler.trace.arrays import array_of, in_full
 from autograd.compiler.trace.draws import Generator
 from autograd.compiler.trace.stand_ins import Opaque, refuse
@@ -84,11 +85,6 @@ def is_pure_module(x: Any) -> bool:
     return type(x) is types.ModuleType and x.__name__.partition(".")[0] in _PURE
 
 
-def names_in(code: types.CodeType) -> set[str]:
-    inner = [names_in(x) for x in code.co_consts if type(x) is types.CodeType]
-    return set(code.co_names).union(*inner)
-
-
 def is_unchanging(x: Any) -> bool:
     if type(x) is slice:
         return all(part is None or type(part) is int for part in (x.start, x.stop, x.step))
@@ -122,8 +118,7 @@ def hidden_test(code: types.CodeType) -> str:
         "data",
     }:
         return f"{code.co_name}() may test the type of a number. Use isinstance() for that."
-    tests = {dis.opmap["IS_OP"], dis.opmap["MATCH_CLASS"]}
-    if tests.isdisjoint(code.co_code[::2]) and "dtype" not in code.co_names:
+    if not (bytecode.has(code, "IS_OP", "MATCH_CLASS") or "dtype" in names):
         return max(inner, default="")
     steps = [*dis.get_instructions(code)]
     for first, second, step in zip(steps, steps[1:], steps[2:]):
