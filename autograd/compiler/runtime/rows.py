@@ -77,8 +77,8 @@ class RowProgram:
         threads.offer(partial(task, BACK, in_use), helpers)
         task(FRONT)
         in_use.clear()  # all is done, so a helper that comes late will touch nothing
-        if job[WAITED] > MOST_WAITED + self.plan.cost * self.tile:
-            threads.were_kept_waiting(began)
+        if job[BACK]:
+            threads.report(began, job[WAITED] > MOST_WAITED + self.plan.cost * self.tile)
         return bool(job[FAILED])
 
     def _rows_for(self, operations: int) -> int:

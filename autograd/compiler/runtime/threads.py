@@ -14,7 +14,8 @@ from queue import SimpleQueue
 from threading import Thread, current_thread
 
 CAN_PAIR = hasattr(os, "sched_yield")
-_busy_until = 0.0
+LONGEST_REST = 30  # times as long as the try that failed
+_busy_until = _rest = 0.0
 
 # Waking a thread that waits is far quicker than starting one, or than a future.
 _offers: SimpleQueue[Callable[[], None]] = SimpleQueue()
@@ -30,11 +31,13 @@ def spare_cores() -> int:
     return cores() - 1 if time.perf_counter() >= _busy_until else 0
 
 
-def were_kept_waiting(since: float) -> None:
-    """Do without more threads for long enough that the next try, if it fails too, costs little."""
-    global _busy_until
+def report(since: float, were_kept_waiting: bool) -> None:
+    """How a try with more threads went. One failure may be chance; after more, they rest for ever
+    longer, so that the tries cost little."""
+    global _busy_until, _rest
     now = time.perf_counter()
-    _busy_until = now + 20 * (now - since)
+    _busy_until = now + _rest * (now - since) * were_kept_waiting
+    _rest = min(3 * _rest + 2, LONGEST_REST) if were_kept_waiting else _rest // 2
 
 
 def offer(task: Callable[[], None], helpers: int) -> None:
@@ -79,8 +82,8 @@ def pair(task: Callable[[int], None], stop: Callable[[], None]) -> None:
             other.result()
         finally:
             stop()
-    if time.process_time() - used < 1.5 * (time.perf_counter() - began) - 0.002:
-        were_kept_waiting(began)
+    if (elapsed := time.perf_counter() - began) > 0.005:  # or else it is mostly the thread's start
+        report(began, time.process_time() - used < 1.5 * elapsed)
 
 
 def _other_cores() -> set[int]:
