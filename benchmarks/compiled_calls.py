@@ -134,6 +134,13 @@ def calls():
     table("A call of jit(value_and_grad(f))", header, lines)
 
 
+def huber(m, x):
+    """JAX cannot branch on a row."""
+    if m is not autograd:
+        return m.where(abs(x) < 1, x * x / 2, abs(x) - 0.5)
+    return x * x / 2 if abs(x) < 1 else abs(x) - 0.5
+
+
 ROWS = {
     "x**3 - 2*x": (lambda m, x: x**3 - 2 * x, ()),
     "tanh(x) * exp(-x*x)": (lambda m, x: m.tanh(x) * m.exp(-x * x), ()),
@@ -141,6 +148,8 @@ ROWS = {
     "sqrt(1 + x**2) * sigmoid(x)": (lambda m, x: m.sqrt(1 + x**2) * m.sigmoid(x), ()),
     "relu(tanh(x) - 0.3) * x": (lambda m, x: m.relu(m.tanh(x) - 0.3) * x, ()),
     "atan(x) / cosh(x)": (lambda m, x: m.atan(x) / m.cosh(x), ()),
+    "Huber's loss by where": (lambda m, x: m.where(abs(x) < 1, x * x / 2, abs(x) - 0.5), ()),
+    "Huber's loss by if": (huber, ()),
     "rosenbrock, 2 inputs": (rosenbrock, (2,)),
     "waves, 5 inputs": (waves, (5,)),
 }

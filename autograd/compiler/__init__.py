@@ -1,7 +1,8 @@
 """Scalar Python, compiled to machine code. It needs the extra ``[fast]``.
 
-Each stage is a folder, and imports only those before it: trace, plan, codegen, runtime. On them
-stand jit (calls, fallback) and vmap (mapping, batch). Other packages import from here alone.
+Each stage is a folder, and imports only those before it: trace, plan, codegen, interpreter,
+runtime. On them stand jit (calls, fallback) and vmap (mapping, batch). Other packages import from
+here alone.
 """
 
 from collections.abc import Sequence

@@ -67,7 +67,7 @@ def built_in(variants: list[Any], miss: Callable[[Any, Any], Any]) -> Callable[.
 
 @cache
 def _definition() -> _Definition:
-    module = Module(entry="entry")
+    module = Module("entry")
     with module.function("follow", "ptr %variant, ptr %spent", 1, "ptr") as w:
         _Follower(w)
     with module.function("entry", "ptr %self, ptr %args, ptr %given", 1, "ptr") as w:

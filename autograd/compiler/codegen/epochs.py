@@ -50,7 +50,7 @@ class Epochs:
 
     def write(self) -> str:
         """The module. It adds up each part's loss in each epoch. One that fails is the last."""
-        module, width = Module(entry="epochs"), self.plan.layout.width
+        module, width = Module("epochs"), self.plan.layout.width
         is_stored = self.parts > 1 or self.rule.norm_place  # is the whole gradient needed first?
         direct = [] if is_stored else direct_layers(self.plan, self.batch_size, self.tile)
         emit(module, self.plan, self.tile, but=direct)

@@ -17,8 +17,8 @@ _ATTRIBUTES = 'nounwind alignstack(64) "prefer-vector-width"="512" "min-legal-ve
 class Module:
     """Functions and declarations, by name. Only the `entries` are called from outside."""
 
-    def __init__(self, *entries: str, entry: str = "") -> None:
-        self.entries = (*entries, entry)
+    def __init__(self, *entries: str) -> None:
+        self.entries = entries
         self.parts: dict[str, str] = {}
         self._helpers: dict[object, str] = {}
 

@@ -123,9 +123,15 @@ class Schedule:
         self._levels = np.zeros(size, np.int64)
         relax(self._levels, self._sources, targets, 1)
 
-        # The quicker forms of exp and its kin must not tip a comparison or a jump.
-        jumps = [name for name, op in OPS.items() if op.jump]
-        exact = columns.having(*jumps).astype(np.int64)
+        # The quicker forms of exp and its kin must not tip a comparison or a jump; nor a
+        # difference that goes straight to the end of a domain.
+        has_end = columns.having(
+            "divide", *[name for name, op in OPS.items() if op.edge or op.ends]
+        )
+        exact = np.zeros(size, np.int64)
+        exact[columns.operands[has_end, 1 * (columns.codes[has_end] == CODES["divide"])]] = 1
+        exact &= columns.having("subtract")
+        exact |= columns.having(*[name for name, op in OPS.items() if op.jump])
         exact[[*tape.inner]] = 0
         exact |= all_exact
         relax(exact, targets[::-1], self._sources[::-1], 0)

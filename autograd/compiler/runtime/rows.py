@@ -41,7 +41,7 @@ class RowProgram:
             self.tile = machine.target.widest if has_maps else width
         else:
             self.tile = width * max(2, min(8, CACHE // width // plan.slots))
-        module = Module(entry="rows")
+        module = Module("rows")
         emit(module, plan, self.tile)
         self._emit_rows(module)
         make = machine.kept if keep else machine.Code

@@ -192,24 +192,18 @@ class Symbol(Arithmetic):
         return self._apply(op, (self,))
 
     def _binary(self, other: Any, op: Op, reflected: bool = False) -> Any:
-        operands = (other, self) if reflected else (self, other)
-        if type(other) is float or type(other) is int:
-            key: Any = op, reflected, self.line, self.kind, type(other), other or str(other)
-        elif isinstance(other, Symbol):
-            key = op, reflected, self.line, self.kind, other.tape, other.line, other.kind
-        elif not is_number(other):
+        if not is_number(other):
             return NotImplemented
-        elif isinstance(other, Number) or not op.symbol:
+        operands = (other, self) if reflected else (self, other)
+        if not op.symbol or (isinstance(other, Number) and not isinstance(other, Symbol)):
             return op(*operands)
-        else:
+        if type(other) not in (float, int, Whole) or self.tape is not recording.get():
             return self._operate(op, operands)
-        if not op.symbol:
-            return op(*operands)
-        if type(self) is Symbol is type(other) or self.tape is not recording.get():
-            return self._operate(op, operands)
-        if key not in (known := self.tape.results):  # as for `step + 1`, once for each weight
-            known[key] = self._operate(op, operands)
-        return known[key]
+        # Whole numbers are slow to trace, and `step + 1` may be written once for each weight.
+        operand = (other.tape, other.line, other.kind) if type(other) is Whole else repr(other)
+        if (key := (op, reflected, self.line, self.kind, operand)) not in self.tape.results:
+            self.tape.results[key] = self._operate(op, operands)
+        return self.tape.results[key]
 
     def _operate(self, op: Op, operands: Sequence[Any]) -> Any:
         """One of Python's operators, whose result has the type that it has in Python."""
@@ -306,7 +300,7 @@ class Symbol(Arithmetic):
         return self._whole(ops.ceil(self))
 
     def __trunc__(self) -> Any:
-        return self._whole(ops.where(self < 0, ops.ceil(self), ops.floor(self)))
+        return self._whole(ops.trunc(self))
 
     def __round__(self, digits: Any = None) -> Any:
         if digits is not None:
@@ -316,9 +310,7 @@ class Symbol(Arithmetic):
             # Python rounds the exact number. Only near a half could that go another way.
             (abs(scaled % 1 - 0.5) <= abs(scaled) * 1e-15)._rarely()
             return ops.rint(scaled) / 10.0**digits
-        below = ops.floor(self)
-        rest = self - below
-        return self._whole(below + ((rest > 0.5) | ((rest == 0.5) & (below % 2 == 1))))
+        return self._whole(ops.rint(self))
 
     def __int__(self) -> int:
         return operator.index(self.__trunc__())
@@ -442,6 +434,8 @@ def _whole_result(own: Symbol, op: Op, operands: Sequence[Any], kind: type) -> A
     result = own._record(op, operands, kind)
     bounds = [x.bound if isinstance(x, Whole) else abs(int(x)) for x in operands]
     if op.name == "power":
+        if not (type(operands[1]) is int and operands[1] <= 16):  # it is more than a few products
+            result = own._record(TABLE["floor"], (result,), kind)  # ahead of a jump, all is exact
         return _in_range(result, math.inf)
     if op.name not in ("add", "subtract"):
         result = own._record(TABLE["add"], (result, 0.0), kind)  # an int is never -0

@@ -107,6 +107,15 @@ def test_a_quicker_exp_tips_no_comparison():
     assert all(compiled(xs, [*map(math.exp, xs)]))
 
 
+def test_a_quicker_exp_hides_no_division_by_zero():
+    xs = np.random.default_rng(0).normal(size=40).tolist()
+    compiled = jit(lambda xs, ys: [1 / (autograd.exp(x) - y) for x, y in zip(xs, ys)])
+    assert compiled(xs, [-1.0] * 40) == pytest.approx([1 / (math.exp(x) + 1) for x in xs])
+    for n, x in enumerate(xs):
+        with pytest.raises(ZeroDivisionError):
+            compiled(xs, [-1.0] * n + [math.exp(x)] + [-1.0] * (39 - n))
+
+
 def test_a_failure_is_not_absorbed_and_a_branch_is_guarded():
     f = Counted(lambda xs: [autograd.log(x).tanh() for x in xs] if xs[0] > 1 else xs)
     compiled = jit(f)

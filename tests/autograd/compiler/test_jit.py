@@ -353,7 +353,9 @@ def test_calls_leak_no_references():
     assert sys.getrefcount(x) == counts[1] and sys.getrefcount(Pair) < counts[2] + 10
     assert sys.getrefcount(key) < counts[0] + 10
     pair = result.pop(key)
-    assert [sys.getrefcount(pair), sys.getrefcount(pair.a), sys.getrefcount(pair.b[0])] == [2, 2, 2]
+    alone = Pair(x * 2, [x[0]])
+    counts = [[*map(sys.getrefcount, (p, p.a, p.b[0]))] for p in (pair, alone)]
+    assert counts[0] == counts[1]
 
 
 def test_threads_share_functions_and_leaves():

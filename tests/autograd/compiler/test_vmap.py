@@ -138,6 +138,7 @@ def test_too_many_paths_are_right_after_one_warning():
     assert len(caught) == 1
 
 
+@pytest.mark.usefixtures("each_way")
 @pytest.mark.parametrize(
     ("f", "rows"),
     [
@@ -149,6 +150,7 @@ def test_too_many_paths_are_right_after_one_warning():
         (lambda n: n // 2 - n % 3, np.arange(-5, 6)),
         (lambda n: 3**n % 10, [2, 33, 40]),
         (lambda n: 2**n, [3, -1]),
+        (lambda n: 3**n + (-n) ** 3, np.arange(33)),
         (lambda n: n % 10, np.array([7, 2**53 + 1])),
         (lambda n: n * n, [3, 2**31 + 1]),
         (lambda x: 0 if x < 0 else x, [-1.5, 2.5]),
