@@ -63,13 +63,18 @@ def find_members(cls: Callable[..., Any]) -> Members:
 def _constructor(cls: Callable[..., Any]) -> Members:
     """Ask for a gradient where that is optional. An empty string does for a label or children."""
     keywords: dict[str, object] = {}
-    with suppress(TypeError, ValueError):
-        for p in [*inspect.signature(cls).parameters.values()][1:]:
+    argument = ""
+    with suppress(TypeError, ValueError, IndexError):
+        parameters = [*inspect.signature(cls).parameters.values()]
+        number = next((p for p in parameters if p.name in ("data", "value", "val")), parameters[0])
+        if number is not parameters[0] or number.kind is number.KEYWORD_ONLY:
+            argument = number.name
+        for p in (p for p in parameters if p is not number):
             if re.search(r"(req\w*|needs?)_?grad|trainable", p.name) and p.default is not True:
                 keywords[p.name] = True
             elif p.default is p.empty and p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY):
                 keywords[p.name] = ""
-    return Members(cls, keywords)
+    return Members(cls, keywords, argument)
 
 
 def _attributes(node: Any, usual: str, like: str) -> Iterator[tuple[str, Any]]:

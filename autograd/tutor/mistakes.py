@@ -53,6 +53,15 @@ MISTAKES: dict[str, tuple[str, str]] = {
         "Every operand needs its share of the gradient, and backward() must be able to find it. "
         "Which ones does the result remember?",
     ),
+    "node_for_number": (
+        "A rule computes with a node where it needs that node's number",
+        "A gradient is a plain number. Which factor in that line is not?",
+    ),
+    "operands_unordered": (
+        "The operands change places from one run to the next",
+        "The rule must know which operand stood on the left. Does the place where you keep them "
+        "have an order?",
+    ),
     "swapped_partials": (
         "The partial derivatives are swapped",
         "Nudge only the left operand a little. What decides how far the result moves?",

@@ -21,6 +21,7 @@ TOLERANCE = 2e-5  # single precision passes
 ROUGH_TOLERANCE = 2e-3  # for long programs, and for slopes found by differences
 REPEATS = 48  # an order that comes up every third time is missed once in 300 million checks
 _ENDLESS = (Runaway, RecursionError)
+_BUILT_IN = {"NoneType", "int", "float", "str", "tuple", "list", "set", "function", "method"}
 
 
 class Probe(NamedTuple):
@@ -66,6 +67,7 @@ class Members:
 
     cls: Callable[..., Any]
     keywords: Mapping[str, object] = field(default_factory=dict)  # what a leaf needs besides x
+    argument: str = ""  # the keyword of x, unless that comes first
     data: str = "data"
     grad: str = "grad"
     backward: str = "{}.backward()"
@@ -79,7 +81,8 @@ class Members:
 
     @cached_property
     def make(self) -> Callable[[float], Any]:
-        return partial(self.cls, **self.keywords)
+        make = partial(self.cls, **self.keywords)
+        return (lambda x: make(**{self.argument: x})) if self.argument else make
 
     def is_node(self, x: Any) -> bool:
         """A result may be of a sister class, which keeps no gradient."""
@@ -99,7 +102,8 @@ class Members:
         """Our code in the student's words."""
         names = {"data": self.data, "grad": self.grad, **self.methods}
         more = "".join(f", {name}={x!r}" for name, x in self.keywords.items())
-        code = re.sub(r"\bValue\(([-\d.]+)\)", lambda m: f"{self.name}({m[1]}{more})", code)
+        call = f"{self.name}({self.argument}{'=' * bool(self.argument)}"
+        code = re.sub(r"\bValue\(([-\d.]+)\)", lambda m: f"{call}{m[1]}{more})", code)
         code = re.sub(r"(?<=[\w)]\.)[a-z]\w*", lambda m: names.get(m[0], m[0]), code)
         return re.sub(r"(\w+)\.backward\(\)", lambda m: self.backward.format(m[1]), code)
 
@@ -119,7 +123,7 @@ class Members:
     def __str__(self) -> str:
         """What was taken for what, or nothing if all the names are the usual ones."""
         usual = ["x.data", "x.grad", "x.backward()", *(f"x.{name}()" for name in self.methods)]
-        usual += ["Value(2.5)"] * bool(self.keywords)
+        usual += ["Value(2.5)"] * bool(self.keywords or self.argument)
         pairs = [f"{self.spell(ours)} for {ours}" for ours in usual if self.spell(ours) != ours]
         return f"Took {', '.join(pairs)}." if pairs else ""
 
@@ -227,7 +231,9 @@ class Outcome:
     def diagnosis(self, otherwise: str, leaf: str | None = None) -> Finding:
         """As `finding`, but a failure that speaks for itself is named first."""
         if self.error:
-            return self.finding(name_error(self.error))
+            return self.finding(
+                name_error(self.error, type(self.result) if self.went_backward else None)
+            )
         return self.finding("mutated_operand" if self.mutated else otherwise, leaf)
 
 
@@ -235,16 +241,19 @@ def _for_report(x: float) -> float | None:
     return float(f"{x + 0:.12g}") if math.isfinite(x) else None
 
 
-def name_error(error: BaseException) -> str:
-    """The mistake that an exception points to."""
+def name_error(error: BaseException, node: type | None = None) -> str:
+    """The mistake that an exception points to. `node` is the class, if backward() raised it."""
     if isinstance(error, Runaway):
         return "endless_loop"
     if isinstance(error, RecursionError):
         return "endless_recursion"
-    if isinstance(error, NotImplementedError):
+    if isinstance(error, NotImplementedError) or "'ellipsis'" in str(error):  # a blank left as ...
         return "missing_operation"
-    if re.match(r"unsupported operand type.*: '(int|float)' and '(?!None|int'|float')", str(error)):
-        return "missing_reflected"
+    if right := re.match(r"unsupported operand type.*: '(?:int|float)' and '(\w+)'", str(error)):
+        if node and right[1] == node.__name__:
+            return "node_for_number"
+        if not node and right[1] not in _BUILT_IN:
+            return "missing_reflected"
     # Defining __eq__, as a dataclass does, takes the hash away.
     unhashable = re.search(r"unhashable type: '(?!list|set|dict)", str(error))
     return "hash_by_data" if isinstance(error, TypeError) and unhashable else "raises"
@@ -254,11 +263,17 @@ def describe_error(error: BaseException, placed: bool = True) -> str:
     """An exception in a few words that are the same on every run."""
     if isinstance(error, _ENDLESS):
         return "never finishes"
-    places = [
-        f" (line {line}, in {frame.f_code.co_name})"
+    frames = [
+        (frame.f_code, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_code.co_filename != PROBE_FILE
         and frame.f_globals.get("__package__") != __package__
+    ]
+    # The last line in the engine's own file: that of a library would mean nothing.
+    places = [
+        f" (line {line}, in {code.co_name})"
+        for code, line in frames
+        if code.co_filename == frames[0][0].co_filename
     ]
     return f"raises {_error_text(error)}{''.join(places[-1:]) * placed}"
 

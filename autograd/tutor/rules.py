@@ -50,7 +50,9 @@ def check_slope(
     if has_own_rule and operation.name in ("x * y", "x - y", "x / y", "x ** 2"):
         # Slopes in a tuple may be paired with operands in a set, and so be swapped now and then.
         first = engine.run_in_every_order(probes[0])
-        outcomes = [first] if first.varies else [first, *outcomes[1:]]
+        if first.varies:
+            return first.diagnosis("operands_unordered")
+        outcomes[0] = first
     failures = [outcome for outcome in outcomes if outcome.failed]
     if not failures:
         # A rule that is kept on an operand does run, until a later use of that operand replaces it.

@@ -73,7 +73,7 @@ class Source:
                     cause += "; the file is not UTF-8 text, so save it as UTF-8"
                 self.problems.append(Problem("syntax error", cause, text, len(found)))
                 continue
-            for node in chain.from_iterable(map(_one_name_each, nodes)):
+            for node in chain.from_iterable(map(_one_name_each, _unguarded(nodes))):
                 changes = _changes(node, helpers)
                 found.append(Statement(len(found), node, cell, set(_binds(node)), changes))
                 if isinstance(node, ast.FunctionDef):
@@ -115,7 +115,20 @@ def _parse(text: str) -> list[ast.stmt]:
             row = min(error.lineno or 1, len(lines)) - 1
             if not (magic := _FOR_IPYTHON.match(lines[row])):
                 raise
+            while lines[row].endswith("\\") and row + 1 < len(lines):  # it goes on below
+                lines[row], row = "", row + 1
             lines[row] = f"{magic[1]}pass"
+
+
+def _unguarded(nodes: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
+    """A class may stand in ``def main():``, or under ``if __name__ == "__main__":``."""
+    for node in nodes:
+        match node:
+            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()])) | ast.FunctionDef("main"):
+                if any(isinstance(part, ast.ClassDef) for part in node.body):
+                    yield from node.body
+                    continue
+        yield node
 
 
 def _one_name_each(node: ast.stmt) -> list[ast.stmt]:

@@ -87,12 +87,13 @@ class Submission:
         chosen, others = self._choose(classes)
         if not chosen:
             chosen, others = self._choose([*self._imports()])
-        # Lines that are no Python do no harm, unless the engine may have been among them.
+        # Lines that are no Python do no harm, unless the engine or its imports were among them.
         problems = [
             (source, problem)
             for source in self.sources
             for problem in source.problems
-            if re.search(r"(?m)^\s*(class|def)\s", problem.text) or not source.statements
+            if re.search(r"(?m)^\s*(class|def|import|from)\s", problem.text)
+            or not source.statements
         ]
         for source, problem in problems:
             if not chosen or _supersedes(source, problem, chosen):
@@ -110,23 +111,31 @@ class Submission:
             raise Unmarkable("crashed", f"{self._title(chosen)} {describe_error(chosen.failure)}")
         borrowed = self._borrowing(chosen)
         drafts = next((drafts for drafts in classes if chosen in drafts), [chosen])
-        remarks = [*borrowed, *self._choice(chosen, drafts, others)]
+        # An exercise's starter code may follow the whole engine, and a library lie beside it.
+        others += [d for d in drafts[::-1] if d.size > chosen.size and self._load(d).members][:1]
+        rivals = [self._rival(other, request) for other in others[:3]]
+        remarks = [*borrowed, *self._choice(chosen, drafts, rivals)]
         remarks += [f"Left out {self._about(s, problem.cause)}" for s, problem in problems[:3]]
         if chosen.project and chosen.project.failures and not report:
             remarks.append(f"It needs {self._about(*chosen.project.failures[0])}")
         return Verdict(report, remarks, str(chosen.members or ""), bool(borrowed))
 
+    def _rival(self, other: Candidate, request: Request) -> str:
+        assert other.members
+        score = Examination(other.members, request).report().score
+        return f"{self._title(other)}, which would score {score:.0%}"
+
     def _choice(
-        self, chosen: Candidate, drafts: list[Candidate], others: list[Candidate]
+        self, chosen: Candidate, drafts: list[Candidate], rivals: list[str]
     ) -> Iterator[str]:
         """What was marked, unless that goes without saying."""
-        rivals = len(self.sources) > 1 or len(drafts) > 1 or others
-        if rivals or chosen.name != self.usual or chosen.statement.cell:
+        is_choice = len(self.sources) > 1 or len(drafts) > 1 or rivals
+        if is_choice or chosen.name != self.usual or chosen.statement.cell:
             which = "the last" if chosen is drafts[-1] else "the last that runs"
             yield (
                 f"Marked {self._title(chosen)}"
                 + f", {which} of {len(drafts)} definitions" * (len(drafts) > 1)
-                + f", and not {', '.join(map(self._title, others[:3]))}" * bool(others)
+                + f", and not {', nor '.join(rivals)}" * bool(rivals)
             )
 
     def _drafts(self, source: Source) -> list[list[Candidate]]:

@@ -326,6 +326,15 @@ RENAMINGS = {
     "rule is private": [("backward", "propagate"), (".rule", "._backward")],
     "read-only": [(".grad", "._grad"), _method("grad = property(lambda self: self._grad)")],
     "methods": [("def relu", "def ReLU"), ("def log", "def ln")],
+    "label first": [
+        ("self, data, children=()", "self, label, data, children=()"),
+        ("Value(", "Value('v', "),
+    ],
+    "keywords only": [
+        ("self, data, children", "self, *, data, children"),
+        ("Value(", "Value(data="),
+        (", (self,", ", children=(self,"),
+    ],
     "function": [("    def backward(self):", "def backward(self):")],
 }
 
@@ -380,6 +389,16 @@ FAULTY = {
         _closures(SWAP, SWAP_TOO),
         _closures(SWAP),
         edit(TAPE, ("(a, b.data), (b, a.data)", "(a, a.data), (b, b.data)")),
+    ],
+    "node_for_number": [
+        _closures(
+            ("__radd__", "radd"),
+            ("__rsub__", "rsub"),
+            ("1 + self.exp()", "self.exp() + 1"),
+            ("+= other.data * out", "+= other * out"),
+        )
+    ],
+    "operands_unordered": [
         edit(
             SLOPES,
             (

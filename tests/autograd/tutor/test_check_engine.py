@@ -45,6 +45,16 @@ def test_a_slip_with_plain_numbers_is_not_blamed_on_constants(change):
     assert mistakes(edit(engines.SLOPES, change)) == {"raises"}
 
 
+@pytest.mark.parametrize(("term", "mistake"), [("...", "missing_operation"), ("rule", "raises")])
+def test_a_term_that_is_no_number_is_not_blamed_on_a_reflected_operator(term, mistake):
+    assert mistakes(edit(CLOSURES, ("(1 - out.data ** 2) * out.grad", term))) == {mistake}
+
+
+def test_an_exception_inside_a_library_is_placed_in_the_engine():
+    source = edit(CLOSURES, ("math.tanh(self.data)", "__import__('statistics').mean([])"))
+    assert ", in tanh)" in check_engine(load(source)).findings[0].message
+
+
 def test_every_mistake_has_a_faulty_engine():
     assert FAULTY.keys() == MISTAKES.keys()
 
@@ -55,7 +65,7 @@ def test_several_faults_are_told_apart(changes, expected):
 
 
 @pytest.mark.parametrize(
-    "source", [FAULTY["swapped_partials"][3], FAULTY["wrong_order"][2], FAULTY["wrong_order"][0]]
+    "source", [FAULTY["operands_unordered"][0], FAULTY["wrong_order"][2], FAULTY["wrong_order"][0]]
 )
 def test_a_fault_that_depends_on_addresses_gets_the_same_report_each_time(source):
     assert len({check_engine(load(source)).to_json() for _ in range(3)}) == 1

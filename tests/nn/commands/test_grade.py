@@ -109,6 +109,20 @@ CASES = {
         "failed",
         ["exponent"],
     ),
+    "starter.ipynb": (
+        notebook(
+            CLOSURES,
+            CLOSURES[: CLOSURES.index("    def __mul__")]
+            + CLOSURES[CLOSURES.index("    def backward") :],
+        ),
+        "failed",
+        ["and not Value (cell 2), which would score 100%"],
+    ),
+    "lost import.ipynb": (
+        notebook("import math\nprint 'hello'", edit(CLOSURES, ("import math", ""))),
+        "failed",
+        ["Left out cell 2, line 2"],
+    ),
     "two/": ({"draft.py": FORWARD_MODE, "final.py": FAULTY}, "failed", ["and not Value (draft.py"]),
     "packed.zip": (zipped({"me/engine.py": FAULTY}), "failed", ["exponent"]),
     "uploaded/": ({"me.zip": zipped({"engine.py": CLOSURES})}, "passed", []),
