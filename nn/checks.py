@@ -9,19 +9,29 @@ from nn.data import Table, as_list, columns_of
 from nn.inventory import cannot_learn
 from nn.layers import MLP, Layer, Neuron, is_built_in, layers_of, neurons_of
 from nn.losses import LABEL_LOSSES, Loss, binary_cross_entropy, cross_entropy
-from nn.module import inventory, modules_of
+from nn.module import Module, inventory, modules_of
 from nn.optimizers import Optimizer
 
 
-def stored_results(model: Any) -> set[Value]:
-    """The results in `model` that would be weights gone wrong, if the loss used them again."""
+def check_weights(model: Any, optimizer: Any) -> set[Value]:
+    """Refuse what cannot learn. Gives the stored results, which are wrong if the loss uses them."""
     if is_built_in(model):  # which uses all of its weights
         for neuron in neurons_of(model):
             for weight in *neuron.w, neuron.b:
                 if isinstance(weight, Value) and not weight.is_leaf:
                     raise cannot_learn(inventory(model).results[weight])
         return set()
-    return set(inventory(model).results)
+    found = inventory(model)
+    if isinstance(model, Module) and (hidden := found.hidden()):
+        known = {*model.parameters(), *getattr(optimizer, "params", ())}
+        for leaf, (path, key) in hidden.items():
+            if leaf.requires_grad and leaf not in known:
+                raise ValueError(
+                    f"{path}{key} is held by a function, a class or a pandas object, so it is no "
+                    "parameter and cannot learn. Keep it, or its layer, in an attribute that "
+                    "__init__ sets. For a constant, use a plain number or requires_grad = False."
+                )
+    return set(found.results)
 
 
 def check_stored_results(model: Any, optimizer: Any, used: set[Value]) -> None:
@@ -48,6 +58,11 @@ def check_optimizer(optimizer: Any, model: Any) -> None:
 
 
 def check_inputs(model: Any, inputs: Table) -> None:
+    if isinstance(model, Module) and not callable(model):
+        raise TypeError(
+            f"{type(model).__name__} has no __call__(self, x), which is what runs a Module. If it "
+            "has a forward(), as in PyTorch, give that this name."
+        )
     if not callable(model):
         raise TypeError(
             f"The model must be a Module or a function, not {type(model).__name__}. If load() gave "

@@ -13,6 +13,7 @@ from autograd.structure import Contents, attributes, contents, is_array
 
 Place = tuple[str, Any]  # the path to a holder, with its final dot, and a key in that holder
 
+_is_leaf = vars(Value)["is_leaf"].fget  # a call is much quicker than a property, before Python 3.12
 _EMPTY = {float, int, bool, str, type(None)}
 # A class that exec() makes in a bare namespace counts as one of "builtins".
 _NO_MODELS = sys.stdlib_module_names - {"collections", "builtins"} | {
@@ -26,49 +27,71 @@ _NO_MODELS = sys.stdlib_module_names - {"collections", "builtins"} | {
 class Inventory:
     """Where `model` holds each of its ``leaves``, stored ``results`` and ``holders``, first.
 
-    `look_into` gives the contents of an item, or None to pass it by.
+    `look_into` gives the contents of an item, or None to list it among the ``others``.
     """
 
     def __init__(self, model: Any, look_into: Callable[[Any], Contents]) -> None:
         self.leaves: dict[Value, Place] = {}
         self.results: dict[Value, Place] = {}
         self.holders: dict[int, tuple[str, Any]] = {id(model): ("", model)}
-        sets, stack = [], [("", iter(look_into(model) or ()))]
+        self.others: dict[int, tuple[str, Any]] = {}
+        stack, leaves = [("", iter(look_into(model) or ()))], self.leaves
         while stack:
             path, pairs = stack[-1]
             for key, item in pairs:
                 if isinstance(item, Value):
-                    found = self.leaves if item.is_leaf else self.results
+                    found = leaves if _is_leaf(item) else self.results
                     if item not in found:
                         found[item] = path, key
-                elif type(item) in _EMPTY or id(item) in self.holders:
+                elif type(item) in _EMPTY or id(item) in self.holders or id(item) in self.others:
                     pass
                 elif (inside := look_into(item)) is not None:
                     self.holders[id(item)] = f"{path}{key}", item
                     stack.append((f"{path}{key}.", iter(inside)))
                     break
-                elif isinstance(item, (set, frozenset)):
-                    sets.append((f"{path}{key}", item))
+                else:
+                    self.others[id(item)] = f"{path}{key}", item
             else:
                 stack.pop()
-        self.unordered = [name for name, items in sets if any(map(self._is_missed, items))]
 
     def refuse_what_cannot_learn(self) -> None:
         """A weight in a set, or one that became a result, as in ``Value(1.0) * 0.1``.
 
         Any but a scaled or shifted leaf may be a mere record of the last call: `fit` can tell.
         """
-        if self.unordered:
-            raise TypeError(
-                f"{self.unordered[0]} is a set, whose weights would have no order and no names. "
-                "Keep them in a list or a dict."
-            )
+        for name, item in self.others.values():
+            if isinstance(item, (set, frozenset)) and any(map(self._is_missed, item)):
+                raise TypeError(
+                    f"{name} is a set, whose weights would have no order and no names. "
+                    "Keep them in a list or a dict."
+                )
         for result, place in self.results.items():
             while _is_arithmetic(result) and len(operands := graph.operands(result)) == 1:
                 (result,) = operands
             is_lost = result.is_leaf and result.requires_grad and result not in self.leaves
             if is_lost and self._set_by_calls().isdisjoint("{}{}".format(*place).split(".")):
                 raise cannot_learn(place)
+
+    def hidden(self) -> dict[Value, Place]:
+        """The leaves that only a function, a class or a pandas object holds for the model."""
+
+        def look_into(item: Any) -> Contents:
+            if id(item) in self.holders:
+                return None
+            if type(item) is getattr(sys.modules.get("pandas"), "Series", None):
+                return item.items() if item.dtype == object else None
+            return _enclosed_in(item) or held_by(item)
+
+        shared = {
+            f"{kind.__name__}.{name}": item
+            for own in dict.fromkeys(type(holder) for _, holder in self.holders.values())
+            for kind in own.__mro__
+            if hasattr(kind, "parameters")
+            for name, item in vars(kind).items()
+            if not isinstance(item, FunctionType) and not name.startswith("__")
+        }
+        found = Inventory(dict(self.others.values()) | shared, look_into).leaves
+        return {leaf: place for leaf, place in found.items() if leaf not in self.leaves}
 
     def _set_by_calls(self) -> set[str]:
         """The attributes that a forward pass assigns. They hold inputs or state, not weights."""
@@ -116,14 +139,21 @@ def held_by(item: Any) -> Contents:
 
 def used_by(function: Any) -> Contents:
     """What a function closes over, is bound to, or names among its globals."""
+    if not isinstance(function, FunctionType):
+        return _enclosed_in(function)
+    named = [(name, function.__globals__.get(name)) for name in names_in(function.__code__)]
+    return [*named, *(_enclosed_in(function) or ())]
+
+
+def _enclosed_in(function: Any) -> Contents:
     if isinstance(function, MethodType):
-        return enumerate([function.__self__])
+        return [("__self__", function.__self__)]
     if isinstance(function, partial):
-        return enumerate([function.func, function.args, function.keywords])
+        return [(name, getattr(function, name)) for name in ("func", "args", "keywords")]
     if not isinstance(function, FunctionType):
         return None
-    used = [*map(function.__globals__.get, names_in(function.__code__)), function.__defaults__]
-    for cell in function.__closure__ or ():
+    used = [("__defaults__", function.__defaults__)]
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
         with suppress(ValueError):  # a variable that has no value yet
-            used.append(cell.cell_contents)
-    return enumerate(used)
+            used.append((name, cell.cell_contents))
+    return used

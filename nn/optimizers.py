@@ -5,6 +5,7 @@ Each has one `rule`, a pure function that never branches on a number, so the sam
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from math import hypot, inf, isfinite
 from operator import mul
 from typing import Any, ClassVar
@@ -48,10 +49,12 @@ class Optimizer:
         if None in grads:
             olds = zip(weights, grads, *self.state)
             rows = ((w, *s) if grad is None else update(w, grad, *s) for w, grad, *s in olds)
-        columns = [*map(list, zip(*rows))]
-        if not all(all(map(isfinite, column)) for column in columns):
+        numbers, width = [*chain.from_iterable(rows)], 1 + len(self.state)
+        # A sum is the quick test, but it may overflow where none of its terms does.
+        if not isfinite(sum(numbers)) and not all(map(isfinite, numbers)):
             raise OverflowError("This step would overflow a weight. Lower the learning rate.")
-        self.commit(columns[0], columns[1:], self.steps + 1)
+        weights, *state = (numbers[column::width] for column in range(width))
+        self.commit(weights, state, self.steps + 1)
 
     def zero_grad(self) -> None:
         for parameter in self.params:

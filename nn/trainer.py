@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 from autograd import Value, total
@@ -64,16 +65,19 @@ def take_step(optimizer: Any, clip_norm: float | None) -> None:
     optimizer.step()
 
 
-def evaluate(job: Job, compiled: Any = None) -> float:
-    """The loss over all the cases, with the weights as they are."""
-    loss: float
+def evaluate(job: Job, compiled: Any = None, enough: float = inf) -> float:
+    """The loss over all the cases, with the weights as they are; or as far as makes `enough`."""
+    loss, count = 0.0, len(job.inputs) if job.mean else 1
     if compiled:
         loss = compiled.total_loss(job)
     else:
         if job.loss in LOSSES and is_built_in(job.model):
             job = replace(job, model=on_floats(job.model))
-        loss = sum(plain(on_case(loss_of, job, row)) for row in range(len(job.inputs)))
-    return loss / len(job.inputs) if job.mean else loss
+        for row in range(len(job.inputs)):
+            loss += plain(on_case(loss_of, job, row))
+            if loss > enough * count:
+                break
+    return loss / count
 
 
 def suits_every_case(job: Job) -> bool:

@@ -22,7 +22,7 @@ from nn.module import in_mode
 from nn.optimizers import Optimizer, clip_grad_norm
 from nn.progress import Progress
 from nn.shuffling import Shuffler
-from nn.trainer import Job, suits_every_case, train_epoch
+from nn.trainer import Job, evaluate, suits_every_case, train_epoch
 from nn.validation import Validation
 
 SECONDS_PER_CALL = 0.1  # machine code returns this often, for the progress bar and Ctrl-C
@@ -117,7 +117,7 @@ def fit(
         )
     pauses = callback is not None or validation is not None
     job = Job(model, loss, optimizer, inputs, targets, epochs, size, mean, pauses, clip_norm)
-    stored = checks.stored_results(model)
+    stored = checks.check_weights(model, optimizer)
     checks.check_optimizer(optimizer, model)
     checks.check_inputs(model, inputs)
     losses: list[float] = []
@@ -201,6 +201,7 @@ class _Epochs:
         self.losses, self.stored = losses, stored
         self.touched_gradients = False
         self.unreached = isinstance(job.optimizer, Optimizer)  # has no loss met a parameter yet?
+        self.start = job.optimizer.checkpoint() if isinstance(job.optimizer, Optimizer) else None
         self.epochs_per_call = 1
         self.shuffler = None
         if job.batch_size < self.rows:
@@ -230,7 +231,7 @@ class _Epochs:
         """Run one epoch. If the first fails on a row, it is undone: the data was at fault."""
         optimizer, epoch = self.job.optimizer, len(self.losses) + 1
         order = self.shuffler.order(self.earlier + epoch - 1) if self.shuffler else range(self.rows)
-        start = optimizer.checkpoint() if epoch == 1 and isinstance(optimizer, Optimizer) else None
+        start = self.start if epoch == 1 else None
         self.touched_gradients = True
         try:
             loss = train_epoch(self.job, order, self._on_piece, trainer)
@@ -258,10 +259,8 @@ class _Epochs:
         """The epochs may run out before a loss that has run away overflows."""
         if not self.losses:
             return
-        start, growth = (
-            max(abs(self.losses[0]), 1.0),
-            f"from {self.losses[0]:g} to {self.losses[-1]:g}",
-        )
+        first = self._first_loss()
+        start, growth = max(abs(first), 1.0), f"from {first:g} to {self.losses[-1]:g}"
         if self.losses[-1] > RUNAWAY * start:
             epoch = next(n for n, loss in enumerate(self.losses, 1) if loss > RUNAWAY * start)
             error = OverflowError(f"The loss grew {growth}.")
@@ -269,6 +268,20 @@ class _Epochs:
         if RISE * start < self.losses[-1] == max(self.losses):
             message = f"Training has diverged: the loss grew {growth}. Lower the learning rate."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+    def _first_loss(self) -> float:
+        """The first epoch's figure, unless the loss had already run away within that epoch."""
+        job, enough = self.job, self.losses[-1] / RUNAWAY
+        if self.start and self.shuffler and enough > 1:
+            reached = job.optimizer.checkpoint()
+            try:
+                job.optimizer.commit(*self.start)
+                with in_mode(job.model, training=False):
+                    if abs(before := evaluate(job, enough=enough)) < enough:
+                        return before
+            finally:
+                job.optimizer.commit(*reached)
+        return self.losses[0]
 
     def _on_piece(self, loss: Any, cases: int) -> bool:
         """Tell whether there is more to check in the graphs that follow."""

@@ -7,6 +7,9 @@ from nn.plot.chart import Chart, colour
 
 MARKERS = "os^Dv"
 VERBATIM = {"parse_math": False}  # a $ in a name stays a $
+# Cases may fill the whole plane, so their legend stands outside it, narrow enough for a margin.
+BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "fontsize": "small"}
+BESIDE |= {"handlelength": 0.5, "handletextpad": 0.2, "borderpad": 0}
 
 
 def paint(chart: Chart, ax: Any = None) -> Any:
@@ -45,8 +48,6 @@ def paint(chart: Chart, ax: Any = None) -> Any:
     if chart.square:
         ax.set_aspect("equal")
     if any(series.label for series in chart.series):
-        # Over areas, matplotlib finds no free place; but their top margin holds no points.
-        row = {"loc": "upper center", "ncols": 5, "handlelength": 0.5, "columnspacing": 1}
-        for text in ax.legend(**(row if chart.areas else {})).get_texts():
+        for text in ax.legend(**(BESIDE if chart.areas else {})).get_texts():
             text.set(**VERBATIM)
     return ax

@@ -419,3 +419,36 @@ def test_parameters_print_to_a_pipe_in_cp1252():
     env = os.environ | {"PYTHONIOENCODING": "cp1252"}
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, check=True)
     assert done.stdout.count(b"Value(") == 17
+
+
+@pytest.mark.parametrize(
+    ("hide", "name"),
+    [
+        (lambda w: Model(lambda self, x: w * x), "forward.w"),
+        (
+            lambda w: Model(lambda self, x: self.f(x), f=Model(lambda m, x: m.w * x, w=w).__call__),
+            "f.__self__.w",
+        ),
+        (lambda w: Model(lambda self, x: self.ws["a"] * x, ws=pd.Series({"a": w})), "ws.a"),
+        (lambda w: type("Line", (Model,), {"w": w})(lambda self, x: self.w * x), "Line.w"),
+    ],
+)
+def test_a_weight_that_parameters_cannot_find_is_named(hide, name):
+    model = hide(w := Value(1.0))
+    model.b = Value(0.0)
+    with pytest.raises(ValueError, match=f"^{name} is held by"):
+        train(model)
+    train(model, optimizer=nn.SGD([w, model.b], 0.1), epochs=1)
+    assert w.data == approx(1.8)  # the slope of the mean of (w - 3)² and (2w - 5)² is -8
+    w.requires_grad = False
+    train(model, loss=lambda output, target: nn.mse(output + model.b, target))
+    assert model.b.data > 0
+
+
+def test_a_module_with_only_a_forward_is_told_so():
+    class Torchlike(nn.Module):
+        def forward(self, x):
+            return x
+
+    with pytest.raises(TypeError, match="Torchlike has no __call__"):
+        nn.predict(Torchlike(), [1])

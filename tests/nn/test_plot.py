@@ -175,3 +175,10 @@ def test_the_gradients_of_a_model_of_your_own_stand_over_its_parts():
     ax = nn.plot.gradients(flow, Figure().subplots())
     assert [text.get_text() for text in ax.get_xticklabels()] == [part.name for part in flow]
     assert ax.lines[0].get_xydata().tolist() == [[n, f.weight_rms] for n, f in enumerate(flow)]
+
+
+def test_a_boundarys_legend_covers_no_case(ax):
+    X, y = [[k % 3, k // 3] for k in range(9)], [*range(9)]
+    nn.plot.boundary(nn.MLP(2, [9], seed=0), X, y, ax).figure.draw_without_rendering()
+    legend = ax.get_legend().get_window_extent()
+    assert ax.get_window_extent().x1 <= legend.x0 < legend.x1 <= ax.figure.bbox.x1

@@ -343,6 +343,22 @@ def test_a_loss_that_has_only_begun_to_run_away_is_pointed_out():
         train(model, [[1]], [0], optimizer=nn.SGD(model.parameters(), 10), epochs=2)
 
 
+@pytest.mark.parametrize("wrap", [lambda model: model, Wrapped])
+def test_a_blow_up_within_one_epoch_is_reported(wrap):
+    model = wrap(nn.MLP.from_weights([[[1]]]))
+    sgd = nn.SGD(model.parameters(), 10)  # each step multiplies the weight by -19
+    with pytest.raises(ArithmeticError, match=r"(?s)in epoch 1.*grew from 1 to"):
+        train(model, [[1]] * 9, [0] * 9, optimizer=sgd, epochs=1, batch_size=1)
+    assert model.parameters()[0].data == pytest.approx((-19) ** 9)
+
+
+def test_a_loss_that_was_large_from_the_start_is_no_blow_up():
+    model = nn.MLP.from_weights([[[0]]])
+    sgd = nn.SGD(model.parameters(), 0.01)
+    history = train(model, [[1]] * 9, [0] * 8 + [1e6], optimizer=sgd, epochs=1, batch_size=1)
+    assert history.loss[0] > 1e11 and model.parameters()[0].data > 1e4
+
+
 def test_squashing_twice_is_pointed_out():
     with pytest.warns(UserWarning, match='output="linear"'):
         train(nn.MLP(2, [1], output="sigmoid"), loss=nn.binary_cross_entropy)
