@@ -50,6 +50,9 @@ class Watched(ast.NodeTransformer):
         names = program.run(code, tree, __root__=self._note_root, **hooks)
         self._look(names)
         self.shown = names["__shown__"]
+        match body[-1:]:
+            case [ast.Assign([ast.Name(name)])] if self.root is None:
+                self.shown = names[name] if isinstance(names.get(name), Value) else None
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         return self._own(node, node.value) if type(node.value) is float else node

@@ -3,12 +3,15 @@
 import ast
 import io
 import linecache
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from types import ModuleType
 from typing import Any
+
+import autograd
 
 FILE = "<program>"
 MOST_PRINTED = 50_000  # characters
@@ -42,12 +45,26 @@ def describe(error: BaseException) -> dict[str, Any]:
         return {"line": error.lineno, "message": f"{type(error).__name__}: {error.msg}"}
     words = "".join(traceback.TracebackException.from_exception(error).format_exception_only())
     message = words.removeprefix(f"{type(error).__module__}.").rstrip()
+    message = message.partition(f"\nIn {FILE}, line")[0]  # the page marks that line
+    return {
+        "line": lines[-1] if lines else None,
+        "message": _advised(error, message)[:MOST_PRINTED],
+    }
+
+
+def _advised(error: BaseException, message: str) -> str:
+    """Advice that can be followed here, where nothing can be installed."""
+    name, cause = str(getattr(error, "name", "")), re.split(r"\.\s|\n", message)[0]
+    if isinstance(error, NameError) and (name == "nn" or callable(getattr(autograd, name, None))):
+        return f"{cause}. Begin with: {'from autograd ' * (name != 'nn')}import {name}"
+    if isinstance(error, ModuleNotFoundError) and name.startswith("micrograd"):
+        return f"{cause}. Here its Value is in autograd, and its MLP in nn."
     if isinstance(error, ModuleNotFoundError) or "pip install" in message:
-        message = (  # Pyodide's advice, and our own, is to install it: here that cannot be done
-            f"{message.splitlines()[0]}\nThe playground has autograd, nn and the standard library. "
+        return (
+            f"{cause}.\nThe playground has autograd, nn and the standard library. "
             "Anything else needs chalkgrad on your own computer."
         )
-    return {"line": lines[-1] if lines else None, "message": message[:MOST_PRINTED]}
+    return message
 
 
 @contextmanager

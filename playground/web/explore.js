@@ -48,16 +48,15 @@ async function run() {
   clearTimeout(timer);
   const [code, log, version] = [editor.text, edits, edits.length];
   let printed = "";
-  const slow = setInterval(() => printed && showOutput(printed), 200);
+  // A quick run replaces the last one's words at its end, with no flicker. A slow one clears them.
+  const slow = setInterval(() => log === edits && report(printed), 200);
   const onPrint = (text) => {
     printed += text;
   };
   const found = await call("explore.run", { code, chosen: state.chosen }, { onPrint });
   clearInterval(slow);
   if (!found || log !== edits) return; // other text was typed meanwhile, and runs next
-  showOutput(printed + (found.text ?? ""));
-  sayError("error", found.error);
-  editor.blame(found.error?.line);
+  report(printed + (found.text ?? ""), found.error);
   byId("explore").classList.toggle("outdated", Boolean(found.error));
   if (found.error) return;
   good = { code, leaves: found.leaves, version };
@@ -65,8 +64,10 @@ async function run() {
   show(found);
 }
 
-function showOutput(text) {
+function report(text, error) {
   const output = byId("output");
+  sayError("error", error);
+  editor.blame(error?.line);
   say("output", text);
   // A message is read from its start, and a long log from its end.
   output.scrollTop = output.scrollHeight > 2 * output.clientHeight ? output.scrollHeight : 0;

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -104,7 +105,7 @@ match pickle.loads(pickle.dumps(Point())):
         ("explain(x * x, x)", "working"),
         ("sum(x * k for k in range(3000))", "picture"),
         ("x.data", "text"),
-        ("y = x", None),
+        ("y = 2", None),
         ("y = x * x\ny.backward()\nprint(x.grad)", "stepper"),
         ("y = Value(9.0, [x])\ny._backward = lambda: None\ny.backward()", None),
         ("raise SystemExit", None),
@@ -121,11 +122,14 @@ def test_the_last_expression_is_shown(last, kind):
     [
         ("x = 1\ny = (", 2, "SyntaxError"),
         ("from autograd import *\ndef f(x):\n    return log(x)\nf(Value(-1.0))", 3, "DomainError"),
+        ("x = Value(2)", 1, "is not defined. Begin with: from autograd import Value"),
+        ("from micrograd.engine import Value", 1, "its Value is in autograd"),
         ("\nimport no_such_package", 2, "the standard library"),
         ("def f():\n    f()\nf()", 2, "RecursionError"),
     ],
 )
-def test_an_error_has_its_line(code, line, words):
+def test_an_error_has_its_line(code, line, words, monkeypatch):
+    monkeypatch.setitem(sys.modules, "micrograd.engine", None)  # as in the browser
     error = ask("explore.run", code=code)["error"]
     assert error["line"] == line and words in error["message"]
 
@@ -210,3 +214,9 @@ def test_check_names_the_mistake_of_its_example():
     mended = ask("check.examine", code=re.sub(r"grad = (\w+\.data)", r"grad += \1", code))
     assert mended["verdict"].startswith("All correct")
     assert ask("check.examine", code="\nclass Value(:")["error"]["blamed"] == 2
+
+
+def test_a_program_that_ends_by_assigning_a_value_shows_its_graph():
+    found = ask("explore.run", code=IMPORTS + "x = Value(3.0)\ny = x * x")
+    assert (found["chain"]["name"], found["chain"]["value"]) == ("x", "6.0")
+    assert "chain" not in ask("explore.run", code=IMPORTS + "x = Value(3.0)\ny = x.data")

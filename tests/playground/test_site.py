@@ -364,3 +364,12 @@ steps"""
     expect(stepper(page).locator("#planted")).to_be_attached()
     for picture in stepper(page).locator("#stage").inner_html(), saved(page, "#save"):
         assert "planted" in picture and not re.search(r"127\.0\.0\.1|fetch", picture)
+
+
+def test_a_long_run_clears_the_words_of_the_one_before(page):
+    type_in(page, "#code", "print('old')\n1 / 0")
+    expect(page.locator("#error")).to_contain_text("ZeroDivisionError")
+    type_in(page, "#code", "while True: pass")
+    expect(page.locator("#error")).to_be_hidden()
+    expect(page.locator("#output")).to_be_hidden()
+    page.click("#stop")
