@@ -58,7 +58,7 @@ class FoldedPainter(Painter):
             lines = [*(ink(row, bold=True) for row in rows), ink(size)]
         else:
             stems = list(dict.fromkeys(map(stem, nodes)))
-            title = ", ".join(filter(None, stems)) if len(stems) <= 3 else ""
+            title = ", ".join(map(legible, filter(None, stems))) if len(stems) <= 3 else ""
             lines = [ink(f"{title}: {size}" if title else size, bold=True)]
         if results and "formulas" in self.show:
             kinds = Counter(map(self.operation, results))

@@ -10,9 +10,10 @@ from autograd.operation import TABLE
 from autograd.viz.parts import parts, weight_in
 from autograd.viz.scene import Scene
 from autograd.viz.size import Size, measure
-from autograd.viz.text import SUBSCRIPTS, legible
+from autograd.viz.text import SUBSCRIPTS
 
 BANDS = 8  # the boxes that a long chain is cut into
+INDEX = SUBSCRIPTS + "0123456789,_"
 MOST_SINGLED_OUT = 4
 BOXES_PER_PART = 3  # its own, and room for those in which parts meet
 
@@ -32,7 +33,7 @@ class Folded:
 
 def stem(node: Value) -> str:
     """A label without its index: W for W₁₂."""
-    return legible(node.label).rstrip(SUBSCRIPTS + "0123456789,_") if node.label else ""
+    return str(node.label or "").rstrip(INDEX)
 
 
 def fold(scene: Scene, max_nodes: int) -> Folded:
@@ -54,9 +55,9 @@ def fold(scene: Scene, max_nodes: int) -> Folded:
     folded = Folded([[] for _ in numbers], defaultdict(list), size, named)
     for node, group in place.items():
         folded.groups[group].append(node)
-        for edge in scene.edges(node):
-            if place[edge.operand] != group:
-                folded.shares[place[edge.operand], group].append(scene.share(node, edge))
+        for edge in scene.edges(node) if operands[node] else ():
+            if (source := place[edge.operand]) != group:
+                folded.shares[source, group].append(scene.share(node, edge))
     return folded
 
 

@@ -197,6 +197,7 @@ class Painter:
             entries.append(ink("× local slope", style.QUIET))
         if "grads" in self.show:
             entries += style.sign_key("∂")
-            if any(edge.dead for node in scene.nodes for edge in scene.edges(node)):
+            gates = (node for node, record in scene.records.items() if record.op.piecewise)
+            if any(edge.dead for node in gates for edge in scene.edges(node)):
                 entries.append(ink("grey, dashed: no influence", style.DEAD))
         return [*lines, style.spread(entries)] if entries else lines

@@ -230,18 +230,15 @@ class Scene:
 
     def edges(self, node: Value) -> list[Edge]:
         """The edges from `node` to its operands in the scene."""
-        edges = self._through_inlined(node)
+        edges = self._through_inlined(node) if self._inlined else self._edges.get(node, [])
         if not self.near:
             return edges
         leaps = [leap.edge for leap in self.leaps.values()] if node is self.root else []
         return [*(edge for edge in edges if edge.operand in self.near), *leaps]
 
     def _through_inlined(self, node: Value) -> list[Edge]:
-        edges = self._edges.get(node, [])
-        if not self._inlined:
-            return edges
         found = []
-        for edge in edges:
+        for edge in self._edges.get(node, ()):
             if edge.operand not in self._inlined:
                 found.append(edge)
                 continue
