@@ -74,9 +74,10 @@ def own_loop(step: Any, units: Any, X: Any, y: Any) -> str:
         require(hasattr(step, "plan"), "The step is right. Now write @jit on the line above def.")
         with warnings.catch_warnings(record=True) as complaints:
             warnings.simplefilter("always")
-            step()
+            jit(step.__wrapped__)()  # a new one, since `step` may have given its one warning
         for complaint in complaints:
             raise Wrong(f"The step is right, but {complaint.message}")
+        step()  # so that the next cell does not time the compiling
     finally:  # a wrong step must not spoil the network
         for weight, data in zip(weights, start):
             weight.data, weight.grad = data, 0.0

@@ -351,6 +351,7 @@ ANSWERS = {
     ("7.4", "-= 0.1"): {"+= 0.1": "as it is", "-= 0.05": "as it is"},
     ("7.4", "return error.data"): {
         "return float(error.data)": RIGHT, "pass": "`return` missing", "return error": "plain number",
+        "print(); return error.data\nimport pytest; pytest.warns(RuntimeWarning, step)": "uses print()",
         "return weight.data": "Return error.data", "    return error.data": "at the very end",
     },
     ("7.5", "where(abs(miss) < 1, 0.5 * miss**2, abs(miss) - 0.5)"): {
