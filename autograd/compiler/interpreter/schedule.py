@@ -118,30 +118,21 @@ class Schedule:
 
     def _group(self, tape: Tape, columns: Columns, lines: Any, all_exact: bool) -> tuple[Any, Any]:
         """`lines` by level and by kind, and a number for each that is the same within a group."""
-        size, names = len(tape), [*CODES]
+        size = len(tape)
         targets = np.arange(size, dtype=np.int32).repeat(self._counts)
         self._levels = np.zeros(size, np.int64)
         relax(self._levels, self._sources, targets, 1)
-
-        # The quicker forms of exp and its kin must not tip a comparison or a jump; nor a
-        # difference that goes straight to the end of a domain.
-        has_end = columns.having(
-            "divide", *[name for name, op in OPS.items() if op.edge or op.ends]
-        )
-        exact = np.zeros(size, np.int64)
-        exact[columns.operands[has_end, 1 * (columns.codes[has_end] == CODES["divide"])]] = 1
-        exact &= columns.having("subtract")
-        exact |= columns.having(*[name for name, op in OPS.items() if op.jump])
-        exact[[*tape.inner]] = 0
-        exact |= all_exact
-        relax(exact, targets[::-1], self._sources[::-1], 0)
-        exact[np.array([*map(is_same_as_python, names)])[columns.codes]] = 0
 
         halves = np.zeros(size, np.int64)  # twice a small exponent
         for line, number in tape.numbers.items():
             if is_small_power(number):
                 halves[line] = 2 * number
-        halves = halves[columns.operands[:, 1]] * (columns.having("power") & (exact == 0))
+        halves = halves[columns.operands[:, 1]] * columns.having("power")
+        exact = _close_calls(tape, columns, is_polynomial=(halves > 0) & (halves % 2 == 0))
+        relax(exact, targets[::-1], self._sources[::-1], 0)
+        exact |= all_exact
+        exact[np.array([*map(is_same_as_python, [*CODES])])[columns.codes]] = 0
+        halves[exact == 1] = 0
         self._kinds = (columns.codes.astype(np.int64) << 8) + (exact << 7) + halves + 64
         keys = (self._levels << 40 | self._kinds << 24 | self._counts)[lines]
         order = keys.argsort(kind="stable")
@@ -234,6 +225,19 @@ class Schedule:
             instruction, count = Instruction("gather", self.width), len(padded) // self.width
             self._add_steps([instruction], padded, due, 0, 0, start, count, 0)
         return start
+
+
+def _close_calls(tape: Tape, columns: Columns, is_polynomial: Any) -> Any:
+    """1 for the lines that the quicker forms of exp and its kin must not tip: each comparison and
+    jump, and each difference that goes straight to the end of a domain."""
+    has_end = columns.having(*[name for name, op in OPS.items() if op.edge or op.ends])
+    marks = np.zeros(len(tape), np.int64)
+    marks[columns.operands[has_end & ~is_polynomial, 0]] = 1
+    marks[columns.operands[columns.having("divide"), 1]] = 1
+    marks &= columns.having("subtract")
+    marks |= columns.having(*[name for name, op in OPS.items() if op.jump])
+    marks[[*tape.inner]] = 0
+    return marks
 
 
 def _starts(keys: Any) -> Any:

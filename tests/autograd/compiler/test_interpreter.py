@@ -116,6 +116,11 @@ def test_a_quicker_exp_hides_no_division_by_zero():
             compiled(xs, [-1.0] * n + [math.exp(x)] + [-1.0] * (39 - n))
 
 
+def test_squares_of_differences_keep_the_quicker_form():
+    compiled = jit(lambda xs: [(1 - x**2) ** 2 / (x**0.5 + 1e-8) for x in xs])
+    assert "exactly" not in str(compiled.plan([0.5] * 9))
+
+
 def test_a_failure_is_not_absorbed_and_a_branch_is_guarded():
     f = Counted(lambda xs: [autograd.log(x).tanh() for x in xs] if xs[0] > 1 else xs)
     compiled = jit(f)
