@@ -108,6 +108,13 @@ class Examination:
             self.notes.append(f"Mend the above, and these can be examined: {', '.join(waiting)}.")
         if absent := [op.name for op in OPERATIONS if self._is_excused(op)]:
             self.notes.append(f"Not written, and not counted: {', '.join(absent)}.")
+        methods = [op for op in OPERATIONS if op.name.endswith("()") and op not in self.counted]
+        if odd := [
+            op.name
+            for op in methods
+            if op.method in vars(self.kind) and not self._has(self.kind, op)
+        ]:
+            self.notes.append(f"Not examined, since they cannot be called so: {', '.join(odd)}.")
         notes = [*filter(None, [str(self.members)]), *map(self.members.spell, self.notes)]
         score = self._score() if findings else 1.0
         return EngineReport(score, findings, [op.name for op in self.counted], notes)
@@ -220,6 +227,10 @@ class Examination:
                 f"{', '.join(stranded)}."
             )
         if not self._findings():
+            if nodes := [op.name for op in basic if engine.run(self.probes[op][0]).node_grads]:
+                self.notes.append(
+                    f"These leave a node in .grad, where a number is usual: {', '.join(nodes)}."
+                )
             usable = [op for op in self.counted if self._on_results(op) and op.name != "x ** y"]
             passes["combinations"] = check_combinations(engine, usable)
 

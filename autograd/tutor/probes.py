@@ -153,6 +153,7 @@ class Outcome:
     value: float = math.nan
     grads: dict[str, float] = field(default_factory=dict)
     root_grad: float = math.nan
+    node_grads: bool = False  # a leaf's gradient is a node, though the root's is a plain number
     mutated: dict[str, float] = field(default_factory=dict)
     error: BaseException | None = None
     went_backward: bool = False
@@ -381,6 +382,8 @@ class Engine:
                 members.run("out.grad = 1.0; " * self.seeded + "out.backward()", names)
                 outcome.grads = {name: members.grad_of(leaf) for name, leaf in leaves.items()}
                 outcome.root_grad, outcome.written = members.grad_of(out), written()
+                top, *rest = (getattr(x, members.grad, 0.0) for x in (out, *leaves.values()))
+                outcome.node_grads = type(top) in (int, float) and type(out) in map(type, rest)
             data = {name: members.data_of(leaf) for name, leaf in leaves.items()}
             outcome.mutated = {name: x for name, x in data.items() if not close(x, point[name])}
 

@@ -73,7 +73,7 @@ def check_slope(
         # The rule ran and added nothing: it looked at some gradient other than the result's.
         return first.finding("wrong_gate" if operation.family == "relu" else "missing_upstream")
     for leaf in first.lost_leaves:
-        if not any(outcome.grads[leaf] for outcome in outcomes):
+        if leaf not in spied.written and not any(outcome.grads[leaf] for outcome in outcomes):
             return first.finding("operand_left_out", leaf)
     return first.finding(name_wrong_slope(operation, outcomes))
 

@@ -55,6 +55,23 @@ def test_an_exception_inside_a_library_is_placed_in_the_engine():
     assert ", in tanh)" in check_engine(load(source)).findings[0].message
 
 
+def test_a_rule_that_adds_zero_is_not_said_to_forget_its_operand():
+    slip = "other.data * out.grad", "other.grad * out.grad"
+    assert mistakes(edit(CLOSURES, slip)) == {"wrong_slope"}
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (("def relu(self)", "def relu(self, x)"), "cannot be called so: x.relu()."),
+        (("+= other.data * out", "+= other * out"), "where a number is usual: x * y."),
+    ],
+)
+def test_an_oddity_that_costs_nothing_gets_a_note(change, words):
+    report = check_engine(load(edit(CLOSURES, change)))
+    assert report and report.notes[0].endswith(words)
+
+
 def test_every_mistake_has_a_faulty_engine():
     assert FAULTY.keys() == MISTAKES.keys()
 
