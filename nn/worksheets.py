@@ -135,11 +135,11 @@ class Worksheet:
             *self._backward(answered=False),
         ]
         most_paths = math.prod(len(layer.units) for layer in self._trace.layers[1:])
-        for name, paths in zip(self.asked, [1, most_paths]):
+        for part, name, paths in zip("ab", self.asked, [1, most_paths]):
             shape = "a product" if paths == 1 else "a sum over its paths, each a product"
             task = f"Write ∂E/∂{name} as {shape} of local slopes: in symbols, and then in numbers."
             room = min(3 + 3 * paths, 15)
-            sections.append(Section(f"3. The chain rule for {name}", task, room=room))
+            sections.append(Section(f"3{part}. The chain rule for {name}", task, room=room))
         task = f"Take a step of gradient descent at the rate {self.rate:g}. Give the new "
         blanks = [[(f"new {name}", "") for name in self.asked]]
         sections.append(
@@ -152,10 +152,10 @@ class Worksheet:
     def key(self) -> Page:
         derivations = [
             Section(
-                f"3. The chain rule for {name}",
+                f"3{part}. The chain rule for {name}",
                 working=as_text(autograd.explain(self.root, name, DIGITS).equations()),
             )
-            for name in self.asked
+            for part, name in zip("ab", self.asked)
         ]
         updates = []
         for name, value, _ in self._asked:
