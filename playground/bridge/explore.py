@@ -34,7 +34,7 @@ class _Outcome:
             self.scene = self.shown.scene
 
     def _draw(self, root: Value) -> None:
-        self.program.label()
+        self.program.label(root)
         try:
             self.shown = stepper(root)
         except ValueError:

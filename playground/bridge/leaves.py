@@ -49,6 +49,7 @@ class Watched(ast.NodeTransformer):
         hooks = {"__floats__": self.floats, "__made__": self._note, "__look__": self._look}
         names = program.run(code, tree, __root__=self._note_root, **hooks)
         self._look(names)
+        self.has_an_f = "f" in names
         self.shown = names["__shown__"]
         match body[-1:]:
             case [ast.Assign([ast.Name(name)])] if self.root is None:
@@ -101,12 +102,14 @@ class Watched(ast.NodeTransformer):
     def _look(self, names: dict[str, Any]) -> None:
         self.paths.append(_paths(names))
 
-    def label(self) -> None:
+    def label(self, root: Value) -> None:
         """Give each Value that has no label the first name that the program had for it."""
         for paths in self.paths:
             for value, path in paths.items():
                 if not value.label and "." not in path and len(path) <= LONGEST_LABEL:
                     value.label = path
+        if self.has_an_f and not root.label:  # a picture would call it f, even if it is grad(f)(x)
+            root.label = "result"
 
     def places(self, scene: Scene, leaves: list[Value]) -> dict[Value, Place]:
         """For each leaf: its own literal, the argument of its Value(...), or else a new line."""

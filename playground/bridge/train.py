@@ -46,9 +46,11 @@ class _Training:
         due = self.X and not self.failure and epochs > len(self.losses)
         if due and self._fit(epochs, perf_counter() + seconds):
             # fit judges a call by itself. One call for all the epochs says what the program would.
-            epochs = len(self.losses) + (not self._has_run_away())
-            self._start()
-            self.failure, self.failed_at = self._fit(epochs, inf), epochs
+            for count in len(self.losses), len(self.losses) + 1:  # after an epoch, or within one
+                self._start()
+                self.failure, self.failed_at = self._fit(count, inf), count
+                if self.failure:
+                    break
 
     def _fit(self, epochs: int, deadline: float) -> str:
         """What went wrong, if anything."""

@@ -220,3 +220,13 @@ def test_a_program_that_ends_by_assigning_a_value_shows_its_graph():
     found = ask("explore.run", code=IMPORTS + "x = Value(3.0)\ny = x * x")
     assert (found["chain"]["name"], found["chain"]["value"]) == ("x", "6.0")
     assert "chain" not in ask("explore.run", code=IMPORTS + "x = Value(3.0)\ny = x.data")
+
+
+def test_a_derivative_of_f_is_not_called_f():
+    found = ask("explore.run", code=IMPORTS + "f = lambda x: x**3\nx = Value(1.0)\ngrad(f)(x)")
+    assert found["chain"]["paragraphs"][-1][-1][0] == "∂result/∂x"
+
+
+def test_a_blow_up_within_the_first_epoch_stops_there():
+    found = ask("train.frame", settings=USUAL | {"rate": "500"}, epochs=1)
+    assert found["epochs"] == 1 and "diverged in epoch 1" in found["failure"]
