@@ -7,7 +7,6 @@ operands have been stored, and nothing recurses.
 
 from __future__ import annotations
 
-import copyreg
 import threading
 import weakref
 from copy import deepcopy
@@ -55,7 +54,7 @@ class _Copying:
     def __copy__(self: Any) -> Any:
         if current_scope.get():
             return _same_number(self)
-        twin = Value.__new__(type(self))
+        twin = _blank(type(self))
         twin.__setstate__(self.__getstate__())
         return twin
 
@@ -65,7 +64,7 @@ class _Copying:
             of_a_model = hasattr(type(next(iter(memo.values()), None)), "parameters")
             if not (of_a_model and self.is_leaf) or scope.varies(self):
                 return _same_number(self)
-        twin = memo[id(self)] = Value.__new__(type(self))
+        twin = memo[id(self)] = _blank(type(self))
         twin.__setstate__(deepcopy(self.__getstate__(), memo))
         return twin
 
@@ -75,7 +74,7 @@ class _Copying:
                 "Pickling would cut this Value off from the input that is being differentiated. "
                 "To copy it, use copy.deepcopy; to record its number, pickle its .data."
             )
-        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
+        return _blank, (type(self),), self.__getstate__()
 
     # The state is a released format. Its last five items are, by the kind of node:
     #
@@ -119,6 +118,11 @@ class _Copying:
         else:
             self._left_data, self._right_data = x, y
             _, self._left_slope, self._right_slope = op.evaluate(left, x, right, y)
+
+
+def _blank(kind: type[Value]) -> Value:
+    """Pickles name this function, so it must stay."""
+    return Value.__new__(kind)
 
 
 def _same_number(value: Value) -> Value:

@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Sequence
 from operator import mul
+from types import FrameType
 from typing import Any
 
 from autograd.arithmetic import COMPARISONS, give_operators
 from autograd.bytecode import is_searching
 from autograd.caller import current_attempt
-from autograd.context import printable, tie_listener
+from autograd.context import current_scope, printable, tie_listener
 from autograd.engine import Value
 from autograd.graph import Many
 from autograd.operation import TABLE, Number, Op, add_up, as_number, is_number, plain
@@ -23,6 +24,16 @@ def extend_value(members: type) -> type:
         if name == "_rank" or callable(member) or isinstance(member, property):
             setattr(Value, name, member)
     return members
+
+
+def _seeks_a_node(frame: FrameType, *values: Value) -> bool:
+    """Under grad, code that was written for floats seeks a number, unless it is among weights."""
+    if not is_searching(frame):
+        return False
+    scope = current_scope.get()
+    if not (scope and current_attempt.get()) or {"Value", "_prev"} & {*frame.f_code.co_names}:
+        return True
+    return all(v.is_leaf and not scope.varies(v) for v in values)
 
 
 @extend_value
@@ -80,7 +91,7 @@ class _Operators:
     def __eq__(self: Any, other: Any) -> Any:
         """A search of a list also asks this, but it is looking for a node, as in a set."""
         twins = isinstance(other, Value) and (self.data == other.data) is not False
-        if twins and other is not self and is_searching(sys._getframe(1)):
+        if twins and other is not self and _seeks_a_node(sys._getframe(1), self, other):
             return False
         return self._compare(EQUAL, other)
 

@@ -12,9 +12,10 @@ from autograd import careful, graph
 from autograd.calculus import sweep
 from autograd.context import Scope, one_at_a_time, tie_listener
 from autograd.engine import Value, propagate, topological_order
-from autograd.operation import Function, Op
+from autograd.operation import TABLE, Function, Op
 
 FlatFunction = Callable[[list[Value]], list[Any]]
+_SIGN = TABLE["sign"]
 
 
 class Evaluation:
@@ -39,8 +40,11 @@ class Evaluation:
         finally:
             tie_listener.reset(token)
         self.nodes, self.leaves = self.order(self.outputs)
+        self.signs: list[Any] = []  # the operands of sign(), which is a comparison in all but name
         for node in self.nodes:
-            if type(node._rule) is graph.Many and graph.is_by_hand(node):
+            if (rule := node._rule) is _SIGN:
+                self.signs.append(node._left)
+            elif type(rule) is graph.Many and graph.is_by_hand(node):
                 graph.refuse_closure()
         if self.leaves and not self.scope.leaves.issuperset(map(id, self.leaves)):
             self.open = True

@@ -15,6 +15,7 @@ from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 from autograd import graph
+from autograd.arithmetic import COMPARISONS
 from autograd.calculus.evaluation import Evaluation, FlatFunction
 from autograd.calculus.series import Series
 from autograd.context import Scope, tie_listener
@@ -30,7 +31,7 @@ ALONE = 8  # up to this many inputs are also stepped one by one, so that the mes
 Test = tuple[Op, Value, Any]  # a comparison that the function made
 
 
-def margin_of(x: Any, y: Any) -> float:
+def _margin(x: Any, y: Any) -> float:
     """A quick guess at the step that would overturn a comparison; 0 if there is no telling."""
     a, b = x.data, y.data if isinstance(y, Value) else y
     if type(a) is not float or type(b) is not float:
@@ -41,13 +42,27 @@ def margin_of(x: Any, y: Any) -> float:
     return abs(ratio - 1) if 0.02 < abs(ratio) < 50 and ratio != -1 and abs(b) > 0.02 else 0.0
 
 
-def worth_replaying(close: Sequence[Any], scope: Scope) -> list[Test]:
-    """Those made in `scope`, unless their margins are spread as evenly as those of a network."""
-    margins = sorted([item[1] for item in close if item[0] is scope])
-    bunched = (bisect(margins, step) - 1 > len(margins) * 2 * step / WIDE for step in (1e-3, 0.02))
-    if margins and (margins[0] == 0 or any(bunched)):
-        return [item[2:] for item in close if item[0] is scope]
-    return []
+def suspects(tests: list[Test], signs: Sequence[Value]) -> list[list[Test]]:
+    """The groups of comparisons that are worth replaying.
+
+    One is those that may be near, unless their margins are spread as evenly as in a network. The
+    other is the last two, which may have ended a search in equal steps, as in ``while y > 0``.
+    """
+    if signs:
+        tests = [(COMPARISONS["greater"], x, 0.0) for x in signs] + tests
+    close, margins, groups = [], [], []
+    for test in tests:
+        if (margin := _margin(test[1], test[2])) < WIDE:
+            close.append(test)
+            margins.append(margin)
+    if margins:
+        margins.sort()
+        bunched = (bisect(margins, x) - 1 > len(margins) * 2 * x / WIDE for x in (1e-3, 0.02))
+        if margins[0] == 0 or any(bunched):
+            groups.append(close)
+    if len(tests) > 50 and tests[-1][0] is tests[-2][0]:
+        groups.append(tests[-2:])
+    return groups
 
 
 class Trend(NamedTuple):
@@ -64,17 +79,20 @@ class _Endless(BaseException):
 
 
 class Steps:
-    """Real steps from `run`, a call of `function` that made the comparisons `tests`."""
+    """Real steps from `run`, a call of `function` that made these `groups` of comparisons."""
 
-    def __init__(self, function: FlatFunction, run: Evaluation, tests: Sequence[Test]) -> None:
+    def __init__(self, function: FlatFunction, run: Evaluation, groups: list[list[Test]]) -> None:
         self.function, self.run = function, run
-        self.patience = 10_000 + 10 * (len(tests) + len(run.nodes))
+        self.patience = 10_000 + 10 * len(run.nodes)  # comparisons, in a real step
         self.directions: list[dict[int, float]] = []
-        self._find_directions(tests)
+        for tests in groups:
+            if not self.directions:
+                self._find_directions(tests)
 
     def _find_directions(self, tests: Sequence[Test]) -> None:
         """Those of the inputs behind the near comparisons, if there are such on both sides."""
         nodes, leaves = self.run.order(x for t in tests for x in t[1:] if isinstance(x, Value))
+        self.patience += 10 * (len(tests) + len(nodes))
         if any(isinstance(x.data, Series) for x in self.run.inputs + leaves):
             return  # this is a call beside a tie, and the call at the tie itself was examined
         # Uneven shares, lest a ratio of two inputs stay as it is.

@@ -65,7 +65,7 @@ def find_root(f: Function, start: Any = None, *, bracket: Sequence[Any] | None =
     # Each step of x - J⁻¹ f(x), with J held as it is, makes one more order of derivative exact:
     # the first is the implicit function theorem. No more can be asked for than there are calls of
     # grad around this one, and then backward().
-    xs = [*map(Value, root.x)]
+    xs = [Value(x, label="root") for x in root.x]
     for _ in range(_depth() + 1 + root.series_terms):
         residuals = call(xs)
         xs = [x - dot(row, residuals) for x, row in zip(xs, inverse)]

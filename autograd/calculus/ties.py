@@ -5,13 +5,13 @@ from __future__ import annotations
 import linecache
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from types import FrameType
 from typing import Any, NamedTuple
 
 from autograd import graph
 from autograd.calculus.evaluation import Evaluation
-from autograd.calculus.iterations import WIDE, margin_of
 from autograd.context import Scope, current_scope, tie_listener
 from autograd.engine import Value
 from autograd.operation import TABLE, Number, Op, plain
@@ -46,14 +46,12 @@ class Ties:
 
     def __init__(self) -> None:
         self.found: list[Tie] = []
-        self.close: list[Any] = []  # comparisons that may be near a tie: (scope, margin, op, x, y)
+        self.comparisons: dict[Scope | None, list[Any]] = defaultdict(list)  # tied or not
         self.enclosing: Any = tie_listener.get()
 
     def __call__(self, op: Op, operands: Sequence[Any], condition: Any) -> None:
         if not op.arity and not op.gradient:
-            x, y = operands
-            if (margin := margin_of(x, y)) < WIDE:
-                self.close.append((current_scope.get(), margin, op, x, y))
+            self.comparisons[current_scope.get()].append((op, operands[0], operands[1]))
             if condition is False:
                 return
         elif op is _POWER and not isinstance(n := operands[1], Value):

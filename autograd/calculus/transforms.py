@@ -9,7 +9,7 @@ from autograd.calculus import refusals, sweep
 from autograd.calculus.call import Argnums, Call
 from autograd.calculus.chain import Cone
 from autograd.calculus.evaluation import Evaluation, as_value
-from autograd.calculus.iterations import Steps, worth_replaying
+from autograd.calculus.iterations import Steps, suspects
 from autograd.calculus.sides import Side, judge
 from autograd.calculus.ties import Ties
 from autograd.context import Scope, tie_listener
@@ -114,9 +114,10 @@ def _differentiate(call: Call, strict: bool) -> Derivatives:
     run = Evaluation(call, call.point, ties or tie_listener.get())
     if run.open and run.leaves:
         _check_use_of_arguments(call, run)
-    if not (ties and ties.close and (tests := worth_replaying(ties.close, run.scope))):
+    compared = ties and (ties.comparisons or run.signs)
+    if not (ties and compared and (groups := suspects(ties.comparisons[run.scope], run.signs))):
         return _by_the_graph(call, run, ties)
-    steps = Steps(call, run, tests)
+    steps = Steps(call, run, groups)
     try:
         found = _by_the_graph(call, run, ties)
     except UndefinedDerivative as error:

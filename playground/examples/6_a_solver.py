@@ -1,7 +1,7 @@
 # A solver
 # Kepler's equation has no formula for E. The
 # graph is one step of Newton's method, from
-# the root u₁ that was found. Its slopes are
+# the root that was found. Its slopes are
 # those of the exact root.
 from autograd import Value, find_root, sin
 

@@ -105,6 +105,19 @@ def test_searches_go_by_identity():
     assert [id(v) for v in biases] == [id(a), id(c)]
 
 
+def test_under_grad_code_for_floats_searches_by_number():
+    def distinct(x):
+        seen = []
+        for y in x * 2, x + x, x * 3:
+            if y not in seen:
+                seen.append(y)
+        return sum(seen) * seen.index(3 * x)
+
+    assert value_and_grad(distinct)(1.5) == (distinct(1.5), 5)
+    weights = [Value(0.0), Value(0.0)]
+    assert grad(lambda x: x * weights.index(weights[1]))(1.0) == 1
+
+
 def test_comparisons_still_go_by_data():
     a, b = Value(1), Value(1)
     assert a == b and [a] == [b] and operator.eq(a, b) and not a != b  # noqa: SIM202

@@ -28,7 +28,7 @@ def ask(name, **arguments):
 
 def editable(found):
     """All the leaves but the root that a solver found."""
-    return [leaf for leaf in found["leaves"] if leaf["place"] or leaf["name"] != "u₁"]
+    return [leaf for leaf in found["leaves"] if leaf["place"] or leaf["name"] != "root"]
 
 
 def numbers(found):

@@ -65,6 +65,13 @@ def without_branches(a, tol):
     return low
 
 
+def by_signed_steps(a, tol):
+    x, step = 2.0, 1.0
+    while step > tol:
+        x, step = x - step * sign(x * x - a), step / 2
+    return x
+
+
 def golden_section(a, tol):
     def f(x):
         return x * x / 2 - a * log(x)
@@ -101,7 +108,9 @@ def refusals(f, *options, count=60):
     return refused / count
 
 
-@pytest.mark.parametrize("f", [bisection, by_residuals, by_signs, without_branches, golden_section])
+@pytest.mark.parametrize(
+    "f", [bisection, by_residuals, by_signs, by_signed_steps, without_branches, golden_section]
+)
 @pytest.mark.parametrize("tol", [1e-3, 1e-6, 1e-14])
 def test_the_slope_of_a_bracketing_method_is_refused(f, tol):
     assert refusals(f, tol) >= 0.95  # at some points the program's slope happens to be right
@@ -154,6 +163,18 @@ def test_however_its_end_is_tested(unfinished):
 def test_a_bisection_that_hits_its_root_exactly_is_refused():
     with pytest.raises(UndefinedDerivative, match="find_root"):
         grad(lambda a: by_residuals(a, 1e-17))(math.exp(1.5) - 1)
+
+
+def test_a_search_in_equal_steps_is_refused():
+    def time_of_fall(height):
+        speed, time = 0.0, 0.0
+        while height > 0:
+            speed += 9.8e-3
+            height, time = height - speed * 1e-3, time + 1e-3
+        return time
+
+    with pytest.raises(UndefinedDerivative, match=r"slope 0,.* give 0\.0[5-8]"):
+        grad(time_of_fall)(10.0)
 
 
 def test_rounding_that_only_tidies_a_result_is_refused():
