@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from opcode import opmap, opname
 from types import CodeType, FrameType
 
@@ -10,6 +11,8 @@ SEARCHES = {"index", "remove", "count", "contains", "__contains__", "indexOf", "
 _JUMPS = bytes(step for name, step in opmap.items() if name.startswith("POP_JUMP"))
 _DISPLAYS = [name for name in opmap if name.endswith(("_MAP", "BUILD_SET"))]
 _MAKE_FLOATS = {"math", "tolist", "item"}
+_TELL = {"type", "__class__", "hasattr", "dtype", "ThreadPoolExecutor"}
+_BROAD_ERRORS = {"BaseException", "Exception", "TypeError", "AttributeError", "ValueError"}
 
 
 def parts(code: CodeType) -> Iterator[CodeType]:
@@ -35,11 +38,16 @@ def attributes_set_by(code: CodeType) -> set[str]:
     return {step.argval for step in dis.get_instructions(code) if step.opname == "STORE_ATTR"}
 
 
+def _steps(code: CodeType) -> list[tuple[int, int]]:
+    """Each instruction with its argument, less the interpreter's caches."""
+    return [step for step in zip(code.co_code[::2], code.co_code[1::2]) if step[0]]
+
+
 def converts(code: CodeType) -> bool:
     """Does it call float(), other than on a constant such as "inf"?"""
     if "float" not in code.co_names:
         return False
-    steps = [step for step in zip(code.co_code[::2], code.co_code[1::2]) if step[0]]
+    steps = _steps(code)
     call = opmap["LOAD_GLOBAL"], (2 * code.co_names.index("float") + 1) % 256
     after = [(b[0], c[0]) for a, b, c in zip(steps, steps[1:], steps[2:]) if a == call]
     return any(opname[b] != "LOAD_CONST" or "CALL" not in opname[c] for b, c in after)
@@ -61,6 +69,26 @@ def tests_a_dtype(code: CodeType) -> bool:
     names = {*code.co_names}
     tests = {"issubdtype", "kind", "float", "float64"}
     return "dtype" in names and "object" not in names and not tests.isdisjoint(names)
+
+
+def can_tell_a_float(code: CodeType) -> bool:
+    """Might it test a type by other means than isinstance, hide an error, or add up booleans?"""
+    names = {*code.co_names}
+    if names & _TELL or (names & _BROAD_ERRORS and has(code, "CHECK_EXC_MATCH")):
+        return True
+    steps = [(opname[step], argument) for step, argument in _steps(code)]
+    return any(
+        (a, b) == ("PUSH_EXC_INFO", "POP_TOP") or (a, b, kind) == ("COMPARE_OP", "BINARY_OP", 0)
+        for (a, _), (b, kind) in pairwise(steps)  # a bare except; ... + (x > y)
+    )
+
+
+def stores_outside(code: CodeType) -> bool:
+    """Does it assign to a global, a nonlocal or an attribute, or add to a list?"""
+    if code.co_name == "__init__":
+        return False
+    is_nonlocal = code.co_freevars and has(code, "STORE_DEREF")
+    return bool(is_nonlocal or "append" in code.co_names or has(code, "STORE_GLOBAL", "STORE_ATTR"))
 
 
 def searches(code: CodeType) -> bool:

@@ -31,7 +31,8 @@ def _cut() -> Exception:
     frame = sys._getframe(2)
     name, inside = called_name(frame), current_scope.get()
     home = getattr(frame.f_globals.get(name), "__module__", None)
-    if name == "complex" or home == "cmath" or (home is None and "cmath" in frame.f_code.co_names):
+    modules = {"math", "cmath"}.intersection(frame.f_code.co_names)
+    if name == "complex" or home == "cmath" or modules == {"cmath"}:
         return refusal(f"{name}() {_LOSES}", remedy_for([], "complex"))
     if name in MATH and hasattr(math, name):
         if is_installed(frame.f_code) and not inside:
@@ -39,8 +40,8 @@ def _cut() -> Exception:
         method = f"x.{name}(), or " if name in TABLE and TABLE[name].arity == 1 else ""
         return refusal(f"math.{name}() {_LOSES}", f"Use {method}`from autograd import math`.")
     if is_installed(frame.f_code):
-        modules = [line[0].f_globals.get("__name__", "") for line in calling_lines()]
-        remedy = remedy_for(modules) if inside else _THROUGH_GRAD
+        through = [line[0].f_globals.get("__name__", "") for line in calling_lines()]
+        remedy = remedy_for(through) if inside else _THROUGH_GRAD
     elif is_storing(frame) or name in ("array", "asarray", "astype", "full", "fromiter"):
         return refusal(f"An array of floats {_LOSES}", "Make the array with dtype=object.")
     elif name in ("float", "int", "round"):

@@ -13,7 +13,7 @@ from typing import Any
 from autograd import ops
 from autograd.caller import OWN_RULE, refusal
 from autograd.context import tie_listener
-from autograd.operation import TABLE, Function, Number, Op, as_function, plain
+from autograd.operation import TABLE, Function, Number, Op, as_function, as_number, plain
 from autograd.ops import exp, lgamma, log, log1p, where
 
 normal_cdf, normal_density = (as_function(TABLE[f"normal_{name}"]) for name in ("cdf", "density"))
@@ -144,7 +144,7 @@ _SHARED: dict[str, Function] = {name: getattr(ops, name) for name in _ROWS.split
 # By the name in `math`. Its floor, ceil, trunc, prod and sumprod take any kind of number as it is.
 MATH = {name: f for name, f in _SHARED.items() if name not in ("floor", "ceil", "trunc")} | {
     "log": lambda x, base=None: log(x) if base is None else log(x) / log(base),
-    "pow": ops.power,
+    "pow": lambda x, y: ops.power(as_number(x, "pow"), y),
     "remainder": lambda x, y: x - y * ops.rint(x / y),
     "fma": lambda x, y, z: x * y + z,
     "ulp": lambda x: math.ulp(plain(x)),

@@ -76,7 +76,11 @@ def apply_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
             if not is_number(x):
                 break
         else:
-            result = function(*[x if isinstance(x, Number) else float(x) for x in inputs])
+            xs = [x if isinstance(x, Number) else float(x) for x in inputs]
+            try:
+                result = function(*xs)
+            except DomainError:
+                result = _or_nan(ufunc, function, *xs)
             return numpy.bool_(result) if type(result) is bool else result
     # Inside an array of objects, a Value does not bring NumPy back here.
     arrays = [numpy.array(x, dtype=object) if isinstance(x, Number) else x for x in inputs]

@@ -4,11 +4,13 @@ following.py    `follow`, which calls such code, and remembers what it needed. S
 reach.py        finds the names by which it can get at math or NumPy
 rebinding.py    lends those names to substitutes, and gives them back
 attempt.py      one call, and the refusals that it runs into
+afterwards.py   sees that the call took the path of floats, and left floats behind
 passing.py      how a Value passes for a float: by type, in a set, to NumPy
 substitutes.py  what stands in for each function and module
 arrays.py       the same for NumPy and SciPy, by the rules in array_rules.py and matrices.py
 """
 
 from autograd.foreign.following import follow as follow
+from autograd.foreign.rebinding import original_at as original_at
 from autograd.foreign.substitutes import number_array as number_array
 from autograd.foreign.substitutes import substitute as substitute

@@ -175,7 +175,7 @@ RULES: dict[str, dict[str, Function]] = {
     "scipy.special": {
         "logsumexp": _logsumexp,
         "polygamma": lambda n, x: _each(lambda n, x: ops.polygamma(int(n), x), n, x),
-        "factorial": lambda n: _each(lambda n: ops.gamma(n + 1), n),
+        "factorial": lambda n: _each(lambda n: 0.0 if n < 0 else ops.gamma(n + 1), n),
         "log_softmax": _log_softmax,
         "softmax": lambda x, axis=None: _each(ops.exp, _log_softmax(x, axis)),
     },

@@ -27,7 +27,7 @@ _CONVERTERS = set("array asarray asanyarray ascontiguousarray asarray_chkfinite 
 _MAKERS = set("array zeros ones empty full eye identity zeros_like ones_like empty_like".split())
 _MAKERS |= {"full_like"}
 # NumPy's own are right and quicker, but on objects they branch, and lose a NaN.
-_ONLY_CHOOSE = {"max", "amax", "min", "amin", "maximum", "minimum", "clip", "where"}
+_ONLY_CHOOSE = {"maximum", "minimum", "clip"}
 
 
 def substitute(thing: Any, bold: bool) -> Any:
@@ -48,18 +48,18 @@ def _rule_for(function: Any) -> Function | None:
 
 def _are_ordinary(arguments: Any) -> bool:
     """Are they numbers and plain arrays, with no NaN and nothing traced?"""
-    whole = 0.0
-    for x in arguments:
-        if type(x) is np.ndarray and x.dtype == object:
-            items = [v.data if type(v) is Value else v for v in x.ravel().tolist()]
-            if not {*map(type, items)} <= {float, int}:
+    try:
+        whole = 0.0
+        for x in arguments:
+            if type(x) is np.ndarray:
+                whole = sum([v.data if type(v) is Value else v for v in x.ravel().tolist()], whole)
+            elif type(x) is float or type(x) is int:
+                whole += x
+            else:
                 return False
-            whole += sum(items)
-        elif type(x) is float or type(x) is int:
-            whole += x
-        elif type(x) is not np.ndarray or x.dtype != bool:
-            return False
-    return whole == whole
+    except TypeError:
+        return False
+    return type(whole) is float and whole == whole
 
 
 class _Ufunc:
@@ -78,13 +78,13 @@ class _Ufunc:
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         if self._by_method and len(inputs) == 1 and not options:
-            if type(x := inputs[0]) is Value:
-                return self._by_method(x)
-            if type(x) is np.ndarray or type(x) is float:
-                try:
+            try:
+                if type(x := inputs[0]) is Value:
+                    return self._by_method(x)
+                if type(x) is np.ndarray or type(x) is float:
                     return self._ufunc(x)  # NumPy's own loop is the quickest, if all are Values
-                except (TypeError, DomainError):
-                    pass
+            except (TypeError, DomainError):
+                pass
         if self._ufunc.__name__ in _ONLY_CHOOSE and not options and _are_ordinary(inputs):
             return self._ufunc(*inputs)
         return self._apply("__call__", *inputs, **options)
@@ -122,7 +122,8 @@ def _maker(original: Function, bold: bool) -> Function:
     def make(*args: Any, **options: Any) -> Any:
         if original is np.fromiter and args:
             args = list(args[0]), *args[1:]
-        if holds_numbers(args[:position]) or holds_numbers(options.get("fill_value")):
+        is_whole = original is np.full_like and args and np.asarray(args[0]).dtype.kind in "iub"
+        if not is_whole and holds_numbers([*args[:position], options.get("fill_value")]):
             if len(args) > position and _is_floats(args[position]):
                 args = *args[:position], object, *args[position + 1 :]
             elif len(args) <= position and _is_floats(options.get("dtype")):
@@ -133,6 +134,10 @@ def _maker(original: Function, bold: bool) -> Function:
         return _wrapped(array.astype(object) if roomy and array.dtype == float else array)
 
     return update_wrapper(make, original)
+
+
+def _is_mask(x: Any) -> bool:
+    return type(x) is np.ndarray and x.dtype == bool
 
 
 def _is_floats(dtype: Any) -> bool:
@@ -147,6 +152,8 @@ def _function(original: Function) -> Function:
     only_chooses = original.__name__ in _ONLY_CHOOSE
 
     def function(*args: Any, **options: Any) -> Any:
+        if original is np.where and args and _is_mask(args[0]):
+            return original(*args, **options)
         if only_chooses and not options and _are_ordinary(args):
             return original(*args)
         if not holds_numbers([*args, *options.values()]):
@@ -171,6 +178,8 @@ class NumberArray(np.ndarray[Any, Any]):
             inputs = (_unwrapped(self) + 0,)  # traced conditions are counted, as NumPy's are
         if "where" in options:
             options["where"] = _as_index(options["where"])
+            if is_total and options["where"] is not True:
+                options.setdefault("initial", float(ufunc.identity))
         if "out" in options:
             options["out"] = tuple(map(_unwrapped, options["out"]))
         result = _keeping_kind(apply_ufunc, ufunc, method, *inputs, **options)

@@ -3,8 +3,10 @@
 import re
 import sys
 from collections.abc import Collection, Sequence
+from itertools import repeat
+from math import isnan
 from traceback import walk_tb
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 from autograd import bytecode
@@ -12,17 +14,18 @@ from autograd.caller import current_attempt, is_installed, is_ours, refusal
 from autograd.conversions import remedy_for
 from autograd.engine import Value
 from autograd.errors import CannotFollow
-from autograd.foreign.passing import expects_floats, heed_keys
+from autograd.foreign.passing import HASH, count_a_loan_of_hash, expects_floats
 from autograd.foreign.reach import Reach
-from autograd.foreign.rebinding import Place, give_back, lend
-from autograd.foreign.substitutes import number_array
+from autograd.foreign.rebinding import give_back, lend
+from autograd.foreign.substitutes import number_array, substitute
 from autograd.operation import Function, Number, plain
 
 # How Python, NumPy and SciPy complain of a Value, or of an array of objects.
 _COMPLAINT = re.compile(
     r"dtype\('O'\)|numpy\.object_|ObjectDType|object (array|dtype|type)|[td]ype\b.{0,30}\bobject$"
     r"|not supported for the input types|loop of ufunc|array of floats|No matching signature"
-    r"|to float: 'Value|type float is not JSON",
+    r"|to float: 'Value|type float(64)? is not JSON|but got Python object|type 'object' not supp"
+    r"|to use a where mask",
     re.MULTILINE,
 )
 _WRONG_TYPE = re.compile(r"\bValue\b|^'(float|int)' object has no attribute|type 'float'")
@@ -34,39 +37,64 @@ _GO_BETWEENS = "autograd.foreign", "autograd.ufuncs", "autograd.math"
 
 
 class Attempt:
-    """`miss` is the first refusal that the call ran into, and `frames` the code that led there."""
+    """`miss` is the first refusal that the call ran into, and `frames` the code that led there.
 
-    __slots__ = ("frames", "given", "masking", "miss", "reach")
+    masking  the ids of the code whose comparisons give NumPy's booleans
+    floated  what float() gave, by id, if the call may store it
+    """
+
+    miss: CannotFollow | None = None
+    outer: "Attempt | None" = None
+    masking: Collection[int] = ()
+    floated: dict[int, Value] | None = None
 
     def __init__(self, reach: Reach, given: Sequence[Any]) -> None:
         self.reach, self.given = reach, given
-        self.masking: Collection[CodeType] = ()
-        self.miss: CannotFollow | None = None
-        if reach.masking or reach.inverting:
+        if reach.masking:
             # Where the numbers would have been NumPy's, so are the results of comparisons.
             arrays = _has_arrays(given)
             if arrays and not reach.makes_floats:
-                self.masking = reach.masking | reach.inverting
+                self.masking = reach.masking
             elif arrays or reach.uses_numpy:
                 self.masking = reach.inverting
 
     def run(self, f: Function, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
         """The result of `f`, which counts for nothing after a miss."""
-        taken: list[Place] = []
-        token = current_attempt.set(self)
+        reach, places = self.reach, self.reach.places
+        if reach.needs_methods or (reach.loses_nan and any(map(_has_nan, self.given))):
+            args = [number_array(x) if _is_array(x, "O") else x for x in args]
+        if reach.replaces_roots:
+            f, *args = (substitute(x, False) for x in (f, *args))
+            keywords = {name: substitute(x, False) for name, x in keywords.items()}
+        self.outer = current_attempt.get()
         try:
-            if places := self.reach.places:
-                lend(list(places.values()), taken)
-            if self.reach.keys:
-                heed_keys(taken)
-            return f(*args, **keywords)
-        except Exception as error:
-            if self.miss is None and not self._recognise(error):
-                raise
-        finally:
-            if taken:
-                give_back(taken)
-            current_attempt.reset(token)
+            try:
+                current_attempt.set(self)
+                if places:
+                    lend(places, self)
+                    if reach.keys:
+                        count_a_loan_of_hash()
+                return f(*args, **keywords)
+            except Exception as error:
+                if self.miss is None and not self._recognise(error):
+                    raise
+            finally:
+                if places:
+                    give_back(self)
+                current_attempt.set(self.outer)
+        except BaseException:  # Ctrl-C may have come in the middle of the lines above
+            give_back(self)
+            current_attempt.set(self.outer)
+            raise
+
+    def as_float(self, number: Any) -> Any:
+        """What float() gives. If it may be stored it is a node of its own, to be found later."""
+        if self.outer:
+            return self.outer.as_float(number)
+        if self.floated is not None:
+            number = +number
+            self.floated[id(number)] = number
+        return number
 
     def missed(self, error: CannotFollow, frames: list[FrameType]) -> None:
         if self.miss is None:
@@ -99,19 +127,19 @@ class Attempt:
         return number_array(sys.modules["numpy"].array(value, dtype=object))
 
     def as_mask(self, truth: Any, frame: FrameType) -> Any:
-        is_mask = type(truth) is bool and frame.f_code in self.masking
-        return sys.modules["numpy"].bool_(truth) if is_mask else truth
+        if type(truth) is not bool or id(frame.f_code) not in self.masking:
+            return truth
+        return sys.modules["numpy"].True_ if truth else sys.modules["numpy"].False_
 
 
 class TracedAttempt(Attempt):
     """Under the compiler, whose copy of the function has its substitutes and cannot be searched."""
 
-    __slots__ = ()
-
     def __init__(self, given: Sequence[Any]) -> None:
         super().__init__(Reach([]), given)
-        self.masking = [self.run.__code__]  # so that it is asked
+        self.masking = [0]  # so that it is asked
         self.reach.needs_methods, self.reach.keys = True, {0.0}
+        self.reach.places = {HASH.address: HASH}
 
     def may_be_a_key(self, value: Value) -> bool:
         return True  # and hashing its symbol ends the trace
@@ -129,7 +157,15 @@ class TracedAttempt(Attempt):
 
 def _has_arrays(given: Sequence[Any]) -> bool:
     numpy = sys.modules.get("numpy")
-    return bool(numpy and any(isinstance(x, (numpy.ndarray, numpy.floating)) for x in given))
+    return bool(numpy and any(map(isinstance, given, repeat((numpy.ndarray, numpy.floating)))))
+
+
+def _is_array(x: Any, kind: str) -> bool:
+    return type(x) is getattr(sys.modules.get("numpy"), "ndarray", None) and x.dtype.kind == kind
+
+
+def _has_nan(x: Any) -> bool:
+    return _is_array(x, "f") and x.size > 0 and isnan(x.item(x.argmax()))  # which finds a NaN first
 
 
 def _is_about_values(error: Exception, frame: FrameType | None) -> bool:

@@ -1,6 +1,8 @@
 """How a Value passes for a float, in the code that grad calls: by type, in a set, to NumPy."""
 
+import copyreg
 import sys
+from copy import copy
 from itertools import count
 from types import CodeType, FrameType
 from typing import Any
@@ -39,18 +41,21 @@ def passing_for(original: type, call: Function) -> type:
         def __hash__(cls) -> int:
             return hash(original)
 
+        def __repr__(cls) -> str:
+            return repr(original)
+
+        def __getitem__(cls, item: Any) -> Any:
+            return original[item]  # type: ignore[index]
+
         __call__ = staticmethod(call)
 
+    copyreg.pickle(Substitute, lambda cls: (copy, (original,)))
     return type.__new__(Substitute, original.__name__, (original,), {})
 
 
 def expects_floats(code: CodeType) -> bool:
     """Code that names the class Value knows the difference, and is told the truth."""
     return "Value" not in code.co_names and not is_ours(code)
-
-
-def _is_float(x: Any) -> bool:
-    return isinstance(x, Number) and current_scope.get() is not None
 
 
 def _kind(x: Any, frame: FrameType) -> Any:
@@ -60,12 +65,14 @@ def _kind(x: Any, frame: FrameType) -> Any:
 
 def _type(*args: Any, **options: Any) -> Any:
     kind = _kind(args[0], sys._getframe(1)) if len(args) == 1 else type(*args, **options)
-    return SHADOWS["float"] if kind is float else kind
+    return SHADOWS[kind.__name__] if kind is float or kind is type else kind
 
 
 def _float(x: Any = 0.0, /) -> Any:
-    if type(x) is float or _is_float(x):
+    if type(x) is float:
         return x
+    if isinstance(x, Number) and current_scope.get():
+        return attempt.as_float(x) if (attempt := current_attempt.get()) else x
     return _float(x.item()) if getattr(x, "shape", None) == () and holds_numbers(x) else float(x)
 
 
@@ -75,23 +82,27 @@ SHADOWS = {"float": passing_for(float, _float), "type": passing_for(type, _type)
 
 def _hash_as_number(value: Value) -> int:
     """``sign(x) in {1}`` must find the 1. A weight may be a key already, so it keeps its hash."""
-    attempt, scope = current_attempt.get(), current_scope.get()
-    if attempt and scope and not is_ours(sys._getframe(1).f_code):
+    attempt = current_attempt.get()
+    scope = attempt and attempt.reach.keys and current_scope.get()
+    if scope and not is_ours(sys._getframe(1).f_code):
         is_new = not value.is_leaf or id(value) in scope.leaves or scope.varies(value)
         if is_new and (_is_flat(value) or attempt.may_be_a_key(value)):
             return hash(plain(value))
-    return object.__hash__(value)
+    return _hash_by_identity(value)
 
 
-_HASH, _uses = Place(Value, "__hash__", object.__hash__, _hash_as_number, False), count()
+# That hash is slower, so Value has it only while some code needs it.
+_hash_by_identity, _loans_of_hash = object.__hash__, count()
+HASH = Place(Value, "__hash__", _hash_by_identity, _hash_as_number)
 
 
-def heed_keys(taken: list[Place]) -> None:
-    """Lend Value that hash. It is slower, so it is there only while some code needs it."""
-    lend([_HASH], taken)
-    # From 3.13 on, CPython stops optimising a class that was changed 1,000 times. That costs more.
-    if sys.version_info >= (3, 13) and next(_uses) == 300:
-        lend([_HASH], [])
+def count_a_loan_of_hash() -> None:
+    """From 3.13 on, CPython stops optimising a class that was changed 1,000 times.
+
+    That would cost more than the slower hash, which gives the usual answers to all other code.
+    """
+    if sys.version_info >= (3, 13) and next(_loans_of_hash) == 300:
+        lend({HASH.address: HASH}, borrower=HASH)
 
 
 def _is_flat(value: Value) -> bool:

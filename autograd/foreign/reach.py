@@ -17,15 +17,16 @@ from typing import Any
 from autograd import bytecode
 from autograd.caller import is_installed, is_ours, is_standard
 from autograd.engine import Value
-from autograd.foreign.passing import SHADOWS
-from autograd.foreign.rebinding import UNSET, Place, original_at
+from autograd.foreign.passing import HASH, SHADOWS
+from autograd.foreign.rebinding import UNSET, Place, Places, original_at
 from autograd.foreign.substitutes import importer, substitute
-from autograd.operation import Number
+from autograd.operation import Function, Number
 
 MOST_STEPS = 4000  # a few milliseconds, once for each function
 MOST_ITEMS = 256  # of one container: the rest are taken to be alike
 _PLAIN = {float, int, bool, str, bytes, complex, type(None)}
-_OUTPUT = {"print", "open", "write", "write_text", "debug", "info", "warning"}
+_PRINTS = {"print", "debug", "info", "warning"}
+_WRITES = set("write writelines write_text write_bytes writerow writerows dump execute".split())
 _SEALED = {"autograd", "numpy", "builtins", "typing", "abc"}
 _NEVER_REBOUND = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg")
 
@@ -33,26 +34,35 @@ _NEVER_REBOUND = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg")
 class Reach:
     """What was found from the `roots`, and from any frames that are added later.
 
-    places   where substitutes should stand, by address
+    places   where substitutes should stand
     links    the functions that the user's globals named: if one is redefined, look again
     state    what the user's code could change, as it was, by address
+    stored   where the user keeps a Value, an array or a tuple
     keys     numbers that some code may look up in a set or a dict
-    needs_methods  some code calls a method that only arrays of floats, or NumPy's scalars, have
-    loses_nan      some code calls one that an array of objects gets wrong if it holds a NaN
-    discards       some code may compute a NaN in an array, and then choose other items
-    writes         the user's code may print, log or write a file, which no `state` shows
+    masking  the ids of the code that keeps the result of a comparison; `inverting` has a ~ too
     """
 
-    def __init__(self, roots: list[Any]) -> None:
+    uses_numpy = False
+    makes_floats = False  # some code turns NumPy's floats into Python's
+    needs_methods = False  # it calls a method that only arrays of floats, or NumPy's scalars, have
+    loses_nan = False  # it calls one that an array of objects gets wrong if it holds a NaN
+    discards = False  # it may compute a NaN in an array, and then choose other items
+    can_tell = False  # the user's code has some way to tell a Value from a float
+    prints = writes_files = False  # it may do so, which no `state` shows
+    may_change = False  # it may do that, or change the `state` on some path
+    has_effects = False  # a call was seen to change the `state`
+
+    def __init__(self, roots: list[Any], only_own: bool = False, most_items: int = 0) -> None:
         self.replaces_roots = any(substitute(root, False) is not root for root in roots)
-        self.places: dict[Any, Place] = {}
+        self.places: Places = {}
         self.links: list[tuple[dict[str, Any], str, Any]] = []
         self.state: dict[Any, Any] = {}
+        self.stored: list[tuple[Any, Any, Any]] = []
         self.keys: set[float] = set()
-        self.inverting: set[CodeType] = set()  # it has a ~
-        self.masking: set[CodeType] = set()  # it keeps the result of a comparison
-        self.uses_numpy = self.makes_floats = self.needs_methods = self.loses_nan = False
-        self.discards = self.writes = False
+        self.masking: set[int] = set()
+        self.inverting: set[int] = set()
+        self._codes: dict[int, CodeType] = {}  # so that their ids stay theirs
+        self._only_own, self._most_items = only_own, max(most_items, MOST_ITEMS)
         self._on_the_way = False  # a library's use of NumPy is left alone until a call fails in it
         self._keys: set[float] = set()
         self._searches = False  # a subscript that finds no key is an error, and shows itself
@@ -60,7 +70,14 @@ class Reach:
         self._waiting: deque[tuple[Any, bool]] = deque((root, True) for root in roots)
         self._walk()
         # What was found in a cell or an instance is no good for another function with this code.
-        self.only_for = None if all(p.is_shared for p in self.places.values()) else roots[0]
+        self.only_for = None if all(p.is_shared for p in self.places.values()) else roots[:1]
+
+    def holds_for(self, f: Any) -> bool:
+        """Is this still what `f`, which has the same code, can reach?"""
+        for namespace, name, function in self.links:
+            if namespace.get(name) is not function:
+                return False
+        return self.only_for is None or self.only_for[0] is f
 
     def add(self, frames: Iterable[FrameType], bold: bool) -> None:
         """Go on from code that a call did come through."""
@@ -85,7 +102,9 @@ class Reach:
                 with suppress(Exception):  # an odd object is passed over
                     self._visit(thing, own)
         self._waiting.clear()
-        self.keys = self._keys if self._searches else set()
+        if self._searches and self._keys:
+            self.keys = self._keys
+            self._place(HASH)
 
     def absorb(self, other: "Reach") -> bool:
         """Take over what `other` found. Tell whether any of it is new."""
@@ -101,6 +120,7 @@ class Reach:
             if place.is_shared or address in other.places:
                 places.setdefault(address, place)
         self.places, self.keys = places, self.keys | other.keys
+        self._codes = self._codes | other._codes
         self.inverting = self.inverting | other.inverting
         self.masking = self.masking | other.masking
         self.needs_methods |= other.needs_methods
@@ -110,6 +130,7 @@ class Reach:
     def hand_over(self) -> dict[Any, Any]:
         """The `state`, which keeps the user's objects alive in place of this."""
         state, self._seen, self.state = self.state | {"alive": self._seen}, {}, {}
+        self.stored = []
         return state
 
     def _visit(self, thing: Any, own: bool) -> None:
@@ -124,10 +145,8 @@ class Reach:
             self._container(thing, own)
         elif issubclass(kind, type):
             for base in thing.__mro__:
-                if (
-                    base.__flags__ & 1 << 8 == 0
-                    and base.__module__.partition(".")[0] not in _SEALED
-                ):
+                is_mutable = not base.__flags__ & 1 << 8
+                if is_mutable and base.__module__.partition(".")[0] not in _SEALED:
                     for name, member in list(vars(base).items()):
                         self._found(base, name, member, own and name[:2] != "__")
         elif kind is MethodType or kind is type(len):
@@ -143,7 +162,8 @@ class Reach:
         code = function.__code__
         if is_ours(code) or str(function.__globals__.get("__name__")).startswith("numpy."):
             return
-        own = not is_installed(code)
+        if not (own := not is_installed(code)) and self._only_own:
+            return
         self._code(code, function.__globals__, False)
         for cell in function.__closure__ or ():
             try:
@@ -163,26 +183,31 @@ class Reach:
     def _builtins(self, code: CodeType, namespace: dict[str, Any], own: bool, bold: bool) -> None:
         names = code.co_names
         tests_type = "type" in names and {"float", "float64"} & {*names} and not is_standard(code)
-        if tests_type or ((own or bold) and bytecode.converts(code)):
+        converts = bytecode.converts(code) or {"map", "float"} <= {*names}
+        if tests_type or ((own or bold) and converts):
             for name, shadow in SHADOWS.items():
-                self._place(Place(namespace, name, UNSET, shadow, False))
+                self._place(Place(namespace, name, UNSET, shadow))
         if (own or bold or "math" in names) and bytecode.has(code, "IMPORT_NAME"):
             modules = [*filter(None, map(sys.modules.get, names))]
             if sum([self._inside(module, names, own, bold) for module in modules]):
                 current = original_at(vars(builtins), "__import__", builtins.__import__)
-                self._place(Place(vars(builtins), "__import__", current, importer(current), False))
+                self._place(Place(vars(builtins), "__import__", current, importer(current)))
 
     def _habits(self, code: CodeType, own: bool, bold: bool) -> None:
+        self._codes[id(code)], names = code, {*code.co_names}
         self.makes_floats |= bytecode.leaves_numpy(code)
-        self.needs_methods |= own and not {"astype", "item"}.isdisjoint(code.co_names)
-        self.needs_methods |= own and bytecode.tests_a_dtype(code)
-        self.discards |= not {"where", "select"}.isdisjoint(code.co_names)
-        self.writes |= own and not _OUTPUT.isdisjoint(code.co_names)
-        self.loses_nan |= not {"clip", "max", "min"}.isdisjoint(code.co_names)
+        self.discards |= bool(names & {"where", "select"})
+        self.loses_nan |= bool(names & {"clip", "max", "min"})
         if bytecode.has(code, "UNARY_INVERT"):
-            self.inverting.add(code)
-        if bytecode.keeps_a_comparison(code):
-            self.masking.add(code)
+            self.inverting.add(id(code))
+        if id(code) in self.inverting or bytecode.keeps_a_comparison(code):
+            self.masking.add(id(code))
+        if own:
+            self.needs_methods |= bool(names & {"astype", "item"}) or bytecode.tests_a_dtype(code)
+            self.can_tell |= "Value" not in names and bytecode.can_tell_a_float(code)
+            self.prints |= bool(names & _PRINTS)
+            self.writes_files |= bool(names & _WRITES)
+            self.may_change |= bool(names & (_PRINTS | _WRITES)) or bytecode.stores_outside(code)
         if own or bold:
             self._searches |= bold or bytecode.searches(code)
             self._next([x for x in code.co_consts if type(x) is frozenset], True)
@@ -207,9 +232,11 @@ class Reach:
             self.state[id(holder), key] = _as_state(thing)
         if type(thing) in _PLAIN or thing is UNSET or thing is max or thing is min:
             return
+        if own and (type(thing).__name__ in ("Value", "NumberArray") or _is_tuple(thing)):
+            self.stored.append((holder, key, thing))
         if type(thing) is ModuleType and names and not self._inside(thing, names, own, bold):
             return
-        replacement = _replaced(thing, bold)
+        replacement = mapped(partial(_substitute, bold), thing)
         if replacement is thing or _is_tuple(thing):
             self._waiting.append((thing, own))
         if replacement is not thing and (own or self._on_the_way or not _is_for_arrays(thing)):
@@ -220,11 +247,10 @@ class Reach:
 
     def _inside(self, module: ModuleType, names: Any, own: bool, bold: bool) -> bool:
         """Go through a module's members. Tell whether the module as a whole needs replacing."""
-        if (id(module), id(names), bold) in self._seen or module.__name__.partition(".")[
-            0
-        ] == "autograd":
+        visit = id(module), id(names), bold
+        if visit in self._seen or module.__name__.partition(".")[0] == "autograd":
             return False
-        self._seen[id(module), id(names), bold] = names
+        self._seen[visit] = names
         self.uses_numpy |= module.__name__ == "numpy"
         self.makes_floats |= module.__name__ == "math"
         if substitute(module) is module:
@@ -239,7 +265,7 @@ class Reach:
                 self._waiting.append((member, own))
             else:
                 needed = True
-        del self._seen[id(module), id(names), bold]
+        del self._seen[visit]
         return needed
 
     def _container(self, items: Any, own: bool) -> None:
@@ -249,12 +275,18 @@ class Reach:
             self.state[id(items), len] = len(items)
         if own and isinstance(items, (dict, set, frozenset)):
             self._keep_keys(list(islice(items, MOST_ITEMS)))
-        if type(items) is list and {*map(type, first := items[:MOST_ITEMS])} <= _PLAIN:
-            self.state[id(items)] = own and first  # a row of data, the short way
-        elif isinstance(items, (dict, list)):
-            pairs = dict.items(items) if isinstance(items, dict) else enumerate(items)
-            for key, item in list(islice(pairs, MOST_ITEMS)):
+        most = self._most_items  # the last ones, since those are what a call has added
+        is_data = type(items) is list and {*map(type, items[-most:])} <= _PLAIN
+        if own:
+            self.state[id(items), list] = is_data and items[-most:]
+        if is_data:
+            return
+        if isinstance(items, dict):
+            for key, item in list(islice(reversed(dict.items(items)), most)):
                 self._found(items, key, item, own)
+        elif isinstance(items, (list, deque)):
+            for index in range(len(items))[-most:]:
+                self._found(items, index, items[index], own)
         else:
             self._next(list(islice(items, MOST_ITEMS)), own)
         if type(items).__module__ != "builtins":
@@ -293,13 +325,16 @@ def _is_for_arrays(thing: Any) -> bool:
     return str(home).startswith(("numpy", "scipy")) and not _is_tuple(thing)
 
 
-def _replaced(thing: Any, bold: bool) -> Any:
-    if type(thing) is staticmethod:
-        inner = substitute(thing.__func__, bold)
-        return thing if inner is thing.__func__ else inner
+def _substitute(bold: bool, thing: Any) -> Any:
+    inner = thing.__func__ if type(thing) is staticmethod else thing
+    return thing if (new := substitute(inner, bold)) is inner else new
+
+
+def mapped(function: Function, thing: Any) -> Any:
+    """`function` of `thing`, or of each of its items if it is a tuple, which cannot be changed."""
     if not _is_tuple(thing):
-        return substitute(thing, bold)
-    items = [item if type(item) in _PLAIN else _replaced(item, bold) for item in thing]
+        return function(thing)
+    items = [item if type(item) in _PLAIN else mapped(function, item) for item in thing]
     same = all(new is old for new, old in zip(items, thing))
     return thing if same else tuple.__new__(type(thing), items)
 

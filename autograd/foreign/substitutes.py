@@ -41,6 +41,8 @@ def substitute(thing: Any, bold: bool = True) -> Any:
     home = "numpy" if is_ufunc else str(getattr(thing, "__module__", "")).partition(".")[0]
     if home in ("statistics", "_statistics"):
         return _statistic(thing) if getattr(thing, "__name__", "") in _STATISTICS else thing
+    if bold and home == "numpy" and getattr(thing, "__name__", "") in ("argmax", "argmin"):
+        return _place_of_extreme(thing)
     if home in _HOMES and kind.__name__ != "method":
         return import_module("autograd.foreign.arrays").substitute(thing, bold)
     return thing
@@ -110,6 +112,24 @@ def _without_a_branch(original: Function, beats: Callable[[Any, Any], Any]) -> F
         return take(items, place) if by_place else best
 
     return update_wrapper(extreme, original, ("__name__", "__doc__"))
+
+
+@cache
+def _place_of_extreme(original: Function) -> Function:
+    """NumPy's `argmax` or `argmin`, for which the first NaN wins."""
+    beats = operator.gt if original.__name__ == "argmax" else operator.lt
+    extreme = _without_a_branch(max, lambda x, best: beats(x, best) | (x != x) & (best == best))
+
+    def place(a: Any, *args: Any, **options: Any) -> Any:
+        numpy = sys.modules["numpy"]
+        if not (args or options) and holds_numbers(a):
+            items = [*map(plain, numpy.array(a, object).flat)]
+            if holds_numbers(items):  # traced ones
+                found = extreme(range(len(items)), key=items.__getitem__)
+                return found.as_kind(numpy.intp) if isinstance(found, Number) else found
+        return original(a, *args, **options)
+
+    return update_wrapper(place, original)
 
 
 _BUILT_IN: dict[Any, Function] = {

@@ -61,7 +61,7 @@ np.linalg.cholesky(np.outer(v, v) + np.eye(4))
 np.linalg.norm(v, 3)
 np.polyfit([0, 1, 2, 4], v, 2)
 np.linalg.lstsq(np.vander([0, 1, 2, 4], 2), v, rcond=None)[1]
-np.gradient(v)
+np.gradient(v) + np.sum(v, where=v > 1) + np.full_like(np.arange(4), v[0]) * v
 np.cov(v, [1, 3, 2, 5]) + np.corrcoef(v, v**2)
 np.average(v.reshape(2, 2), 1, v[:2]) + np.average(v)
 np.linspace(v[0], v[1], 3)
@@ -72,7 +72,7 @@ np.asarray(v, dtype=float) + v.astype(float) + np.float64(v[0]) + np.full(4, v[1
 np.maximum.accumulate(v) + np.logaddexp.reduce(v)
 np.piecewise(v, [v < 1, v >= 1], [np.sin, np.cos])
 special.logsumexp(v.reshape(2, 2), axis=1) + special.logsumexp(v, b=v) + special.softmax(v)[:2]
-special.polygamma(2, v) + special.factorial(v) + special.lambertw(v).real
+special.polygamma(2, v) + special.factorial(v - 1.5) + special.lambertw(v).real
 special.lambertw(-v / 20, -1).real
 special.log_ndtr(12 * (v - 4)) + special.log_ndtr(2 * v) * 1e10
 special.xlogy([0, 0, 1, 2], v * [0, 1, 1, 1])

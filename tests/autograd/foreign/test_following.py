@@ -1,23 +1,27 @@
 """Names are rebound for a call and no longer; a function runs once, or has no effect."""
 
 import builtins
+import json
 import math
 import numbers
 import pickle
 import random
 import sys
 import threading
-from collections import namedtuple
+from collections import deque, namedtuple
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import make_dataclass
 from functools import cache, partial, singledispatch
+from itertools import count, permutations
 from math import exp
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
 from pytest import approx
 
-from autograd import UndefinedDerivative, Value, grad, relu, sign
+from autograd import UndefinedDerivative, Value, grad, jacobian, relu, sign
+from autograd.foreign.rebinding import Place, give_back, lend
 
 E = math.e
 
@@ -82,6 +86,88 @@ def test_names_come_back_after_an_error(error):
     assert exp is sys.modules["math"].exp and math is sys.modules["math"]
 
 
+def test_names_come_back_wherever_ctrl_c_lands():
+    theirs = module("import math\ndef g(x): return math.exp(x) * float(x) * (x in {7})")
+    slope, before, tracer = grad(theirs.g), dict(vars(theirs)), sys.gettrace()
+    slope(1.0)
+
+    def interrupt(frame, event, _):
+        if frame.f_code.co_name in ("lend", "give_back", "swap") and event in ("call", "return"):
+            if next(steps) == 0:
+                raise KeyboardInterrupt
+            return interrupt
+
+    for landing in count():
+        steps = count(-landing)
+        sys.settrace(interrupt)
+        try:
+            slope(1.0)
+            break
+        except KeyboardInterrupt:
+            assert vars(theirs) == before and not isinstance(Value(1), float)
+        finally:
+            sys.settrace(tracer)
+    assert landing > 16
+
+
+def test_loans_may_end_in_any_order():
+    for order in permutations(range(3)):
+        names = {"f": "real"}
+        for n, bold in enumerate([False, True, False]):
+            place = Place(names, "f", "real", f"substitute {n}", bold)
+            lend({place.address: place}, n)
+        for ended, n in enumerate(order):
+            assert names["f"] != "real" and (names["f"] == "substitute 1") == (1 in order[ended:])
+            give_back(n)
+        assert names == {"f": "real"}
+
+
+def test_a_frozen_dataclass_may_hold_the_function():
+    law = make_dataclass("Law", ["f"], frozen=True, slots=True)(exp)
+    assert grad(lambda x: law.f(x))(0.0) == 1 and law.f is exp
+
+
+def test_what_float_gave_is_a_float_where_the_function_keeps_it():
+    history, rows, model = [0.0] * 300, deque(), SimpleNamespace(weight=Value(2.0))
+
+    def f(x):
+        history.append(loss := float(x * x))
+        rows.append((1, {"loss": float(loss)}, loss))
+        model.last = float(model.weight)
+        return loss * len([*map(float, [x])])
+
+    assert [grad(f)(1.0), grad(f)(2.0), grad(grad(f))(3.0)] == [2, 4, 2]
+    assert json.dumps([history[300:], rows[-1], model.last]) == (
+        '[[1.0, 4.0, 9.0], [1, {"loss": 9.0}, 9.0], 2.0]'
+    )
+    assert type(model.weight) is Value
+
+
+def test_a_kept_result_has_its_slopes_and_a_kept_array_of_constants_is_of_floats():
+    out, kept = [0.0], {}
+
+    def f(x):
+        out[0] = float(x * x)
+        return out
+
+    def g(x):
+        (room := np.zeros(2))[0] = x
+        kept["ones"] = np.ones(2)
+        return room @ kept["ones"]
+
+    assert jacobian(f)(3.0) == [6] and type(out[0]) is float
+    assert grad(g)(3.0) == 1 and type(kept["ones"]) is np.ndarray and kept["ones"].dtype == float
+
+
+def test_the_float_that_stands_in_can_be_used_as_the_class():
+    def f(x):
+        assert pickle.loads(pickle.dumps(float)) is (1.0).__class__ and type(int) is type
+        assert repr(float) == "<class 'float'>" and type[int].__args__ == (int,)
+        return float(x)
+
+    assert grad(f)(1.0) == 1
+
+
 def test_a_name_that_the_function_rebinds_itself_stays_so():
     theirs = module("from math import *\ndef g(x):\n global exp\n y, exp = exp(x), 5\n return y")
     assert grad(theirs.g)(0.0) == 1 and theirs.exp == 5
@@ -135,9 +221,11 @@ def test_what_was_not_foreseen_is_mended_by_a_second_start():
     [
         "log.append(1)",
         "log[0] += 1",
+        "log[:] = [x]",
         "globals().update(n=n + 1)",
         "next(items)",
         "rng.random()",
+        "np.random.rand()",
         "generator.random()",
         "array[0] += 1",
         "weight.data += 1",
@@ -146,10 +234,18 @@ def test_what_was_not_foreseen_is_mended_by_a_second_start():
 def test_an_effect_is_never_repeated(effect):
     state = {"log": [0], "n": 0, "items": iter(range(9)), "rng": random.Random(1)}
     state |= {"generator": np.random.default_rng(1), "array": np.zeros(1), "weight": Value(0)}
-    theirs = module(f"def f(x):\n {effect}\n return g(x)", g=behind_getattr(), **state)
+    theirs = module(f"def f(x):\n {effect}\n return g(x)", g=behind_getattr(), np=np, **state)
     with pytest.raises(TypeError, match=r"(?s)math\.exp.*changes something"):
         grad(theirs.f)(1.0)
     assert theirs.log in ([0], [1], [0, 1]) and theirs.n < 2 and theirs.weight.data < 2
+
+
+def test_a_file_is_not_written_twice(tmp_path):
+    source = "def f(x):\n with open(path, 'a') as file: file.write('.')\n return g(x)"
+    slope = grad(module(source, g=behind_getattr(), path=str(tmp_path / "log")).f)
+    with pytest.raises(TypeError, match="changes something"):
+        slope(0.0)
+    assert slope(0.0) == 1 and (tmp_path / "log").read_text() == ".."
 
 
 def test_output_is_repeated_only_once_and_with_a_warning(capsys):
@@ -169,6 +265,7 @@ def test_an_effect_before_a_new_path_does_not_pass_unseen():
     assert grad(f)(1.0) == 1
     with pytest.raises(TypeError, match="changes something"):
         grad(f)(9.0)
+    assert len(log) == 2 and grad(f)(9.0) == approx(exp(9))
 
 
 def test_a_refusal_that_the_code_swallows_is_still_raised():
@@ -230,6 +327,34 @@ def test_a_value_takes_the_path_of_a_float(test):
     assert f(3.2) == 6.4
     assert grad(f)(3.2) == 2
     assert not isinstance(Value(1), float)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "try: return np.linalg.eigvalsh([[x]])[0]\n except Exception: return 1e9",
+        "try: return np.linalg.eigvalsh([[x]])[0]\n except: return 1e9",
+        "return x if type(x).__name__ == 'float' else 2 * x",
+        "return x if hasattr(x, 'hex') else 2 * x",
+        "return x if np.asarray([x]).dtype.kind == 'f' else 2 * x",
+        "return x * ((np.sin(x) > 0) + (np.cos(x) > 0))",
+    ],
+)
+def test_another_path_than_that_of_a_float_is_refused(body):
+    with pytest.raises(TypeError, match="takes another path"):
+        grad(module(f"def f(x):\n {body}", np=np).f)(1.0)
+
+
+def test_code_that_could_tell_but_does_not_is_answered():
+    def doubled(v):
+        v[0] *= 2
+        return v[0].exp() if hasattr(v[0], "exp") else exp(v[0])
+
+    def noisy(x):
+        return x + np.random.default_rng().random() * hasattr(x, "real")
+
+    assert grad(doubled)(point := [0.5]) == [2 * E] and point == [0.5]
+    assert grad(noisy)(1.0) == grad(lambda x: x.relu() * hasattr(x, "data"))(1.0) == 1
 
 
 def test_code_that_knows_of_values_can_still_tell():
