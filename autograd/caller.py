@@ -26,13 +26,17 @@ def is_ours(code: CodeType) -> bool:
     return code.co_filename.startswith(_OURS) and not code.co_filename.startswith(_DEMONSTRATIONS)
 
 
-def is_standard(code: CodeType) -> bool:
-    return code.co_filename.startswith(_STANDARD_LIBRARY) and "-packages" not in code.co_filename
+def is_standard(path: str) -> bool:
+    return path.startswith(_STANDARD_LIBRARY) and "-packages" not in path
+
+
+def in_a_library(path: str) -> bool:
+    """Is this a file that the user cannot edit?"""
+    return "-packages" in path or path.startswith(_STANDARD_LIBRARY)
 
 
 def is_installed(code: CodeType) -> bool:
-    """Is it in a library, which the user cannot edit?"""
-    return is_standard(code) or "-packages" in code.co_filename
+    return in_a_library(code.co_filename)
 
 
 def calling_lines() -> list[Line]:

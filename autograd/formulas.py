@@ -77,6 +77,25 @@ def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
     return (-most <= a - b) & (a - b <= most)
 
 
+def _first_at_a_tie(extreme: Function, beats: Function) -> Function:
+    """NumPy's own loops for objects choose so, and do not share the gradient."""
+
+    def choose(x: Any, y: Any) -> Any:
+        if Number.TOP not in (getattr(x, "_rank", 0), getattr(y, "_rank", 0)):
+            return extreme(x, y)
+        return where(beats(y, x) | isnan(y), y, x)
+
+    return choose
+
+
+first_maximum = _first_at_a_tie(ops.maximum, operator.gt)
+first_minimum = _first_at_a_tie(ops.minimum, operator.lt)
+
+
+def _passing_over_nan(extreme: Function) -> Function:
+    return lambda x, y: y if isnan(x) is True else x if isnan(y) is True else extreme(x, y)
+
+
 def hypot(*xs: Any) -> Any:
     return reduce(ops.hypot, xs) if len(xs) > 1 else abs(*xs)
 
@@ -167,8 +186,8 @@ UFUNCS: dict[str, Function] = _SHARED | {
     "rad2deg": _SHARED["degrees"],
     "logaddexp": lambda x, y: ops.logsumexp((x, y)),
     "logaddexp2": lambda x, y: ops.logsumexp((x * math.log(2), y * math.log(2))) / math.log(2),
-    "fmax": lambda x, y: y if isnan(x) is True else x if isnan(y) is True else ops.maximum(x, y),
-    "fmin": lambda x, y: y if isnan(x) is True else x if isnan(y) is True else ops.minimum(x, y),
+    "fmax": _passing_over_nan(ops.maximum),
+    "fmin": _passing_over_nan(ops.minimum),
     "heaviside": lambda x, at_zero: where(x == 0, at_zero, 0.5 + 0.5 * ops.sign(x)),
     "spacing": lambda x: math.copysign(math.ulp(plain(x)), plain(x)),
     "signbit": signbit,
@@ -202,6 +221,15 @@ UFUNCS: dict[str, Function] = _SHARED | {
     "poch": lambda x, n: _gammas([x + n], [x]),
     "binom": lambda n, k: _gammas([n + 1], [k + 1, n - k + 1]),
     "huber": lambda delta, r: (held := ops.clip(r, -delta, delta)) * (r - 0.5 * held),
+}
+
+# In place of those, where NumPy would have used its own loop: no operand is a bare Value.
+ON_ARRAYS: dict[str, Function] = {
+    "maximum": first_maximum,
+    "minimum": first_minimum,
+    "fmax": _passing_over_nan(first_maximum),
+    "fmin": _passing_over_nan(first_minimum),
+    "clip": lambda x, low, high: first_minimum(first_maximum(x, low), high),
 }
 
 # SciPy computes these. Their slopes are more of its functions, taken from the module `s`.

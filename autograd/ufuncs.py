@@ -8,7 +8,7 @@ from typing import Any
 
 from autograd.caller import OWN_RULE, current_attempt, refusal
 from autograd.errors import DomainError
-from autograd.formulas import UFUNCS
+from autograd.formulas import ON_ARRAYS, UFUNCS
 from autograd.operation import Function, Number, is_number, plain
 
 # NumPy's own loops for objects do these well, by Python's operators.
@@ -82,6 +82,8 @@ def apply_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
             except DomainError:
                 result = _or_nan(ufunc, function, *xs)
             return numpy.bool_(result) if type(result) is bool else result
+    if name in ON_ARRAYS and not any(getattr(x, "_rank", 0) == Number.TOP for x in inputs):
+        function = ON_ARRAYS[name]
     # Inside an array of objects, a Value does not bring NumPy back here.
     arrays = [numpy.array(x, dtype=object) if isinstance(x, Number) else x for x in inputs]
     if options.get("dtype") is not None and numpy.dtype(options["dtype"]).kind == "f":
@@ -90,7 +92,8 @@ def apply_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         arrays = arrays if name in BY_OPERATORS else [*map(settled, arrays)]
         return getattr(ufunc, method)(*arrays, **options)
     if function is None:
-        if "O" in ufunc.types[-1]:  # a user's frompyfunc, or & and | on traced conditions
+        # A user's frompyfunc, & and | on traced conditions, or a new kind that lists no types.
+        if not ufunc.types or "O" in ufunc.types[-1]:
             return getattr(ufunc, method)(*arrays, **options)
         raise refusal(f"{name}() has no rule for its slope.", OWN_RULE)
     if method == "__call__" and ufunc.nout == 1 and not options and _are_arrays(arrays):

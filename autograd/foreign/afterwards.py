@@ -8,14 +8,15 @@ from autograd import graph
 from autograd.context import tie_listener
 from autograd.engine import Value
 from autograd.errors import CannotFollow
-from autograd.foreign.reach import Reach, mapped
+from autograd.foreign.reach import mapped
 from autograd.foreign.rebinding import Place
+from autograd.foreign.state import State
 from autograd.operation import Function, plain
 from autograd.structure import flatten
 from autograd.ufuncs import settled
 
 
-def tidy(now: Reach, floated: dict[int, Value]) -> None:
+def tidy(now: State, floated: dict[int, Value]) -> None:
     """``history.append(float(loss))`` leaves a float, and ``self.ones = np.ones(3)`` floats."""
 
     def bare(x: Any) -> Any:
@@ -23,7 +24,7 @@ def tidy(now: Reach, floated: dict[int, Value]) -> None:
             return x if (array := settled(x)) is x else array.__array__()
         return plain(x) if id(x) in floated else x
 
-    for holder, key, thing in now.stored:
+    for holder, key, thing in now.slots.values():
         if (new := mapped(bare, thing)) is not thing:
             Place(holder, key, thing, new).swap(thing, new)
 

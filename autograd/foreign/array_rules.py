@@ -4,20 +4,17 @@ Each rule takes the first arguments of its original, by the same names.
 """
 
 from bisect import bisect_right
-from functools import partial
+from functools import partial, reduce
 from math import inf, nan, prod
 from typing import Any
 
 import numpy as np
 
 from autograd import formulas, ops
+from autograd.engine import Value
 from autograd.foreign import matrices
 from autograd.operation import Function, plain
-from autograd.ufuncs import (
-    each_item,
-    holds_numbers,
-    settled,
-)
+from autograd.ufuncs import each_item, holds_numbers, settled
 
 
 def _objects(x: Any) -> Any:
@@ -45,7 +42,7 @@ def _along(function: Function, a: Any, axis: Any, keepdims: bool) -> Any:
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     low = next(x for x in (a_min, min, -inf) if x is not None)
     high = next(x for x in (a_max, max, inf) if x is not None)
-    return _each(lambda x, low, high: ops.minimum(ops.maximum(x, low), high), a, low, high)
+    return _each(formulas.ON_ARRAYS["clip"], a, low, high)
 
 
 def _where(condition: Any, x: Any = None, y: Any = None) -> Any:
@@ -152,8 +149,16 @@ def _round(a: Any, decimals: int = 0) -> Any:
     return _each(formulas.round_to, a, decimals)
 
 
-def _extreme(function: Function) -> Function:
-    return lambda a, axis=None, *, keepdims=False: _along(function, a, axis, keepdims)
+def _extreme(of_many: Function, of_two: Function) -> Function:
+    def of_list(xs: list[Any]) -> Any:
+        """One node serves, unless there may be a tie."""
+        numbers = [x.data if type(x) is Value else x for x in xs]
+        is_known = {*map(type, numbers)} == {float}
+        has_values = any(isinstance(x, Value) for x in xs)
+        may_tie = numbers.count(of_many(numbers)) > 1 if is_known else has_values
+        return reduce(of_two, xs) if may_tie else of_many(xs)
+
+    return lambda a, axis=None, *, keepdims=False: _along(of_list, a, axis, keepdims)
 
 
 _MATRICES: list[Any] = [matrices.det, matrices.slogdet, matrices.solve, matrices.inv]
@@ -163,8 +168,8 @@ RULES: dict[str, dict[str, Function]] = {
     "numpy": {
         **{rule.__name__[1:]: rule for rule in _BY_OWN_NAME},
         **dict.fromkeys(["round", "around"], _round),
-        **dict.fromkeys(["max", "amax"], _extreme(ops.maximum)),
-        **dict.fromkeys(["min", "amin"], _extreme(ops.minimum)),
+        **dict.fromkeys(["max", "amax"], _extreme(ops.maximum, formulas.first_maximum)),
+        **dict.fromkeys(["min", "amin"], _extreme(ops.minimum, formulas.first_minimum)),
         "median": lambda a, axis=None, *, keepdims=False: _quantile(
             a, 0.5, axis, keepdims=keepdims
         ),

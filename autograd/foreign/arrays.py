@@ -123,7 +123,8 @@ def _maker(original: Function, bold: bool) -> Function:
         if original is np.fromiter and args:
             args = list(args[0]), *args[1:]
         is_whole = original is np.full_like and args and np.asarray(args[0]).dtype.kind in "iub"
-        if not is_whole and holds_numbers([*args[:position], options.get("fill_value")]):
+        given = [*args[:position], options.get("fill_value")]
+        if not is_whole and (holds_numbers(given) or _is_only_room(given[0])):
             if len(args) > position and _is_floats(args[position]):
                 args = *args[:position], object, *args[position + 1 :]
             elif len(args) <= position and _is_floats(options.get("dtype")):
@@ -131,7 +132,7 @@ def _maker(original: Function, bold: bool) -> Function:
         array = (np.asarray if original is np.asarray_chkfinite else original)(*args, **options)
         if not (bold and current_scope.get()):
             return array
-        return _wrapped(array.astype(object) if roomy and array.dtype == float else array)
+        return _with_room(array) if roomy else _wrapped(array)
 
     return update_wrapper(make, original)
 
@@ -182,12 +183,18 @@ class NumberArray(np.ndarray[Any, Any]):
                 options.setdefault("initial", float(ufunc.identity))
         if "out" in options:
             options["out"] = tuple(map(_unwrapped, options["out"]))
+        elif method != "at" and (floats := _as_floats(inputs)):
+            return _with_room(getattr(ufunc, method)(*floats, **options))
         result = _keeping_kind(apply_ufunc, ufunc, method, *inputs, **options)
         if ufunc.__name__ in COMPARISONS and is_of_objects(result):  # traced, and so a mask
             result.flat = [_as_kind(np.bool_, x) for x in result.flat]
         return result
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        if "out" not in options and (floats := _as_floats(args)):
+            result = function(*floats, **options)
+            if result is not None and not _is_a_view(result, floats):  # those were copies
+                return _with_room(result)
         if _rule_for(function):
             result = _function(function)(*map(_unwrapped, args), **options)
         else:
@@ -209,6 +216,8 @@ class NumberArray(np.ndarray[Any, Any]):
         kind: Any = first.kind if hasattr(type(first), "as_kind") else type(first)  # type: ignore[union-attr]
         if issubclass(kind, np.number) and getattr(current_scope.get(), "is_traced", False):
             value = np.frompyfunc(partial(_as_kind, kind), 1, 1)(np.asarray(value, object))
+        elif type(value) is int and (kind is float or kind is Value):
+            value = float(value)
         super().__setitem__(_as_index(index), value)
 
     def tolist(self) -> Any:
@@ -237,6 +246,29 @@ def _as_index(index: Any) -> Any:
         return index
     kinds = {getattr(x, "kind", type(x)) for x in index.flat}
     return _unwrapped(index).astype(bool if kinds <= {bool, np.bool_} else np.result_type(*kinds))
+
+
+def _is_only_room(x: Any) -> bool:
+    """Is it an array that was made ready for Values, and so far holds only floats?"""
+    is_ready = type(x) is NumberArray and type(next(x.flat, None)) is float
+    return is_ready and {*map(type, x.flat)} <= {float, np.float64}
+
+
+def _as_floats(args: Any) -> list[Any] | None:
+    """The arguments with such arrays as NumPy's own, if there are some, and no Values."""
+    if not any(map(_is_only_room, args)) or holds_numbers(args):
+        return None
+    return [_unwrapped(x).astype(float) if _is_only_room(x) else _unwrapped(x) for x in args]
+
+
+def _is_a_view(result: Any, args: list[Any]) -> bool:
+    if isinstance(result, (list, tuple)):
+        return any(_is_a_view(part, args) for part in result)
+    return any(np.may_share_memory(x, result) for x in args if type(x) is np.ndarray)
+
+
+def _with_room(x: Any) -> Any:
+    return _wrapped(x.astype(object) if type(x) is np.ndarray and x.dtype == float else x)
 
 
 def _unwrapped(x: Any) -> Any:

@@ -33,6 +33,7 @@ _SLIP = re.compile(  # what Python says of a float too
     r"^(unsupported|bad) operand(?!.*'complex')|^'Value' object|has no len|concatenate|indices"
     r"|multiply sequence|cannot unpack|not supported between|not iterable"
 )
+_PICKLING = {"dump", "dumps"}  # which checks the class
 _GO_BETWEENS = "autograd.foreign", "autograd.ufuncs", "autograd.math"
 
 
@@ -117,6 +118,8 @@ class Attempt:
             frame = frame.f_back
         if type(number) is not Value or not expects_floats(frame.f_code):
             return type(number)
+        if _PICKLING & {*frame.f_code.co_names} and bytecode.called_name(frame) in _PICKLING:
+            return Value
         is_numpys = not self.reach.makes_floats and _has_arrays(self.given)
         return sys.modules["numpy"].float64 if is_numpys else float
 

@@ -12,6 +12,7 @@ from autograd.errors import CannotFollow
 from autograd.foreign.afterwards import compare_with_floats, tidy
 from autograd.foreign.attempt import Attempt, TracedAttempt
 from autograd.foreign.reach import Reach
+from autograd.foreign.state import State, undo
 from autograd.operation import Function
 from autograd.structure import flatten
 from autograd.transformed import Transformed
@@ -19,7 +20,7 @@ from autograd.transformed import Transformed
 MOST_ATTEMPTS, MOST_REMEMBERED = 40, 512
 _HAS_EFFECTS = (
     "Starting the function again would mend this, but it changes something outside itself, such as "
-    "a list, a file or a random generator. A further call needs no second start."
+    "a file or an iterator. Move that out of it; or call it again, since each call gets further."
 )
 _REPEATS_OUTPUT = (
     "The function is started again to follow a call, so what it printed before this line "
@@ -37,7 +38,7 @@ def follow(
     """``f(*arguments(), **keywords)``, where `arguments` makes those `given` anew, with Values.
 
     What `f` can reach is looked up before its first call, so as a rule it runs once. If it runs
-    into something more, it is started again, provided that it is seen to have changed nothing.
+    into something more, it is started again, provided that its effects can be undone.
     """
     if (scope := current_scope.get()) and scope.is_traced:
         result = (traced := TracedAttempt(given)).run(f, arguments(), keywords)
@@ -66,38 +67,44 @@ def follow(
 
 
 def _see_through(
-    attempt: Attempt, before: Any, result: Any, f: Function, keywords: Any, arguments: Function
+    attempt: Attempt,
+    before: State | None,
+    result: Any,
+    f: Function,
+    keywords: Any,
+    arguments: Function,
 ) -> Any:
     """Note the attempt's effects, if the state `before` it is known; after a miss, start again."""
-    reach, given, first_miss = attempt.reach, attempt.given, attempt.miss
-    roots, is_late = [f, *given, *keywords.values()], before is None
+    reach, given = attempt.reach, attempt.given
+    roots = [f, *given, *keywords.values()]
+    unchecked = None if before else attempt.miss  # only the next attempt can show if it had effects
     for _ in range(MOST_ATTEMPTS):
         if not (before or attempt.miss or attempt.floated or reach.needs_methods):
             return result
         now = Reach(roots, only_own=not attempt.miss, most_items=len(attempt.floated or ()))
-        state = {**now.state}
-        if before and any(state.get(address, old) != old for address, old in before.items()):
-            reach.has_effects = True
-        if reach.has_effects and not attempt.outer:
-            leaves, rebuild = flatten(result)  # the result may be one of the things to tidy
-            result = rebuild(leaves)
-            tidy(now, attempt.floated or {})
+        state = now.hand_over()
+        changes = before.changes(state) if before else []
+        reach.has_effects |= bool(changes)
         if attempt.miss and not _learn(reach, now, attempt):
             raise attempt.miss
-        # If the state before a miss was not known, only the next attempt could show an effect.
-        if reach.has_effects and (miss := attempt.miss or (first_miss if is_late else None)):
-            raise CannotFollow(f"{miss}\n{_HAS_EFFECTS}")
+        if unchecked and reach.has_effects:
+            undo(changes)
+            raise CannotFollow(f"{unchecked}\n{_HAS_EFFECTS}")
         if attempt.miss is None:
+            if reach.has_effects and not attempt.outer:
+                leaves, rebuild = flatten(result)  # the result may be one of the things to tidy
+                result = rebuild(leaves)
+                tidy(state, attempt.floated or {})
             return result
-        if now.writes_files:
+        if now.writes_files or (changes and not undo(changes)):
             raise CannotFollow(f"{attempt.miss}\n{_HAS_EFFECTS}")
         if now.prints:
             place = str(attempt.miss).splitlines()[-1]
             warnings.warn(f"{_REPEATS_OUTPUT}\n{place}", RuntimeWarning, stacklevel=2)
-        before, attempt = state, Attempt(reach, given)
+        before, attempt = before or state, Attempt(reach, given)
         attempt.floated = {}
         result = attempt.run(f, arguments(), keywords)
-    raise attempt.miss or first_miss  # type: ignore[misc]
+    raise CannotFollow(f"{attempt.miss}\nIt was started {MOST_ATTEMPTS} times.")
 
 
 def _identity(f: Any, depth: int = 3) -> Any:

@@ -16,17 +16,17 @@ from typing import Any
 
 from autograd import bytecode
 from autograd.caller import is_installed, is_ours, is_standard
-from autograd.engine import Value
 from autograd.foreign.passing import HASH, SHADOWS
 from autograd.foreign.rebinding import UNSET, Place, Places, original_at
+from autograd.foreign.state import PLAIN, State
 from autograd.foreign.substitutes import importer, substitute
 from autograd.operation import Function, Number
 
 MOST_STEPS = 4000  # a few milliseconds, once for each function
 MOST_ITEMS = 256  # of one container: the rest are taken to be alike
-_PLAIN = {float, int, bool, str, bytes, complex, type(None)}
 _PRINTS = {"print", "debug", "info", "warning"}
 _WRITES = set("write writelines write_text write_bytes writerow writerows dump execute".split())
+_CONTAINERS = dict, list, tuple, deque, set, frozenset
 _SEALED = {"autograd", "numpy", "builtins", "typing", "abc"}
 _NEVER_REBOUND = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg")
 
@@ -36,8 +36,7 @@ class Reach:
 
     places   where substitutes should stand
     links    the functions that the user's globals named: if one is redefined, look again
-    state    what the user's code could change, as it was, by address
-    stored   where the user keeps a Value, an array or a tuple
+    state    what the user's code could change, as it was
     keys     numbers that some code may look up in a set or a dict
     masking  the ids of the code that keeps the result of a comparison; `inverting` has a ~ too
     """
@@ -56,8 +55,7 @@ class Reach:
         self.replaces_roots = any(substitute(root, False) is not root for root in roots)
         self.places: Places = {}
         self.links: list[tuple[dict[str, Any], str, Any]] = []
-        self.state: dict[Any, Any] = {}
-        self.stored: list[tuple[Any, Any, Any]] = []
+        self.state = State()
         self.keys: set[float] = set()
         self.masking: set[int] = set()
         self.inverting: set[int] = set()
@@ -97,7 +95,7 @@ class Reach:
             if not self._waiting:
                 break
             thing, own = self._waiting.popleft()
-            if type(thing) not in _PLAIN and id(thing) not in self._seen:
+            if type(thing) not in PLAIN and id(thing) not in self._seen:
                 self._seen[id(thing)] = thing
                 with suppress(Exception):  # an odd object is passed over
                     self._visit(thing, own)
@@ -127,21 +125,20 @@ class Reach:
         self.replaces_roots |= other.replaces_roots
         return is_new
 
-    def hand_over(self) -> dict[Any, Any]:
-        """The `state`, which keeps the user's objects alive in place of this."""
-        state, self._seen, self.state = self.state | {"alive": self._seen}, {}, {}
-        self.stored = []
+    def hand_over(self) -> State:
+        """The `state`, so that this no longer keeps the user's objects alive."""
+        state, self._seen, self.state = self.state, {}, State()
         return state
 
     def _visit(self, thing: Any, own: bool) -> None:
         """`own`: the way here led through no library's code."""
         kind = type(thing)
         if issubclass(kind, Number):
-            if own and issubclass(kind, Value):
-                self.state[id(thing)] = _as_state(thing.data), _as_state(thing.grad)
+            if own:
+                self.state.note_object(thing)
         elif kind is FunctionType:
             self._function(thing)
-        elif issubclass(kind, (dict, list, tuple, deque, set, frozenset)):
+        elif issubclass(kind, _CONTAINERS):
             self._container(thing, own)
         elif issubclass(kind, type):
             for base in thing.__mro__:
@@ -182,7 +179,8 @@ class Reach:
 
     def _builtins(self, code: CodeType, namespace: dict[str, Any], own: bool, bold: bool) -> None:
         names = code.co_names
-        tests_type = "type" in names and {"float", "float64"} & {*names} and not is_standard(code)
+        tests_type = "type" in names and not {"float", "float64"}.isdisjoint(names)
+        tests_type &= not is_standard(code.co_filename)
         converts = bytecode.converts(code) or {"map", "float"} <= {*names}
         if tests_type or ((own or bold) and converts):
             for name, shadow in SHADOWS.items():
@@ -217,7 +215,7 @@ class Reach:
     def _names(self, space: dict[str, Any], names: Iterable[str], own: bool, bold: bool) -> None:
         for name in names:
             if name not in space and own:
-                self.state[id(space), name] = UNSET
+                self.state.note_slot(space, name, UNSET)
             elif name in space:
                 self._found(space, name, space[name], own, names, bold)
                 if own and type(space[name]) in (FunctionType, type):
@@ -229,11 +227,9 @@ class Reach:
         """`thing` stands in `holder` under `key`, for code that mentions these `names`."""
         thing = original_at(holder, key, thing)
         if own:
-            self.state[id(holder), key] = _as_state(thing)
-        if type(thing) in _PLAIN or thing is UNSET or thing is max or thing is min:
+            self.state.note_slot(holder, key, thing)
+        if type(thing) in PLAIN or thing is UNSET or thing is max or thing is min:
             return
-        if own and (type(thing).__name__ in ("Value", "NumberArray") or _is_tuple(thing)):
-            self.stored.append((holder, key, thing))
         if type(thing) is ModuleType and names and not self._inside(thing, names, own, bold):
             return
         replacement = mapped(partial(_substitute, bold), thing)
@@ -271,14 +267,12 @@ class Reach:
     def _container(self, items: Any, own: bool) -> None:
         if type(items) is dict and ("__spec__" in items or items is sys.modules):
             return  # a module's names are for its own code to mention
-        if own:
-            self.state[id(items), len] = len(items)
         if own and isinstance(items, (dict, set, frozenset)):
             self._keep_keys(list(islice(items, MOST_ITEMS)))
         most = self._most_items  # the last ones, since those are what a call has added
-        is_data = type(items) is list and {*map(type, items[-most:])} <= _PLAIN
+        is_data = type(items) is list and {*map(type, items[-most:])} <= PLAIN
         if own:
-            self.state[id(items), list] = is_data and items[-most:]
+            self.state.note_container(items, is_data)
         if is_data:
             return
         if isinstance(items, dict):
@@ -294,13 +288,15 @@ class Reach:
 
     def _instance(self, thing: Any, kind: type, own: bool) -> None:
         self.uses_numpy |= kind.__module__ == "numpy"
-        if own:
-            self.state[id(thing)] = _hidden_state(thing, kind)
+        if own and not issubclass(kind, _CONTAINERS):
+            self.state.note_object(thing)
         if kind.__module__.startswith("numpy"):
             return
         self._waiting.append((kind, own))
         if kind.__dictoffset__:
             attributes = object.__getattribute__(thing, "__dict__")
+            if own:
+                self.state.note_attributes(thing, attributes)
             for name, attribute in list(attributes.items()):
                 self._found(attributes, name, attribute, own)
         for name in getattr(kind, "__slots__", ()):
@@ -308,7 +304,7 @@ class Reach:
                 self._found(thing, name, getattr(thing, name, None), own)
 
     def _next(self, things: Iterable[Any], own: bool) -> None:
-        self._waiting += [(thing, own) for thing in things if type(thing) not in _PLAIN]
+        self._waiting += [(thing, own) for thing in things if type(thing) not in PLAIN]
 
     def _keep_keys(self, keys: Iterable[Any]) -> None:
         self._keys.update(key for key in keys if type(key) in (int, float))
@@ -334,7 +330,7 @@ def mapped(function: Function, thing: Any) -> Any:
     """`function` of `thing`, or of each of its items if it is a tuple, which cannot be changed."""
     if not _is_tuple(thing):
         return function(thing)
-    items = [item if type(item) in _PLAIN else mapped(function, item) for item in thing]
+    items = [item if type(item) in PLAIN else mapped(function, item) for item in thing]
     same = all(new is old for new, old in zip(items, thing))
     return thing if same else tuple.__new__(type(thing), items)
 
@@ -342,19 +338,3 @@ def mapped(function: Function, thing: Any) -> Any:
 def _is_tuple(thing: Any) -> bool:
     named = issubclass(type(thing), tuple) and hasattr(type(thing), "_make")
     return (named or type(thing) is tuple) and len(thing) <= MOST_ITEMS
-
-
-def _as_state(thing: Any) -> Any:
-    return [thing] if type(thing) in _PLAIN else id(thing)  # in a list, a NaN equals itself
-
-
-def _hidden_state(thing: Any, kind: type) -> Any:
-    """What changes in it, besides its attributes."""
-    if kind.__module__.startswith("numpy"):
-        if generator := getattr(thing, "bit_generator", getattr(thing, "_bit_generator", None)):
-            return repr(generator.state)
-        if kind.__name__ == "ndarray":
-            return hash(thing.flat[:10_000].tobytes())
-    if hasattr(kind, "getrandbits") and kind.__name__ != "SystemRandom":
-        return thing.getstate()
-    return object() if hasattr(kind, "__next__") else None  # an iterator or a file does not tell

@@ -333,7 +333,7 @@ COMPILES = {
     "under grad": """
         from statistics import NormalDist
         tests = [
-            lambda v: (2 if isinstance(v[0], float) else 5) * float(v[0]) * (type(v[0]) is float),
+            lambda v: (2 if isinstance(v[0], float) else 5) * v[0] * (type(float(v[0])) is float),
             lambda v: ~(v[0] > 0.3) * v[1],
             lambda v: (~(v > 1) * v).sum() + (((v > 0.3) + (v > 0)) * v).sum(),
             lambda v: NormalDist(1, 2).cdf(np.asarray(v, float)[0]),

@@ -1,5 +1,7 @@
 """NumPy and SciPy, unchanged, under grad."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 import scipy
@@ -7,7 +9,7 @@ from mpmath import mp
 from pytest import approx
 from scipy import integrate, linalg, optimize, special, stats
 
-from autograd import UndefinedDerivative, Value, grad, hessian, jacobian
+from autograd import UndefinedDerivative, Value, grad, hessian, jacobian, jit
 from autograd.formulas import UFUNCS
 from tests.differences import assert_agrees
 
@@ -142,6 +144,60 @@ def test_an_array_of_zeros_makes_room():
 
     assert_agrees(f, POINT[:2])
     assert np.zeros(2).dtype == float
+
+
+@pytest.mark.parametrize(
+    "constant",
+    [
+        "np.sort(np.array([3, np.nan, 1], dtype=float))[0]",
+        "np.where(z > 0, 1 / z, 7)[0]",
+        "np.isnan((z - 1) ** 0.5).sum()",
+        "np.linalg.eigvalsh(np.eye(2) + 1)[1]",
+        "[np.asarray(z, dtype=float).fill(3), z[0]][1]",
+        "[np.reshape(z, (2, 1)).fill(3), np.put(z, 0, 4), z.sum()][2]",
+    ],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_an_array_that_never_holds_a_value_is_as_one_of_floats(constant):
+    source = "def f(x):\n z, room = np.zeros(2), np.zeros(1) + 1\n room[0] = x\n return room[0] * "
+    exec(source + constant, names := {"np": np})
+    assert grad(names["f"])(1.0) == approx(names["f"](1.0))
+
+
+def test_an_objective_that_counts_its_calls_may_use_scipy_stats():
+    calls = 0
+
+    def f(mean):
+        nonlocal calls
+        calls += 1
+        return stats.norm.logpdf([1, 2, 6], mean).sum()
+
+    assert grad(f)(2.0) == approx(3) and calls == 1
+
+
+def test_argmax_compiles_without_a_branch(recwarn):
+    pytest.importorskip("llvmlite")
+    place = jit(lambda v: np.argmax(v) + 10 * np.argmin(v))
+    for v in [*permutations([1.0, 2, 2, 4, 5]), (1, np.nan, 3, np.nan, 0)]:
+        assert place(np.array(v)) == np.argmax(v) + 10 * np.argmin(v)
+    assert not recwarn
+
+
+@pytest.mark.parametrize(
+    "choice",
+    """maximum(0,v) maximum(v,0) minimum(v,v[::-1]) fmax(v,0) clip(v,0,1) clip(v[0],0,1) min(v)
+    max(v) maximum(v[0],0) maximum.reduce(v)""".split(),
+)
+def test_a_tie_goes_the_way_of_backward_under_grad_and_jit_too(choice):
+    pytest.importorskip("llvmlite")
+    f = function(f"np.sum(np.{choice} * np.array([1.0, 3.0])) + v[0]")
+    weights = np.array([Value(0.0), Value(0.0)])
+    f(weights).backward()
+    plain = [w.grad for w in weights]
+    lax = grad(f, strict=False)
+    assert lax(np.zeros(2)).tolist() == jit(lax)(np.zeros(2)).tolist() == plain
+    jit(lambda: f(weights).backward())()
+    assert [w.grad / 2 for w in weights] == plain
 
 
 def test_ufuncs_serve_backward_too():

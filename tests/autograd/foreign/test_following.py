@@ -5,10 +5,11 @@ import json
 import math
 import numbers
 import pickle
+import queue
 import random
 import sys
 import threading
-from collections import deque, namedtuple
+from collections import Counter, deque, namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import make_dataclass
 from functools import cache, partial, singledispatch
@@ -216,28 +217,64 @@ def test_what_was_not_foreseen_is_mended_by_a_second_start():
     assert grad(f)([0.5]) == [2 * E]
 
 
+def with_effect(effect):
+    state = {"log": [0], "n": 0, "items": iter(range(9)), "rng": random.Random(1)}
+    state |= {"generator": np.random.default_rng(1), "array": np.zeros(1), "weight": Value(0)}
+    state |= {"old": np.random.RandomState(1), "seen": Counter(), "model": SimpleNamespace()}
+    return module(f"def f(x):\n global n\n {effect}\n return g(x)", g=behind_getattr(), **state)
+
+
 @pytest.mark.parametrize(
     "effect",
     [
         "log.append(1)",
+        "log.insert(0, [])",
         "log[0] += 1",
-        "log[:] = [x]",
-        "globals().update(n=n + 1)",
-        "next(items)",
-        "rng.random()",
-        "np.random.rand()",
-        "generator.random()",
-        "array[0] += 1",
-        "weight.data += 1",
+        "log[:] = [x, len(log)]; log[0] = 1",
+        "n += 1",
+        "seen['call'] += 1",
+        "model.calls = getattr(model, 'calls', 0) + 1",
+        "n = rng.random()",
+        "n = generator.random()",
+        "n = old.rand()",
     ],
 )
-def test_an_effect_is_never_repeated(effect):
-    state = {"log": [0], "n": 0, "items": iter(range(9)), "rng": random.Random(1)}
-    state |= {"generator": np.random.default_rng(1), "array": np.zeros(1), "weight": Value(0)}
-    theirs = module(f"def f(x):\n {effect}\n return g(x)", g=behind_getattr(), np=np, **state)
+def test_an_effect_is_undone_before_a_second_start(effect):
+    theirs, once = with_effect(effect), with_effect(effect)
+    assert grad(theirs.f)(1.0) == once.f(1.0)
+    for name in "log", "n", "seen", "model":
+        assert getattr(theirs, name) == getattr(once, name)
+
+
+@pytest.mark.parametrize("effect", ["n += 1; next(items)", "array[0] += 1", "weight.data += 1"])
+def test_an_effect_that_cannot_be_undone_is_not_repeated(effect):
+    theirs = with_effect(effect)
     with pytest.raises(TypeError, match=r"(?s)math\.exp.*changes something"):
         grad(theirs.f)(1.0)
-    assert theirs.log in ([0], [1], [0, 1]) and theirs.n < 2 and theirs.weight.data < 2
+    assert theirs.n + theirs.array[0] + theirs.weight.data == 1
+
+
+def test_a_librarys_object_is_not_reset():
+    g, sent = behind_getattr(), queue.Queue()
+    with pytest.raises(TypeError, match="changes something"):
+        grad(lambda x: sent.put(1) or g(x))(1.0)
+    assert sent.qsize() == 1
+
+
+def test_what_another_thread_did_meanwhile_is_not_undone():
+    g, log, added, over = behind_getattr(), [], threading.Event(), threading.Event()
+    other = threading.Thread(target=lambda: (log.append("theirs"), added.set(), over.wait(20)))
+
+    def f(x):
+        other.start()
+        added.wait(20)
+        return g(x) * len(log)
+
+    with pytest.raises(TypeError, match="changes something"):
+        grad(f)(1.0)
+    over.set()
+    other.join()
+    assert log == ["theirs"]
 
 
 def test_a_file_is_not_written_twice(tmp_path):
