@@ -11,7 +11,8 @@ SEARCHES = {"index", "remove", "count", "contains", "__contains__", "indexOf", "
 _JUMPS = bytes(step for name, step in opmap.items() if name.startswith("POP_JUMP"))
 _DISPLAYS = [name for name in opmap if name.endswith(("_MAP", "BUILD_SET"))]
 _MAKE_FLOATS = {"math", "tolist", "item"}
-_TELL = {"type", "__class__", "hasattr", "dtype", "ThreadPoolExecutor"}
+_ACT = {"append", "extend", "pop", "update", "setattr", "open", "input", "exec", "eval"}
+_TELL = {"type", "__class__", "hasattr", "dtype"}
 _BROAD_ERRORS = {"BaseException", "Exception", "TypeError", "AttributeError", "ValueError"}
 
 
@@ -83,12 +84,13 @@ def can_tell_a_float(code: CodeType) -> bool:
     )
 
 
-def stores_outside(code: CodeType) -> bool:
-    """Does it assign to a global, a nonlocal or an attribute, or add to a list?"""
-    if code.co_name == "__init__":
-        return False
-    is_nonlocal = code.co_freevars and has(code, "STORE_DEREF")
-    return bool(is_nonlocal or "append" in code.co_names or has(code, "STORE_GLOBAL", "STORE_ATTR"))
+def may_have_effects(code: CodeType) -> bool:
+    """Does it assign to a global, a nonlocal or an attribute, add to a list, or reach outside?"""
+    if code.co_freevars and has(code, "STORE_DEREF"):
+        return True
+    if code.co_name != "__init__" and has(code, "STORE_ATTR"):
+        return True
+    return has(code, "STORE_GLOBAL", "IMPORT_NAME") or not _ACT.isdisjoint(code.co_names)
 
 
 def searches(code: CodeType) -> bool:

@@ -15,7 +15,7 @@ from types import CodeType, FrameType, FunctionType, MemberDescriptorType, Metho
 from typing import Any
 
 from autograd import bytecode
-from autograd.caller import is_installed, is_ours, is_standard
+from autograd.caller import in_a_library, is_installed, is_ours, is_standard
 from autograd.foreign.passing import HASH, SHADOWS
 from autograd.foreign.rebinding import UNSET, Place, Places, original_at
 from autograd.foreign.state import PLAIN, State
@@ -26,7 +26,12 @@ MOST_STEPS = 4000  # a few milliseconds, once for each function
 MOST_ITEMS = 256  # of one container: the rest are taken to be alike
 _PRINTS = {"print", "debug", "info", "warning"}
 _WRITES = set("write writelines write_text write_bytes writerow writerows dump execute".split())
+_WRITES |= {"save", "savetxt", "savez", "tofile", "to_csv"}
 _CONTAINERS = dict, list, tuple, deque, set, frozenset
+_ONLY_CALCULATE = set(
+    """autograd builtins cmath collections dataclasses functools itertools math nn numbers numpy
+    operator scipy statistics types typing""".split()
+)
 _SEALED = {"autograd", "numpy", "builtins", "typing", "abc"}
 _NEVER_REBOUND = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg")
 
@@ -48,7 +53,7 @@ class Reach:
     discards = False  # it may compute a NaN in an array, and then choose other items
     can_tell = False  # the user's code has some way to tell a Value from a float
     prints = writes_files = False  # it may do so, which no `state` shows
-    may_change = False  # it may do that, or change the `state` on some path
+    may_change = False  # it may do that, or have any other effect on some path
     has_effects = False  # a call was seen to change the `state`
 
     def __init__(self, roots: list[Any], only_own: bool = False, most_items: int = 0) -> None:
@@ -133,6 +138,7 @@ class Reach:
     def _visit(self, thing: Any, own: bool) -> None:
         """`own`: the way here led through no library's code."""
         kind = type(thing)
+        self.may_change |= own and _is_of_an_active_library(thing)
         if issubclass(kind, Number):
             if own:
                 self.state.note_object(thing)
@@ -205,7 +211,7 @@ class Reach:
             self.can_tell |= "Value" not in names and bytecode.can_tell_a_float(code)
             self.prints |= bool(names & _PRINTS)
             self.writes_files |= bool(names & _WRITES)
-            self.may_change |= bool(names & (_PRINTS | _WRITES)) or bytecode.stores_outside(code)
+            self.may_change |= bool(names & (_PRINTS | _WRITES)) or bytecode.may_have_effects(code)
         if own or bold:
             self._searches |= bold or bytecode.searches(code)
             self._next([x for x in code.co_consts if type(x) is frozenset], True)
@@ -230,8 +236,10 @@ class Reach:
             self.state.note_slot(holder, key, thing)
         if type(thing) in PLAIN or thing is UNSET or thing is max or thing is min:
             return
-        if type(thing) is ModuleType and names and not self._inside(thing, names, own, bold):
-            return
+        if type(thing) is ModuleType:
+            self.may_change |= own and _is_of_an_active_library(thing)
+            if names and not self._inside(thing, names, own, bold):
+                return
         replacement = mapped(partial(_substitute, bold), thing)
         if replacement is thing or _is_tuple(thing):
             self._waiting.append((thing, own))
@@ -314,6 +322,19 @@ class Reach:
             return
         if place.address not in self.places or place.bold > self.places[place.address].bold:
             self.places[place.address] = place
+
+
+def _is_of_an_active_library(thing: Any) -> bool:
+    """Such a one may send, draw or store something, of which no `state` tells."""
+    kind = type(thing)
+    if kind is ModuleType:
+        home = thing.__name__
+    else:
+        home = str((thing if kind is FunctionType or issubclass(kind, type) else kind).__module__)
+    if home.partition(".")[0] in _ONLY_CALCULATE:
+        return False
+    path = getattr(sys.modules.get(home), "__file__", None) or ""
+    return home.partition(".")[0] in sys.stdlib_module_names or in_a_library(path)
 
 
 def _is_for_arrays(thing: Any) -> bool:

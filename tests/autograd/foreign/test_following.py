@@ -8,6 +8,7 @@ import pickle
 import queue
 import random
 import sys
+import tempfile
 import threading
 from collections import Counter, deque, namedtuple
 from concurrent.futures import ThreadPoolExecutor
@@ -392,6 +393,12 @@ def test_code_that_could_tell_but_does_not_is_answered():
 
     assert grad(doubled)(point := [0.5]) == [2 * E] and point == [0.5]
     assert grad(noisy)(1.0) == grad(lambda x: x.relu() * hasattr(x, "data"))(1.0) == 1
+
+
+def test_code_that_calls_a_library_with_effects_is_not_also_run_on_floats(tmp_path):
+    source = "def f(x):\n tempfile.mkdtemp(dir=path)\n return x * hasattr(x, 'real')"
+    assert grad(module(source, tempfile=tempfile, path=str(tmp_path)).f)(1.0) == 1
+    assert len([*tmp_path.iterdir()]) == 1
 
 
 def test_code_that_knows_of_values_can_still_tell():
