@@ -149,13 +149,14 @@ def _round(a: Any, decimals: int = 0) -> Any:
     return _each(formulas.round_to, a, decimals)
 
 
-def _extreme(of_many: Function, of_two: Function) -> Function:
+def _extreme(of_floats: Function, of_many: Function, of_two: Function) -> Function:
     def of_list(xs: list[Any]) -> Any:
         """One node serves, unless there may be a tie."""
         numbers = [x.data if type(x) is Value else x for x in xs]
-        is_known = {*map(type, numbers)} == {float}
-        has_values = any(isinstance(x, Value) for x in xs)
-        may_tie = numbers.count(of_many(numbers)) > 1 if is_known else has_values
+        if {*map(type, numbers)} == {float}:
+            may_tie = numbers.count(of_floats(numbers)) > 1
+        else:
+            may_tie = any(isinstance(x, Value) for x in xs)
         return reduce(of_two, xs) if may_tie else of_many(xs)
 
     return lambda a, axis=None, *, keepdims=False: _along(of_list, a, axis, keepdims)
@@ -168,8 +169,8 @@ RULES: dict[str, dict[str, Function]] = {
     "numpy": {
         **{rule.__name__[1:]: rule for rule in _BY_OWN_NAME},
         **dict.fromkeys(["round", "around"], _round),
-        **dict.fromkeys(["max", "amax"], _extreme(ops.maximum, formulas.first_maximum)),
-        **dict.fromkeys(["min", "amin"], _extreme(ops.minimum, formulas.first_minimum)),
+        **dict.fromkeys(["max", "amax"], _extreme(max, ops.maximum, formulas.first_maximum)),
+        **dict.fromkeys(["min", "amin"], _extreme(min, ops.minimum, formulas.first_minimum)),
         "median": lambda a, axis=None, *, keepdims=False: _quantile(
             a, 0.5, axis, keepdims=keepdims
         ),

@@ -26,8 +26,6 @@ from autograd.ufuncs import (
 _CONVERTERS = set("array asarray asanyarray ascontiguousarray asarray_chkfinite fromiter".split())
 _MAKERS = set("array zeros ones empty full eye identity zeros_like ones_like empty_like".split())
 _MAKERS |= {"full_like"}
-# NumPy's own are right and quicker, but on objects they branch, and lose a NaN.
-_ONLY_CHOOSE = {"maximum", "minimum", "clip"}
 
 
 def substitute(thing: Any, bold: bool) -> Any:
@@ -46,20 +44,28 @@ def _rule_for(function: Any) -> Function | None:
     return RULES.get(".".join(home.split(".")[:2]), {}).get(name)
 
 
-def _are_ordinary(arguments: Any) -> bool:
-    """Are they numbers and plain arrays, with no NaN and nothing traced?"""
-    try:
-        whole = 0.0
-        for x in arguments:
-            if type(x) is np.ndarray:
-                whole = sum([v.data if type(v) is Value else v for v in x.ravel().tolist()], whole)
-            elif type(x) is float or type(x) is int:
-                whole += x
-            else:
-                return False
-    except TypeError:
-        return False
-    return type(whole) is float and whole == whole
+def _numbers_in(x: Any) -> Any:
+    """The floats in a plain array, or a plain number. For anything else, NaN."""
+    if type(x) is not np.ndarray:
+        return x if type(x) is float or type(x) is int else np.nan
+    if x.dtype != object:
+        return x
+    numbers = [v.data if type(v) is Value else v for v in x.ravel().tolist()]
+    return np.array(numbers).reshape(x.shape) if {*map(type, numbers)} <= {float, int} else np.nan
+
+
+def _chosen(x: Any, low: Any = None, high: Any = None) -> Any:
+    """`x` clipped by its bare numbers, which is quick. None at a tie or a NaN, or for floats."""
+    if not any(map(is_of_objects, (x, low, high))):
+        return None
+    numbers, result = _numbers_in(x), x
+    for bound, beats in (low, np.greater), (high, np.less):
+        if bound is not None:
+            wins = beats(limit := _numbers_in(bound), numbers)
+            if np.count_nonzero(wins | beats(numbers, limit)) < wins.size:
+                return None
+            result = np.where(wins, bound, result)
+    return result[()]
 
 
 class _Ufunc:
@@ -67,6 +73,7 @@ class _Ufunc:
         self._ufunc = ufunc
         is_smooth = ufunc.nin == 1 and ufunc.__name__ not in ("floor", "ceil", "trunc", "sign")
         self._by_method = getattr(Value, ufunc.__name__, None) if is_smooth else None
+        self._bound = {"maximum": "low", "minimum": "high"}.get(ufunc.__name__, "")
 
     def _apply(self, method: str, *inputs: Any, **options: Any) -> Any:
         for x in inputs:
@@ -85,8 +92,9 @@ class _Ufunc:
                     return self._ufunc(x)  # NumPy's own loop is the quickest, if all are Values
             except (TypeError, DomainError):
                 pass
-        if self._ufunc.__name__ in _ONLY_CHOOSE and not options and _are_ordinary(inputs):
-            return self._ufunc(*inputs)
+        chooses = self._bound and len(inputs) == 2 and not options
+        if chooses and (result := _chosen(inputs[0], **{self._bound: inputs[1]})) is not None:
+            return result
         return self._apply("__call__", *inputs, **options)
 
     def __getattr__(self, name: str) -> Any:
@@ -120,6 +128,8 @@ def _maker(original: Function, bold: bool) -> Function:
     position = 2 if original.__name__.startswith("full") else 1
 
     def make(*args: Any, **options: Any) -> Any:
+        if len(args) == 1 and not (options or bold) and original is not np.asarray_chkfinite:
+            return original(*args)  # with no dtype, NumPy keeps Values by itself
         if original is np.fromiter and args:
             args = list(args[0]), *args[1:]
         is_whole = original is np.full_like and args and np.asarray(args[0]).dtype.kind in "iub"
@@ -137,6 +147,10 @@ def _maker(original: Function, bold: bool) -> Function:
     return update_wrapper(make, original)
 
 
+def _are_bounds(low: Any, high: Any) -> bool:
+    return {type(low), type(high)} <= {float, int} and low < high
+
+
 def _is_mask(x: Any) -> bool:
     return type(x) is np.ndarray and x.dtype == bool
 
@@ -150,13 +164,12 @@ def _function(original: Function) -> Function:
     rule: Any = _rule_for(original)
     names = rule.__code__.co_varnames[: rule.__code__.co_argcount + rule.__code__.co_kwonlyargcount]
 
-    only_chooses = original.__name__ in _ONLY_CHOOSE
-
     def function(*args: Any, **options: Any) -> Any:
         if original is np.where and args and _is_mask(args[0]):
             return original(*args, **options)
-        if only_chooses and not options and _are_ordinary(args):
-            return original(*args)
+        chooses = original is np.clip and len(args) == 3 and not options and _are_bounds(*args[1:])
+        if chooses and (result := _chosen(*args)) is not None:
+            return result
         if not holds_numbers([*args, *options.values()]):
             return original(*map(settled, args), **options)
         if is_of_objects(options.get("out")):

@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Collection, Sequence
-from itertools import repeat
 from math import isnan
 from traceback import walk_tb
 from types import FrameType
@@ -109,7 +108,7 @@ class Attempt:
             text = "as a key"
         elif not _is_about_values(error, lines[0][0] if lines else None):
             return False
-        what = f"This needs bare floats, so the gradient cannot be followed ({text[:200]})."
+        what = f"This needs bare floats, so the gradient cannot be followed ({text[:200].strip()})."
         refusal(what, remedy_for(modules, text), lines).__cause__ = error
         return True
 
@@ -159,8 +158,11 @@ class TracedAttempt(Attempt):
 
 
 def _has_arrays(given: Sequence[Any]) -> bool:
-    numpy = sys.modules.get("numpy")
-    return bool(numpy and any(map(isinstance, given, repeat((numpy.ndarray, numpy.floating)))))
+    if numpy := sys.modules.get("numpy"):
+        for x in given:
+            if isinstance(x, (numpy.ndarray, numpy.floating)):
+                return True
+    return False
 
 
 def _is_array(x: Any, kind: str) -> bool:

@@ -17,7 +17,7 @@ from typing import Any
 from autograd import bytecode
 from autograd.caller import in_a_library, is_installed, is_ours, is_standard
 from autograd.foreign.passing import HASH, SHADOWS
-from autograd.foreign.rebinding import UNSET, Place, Places, original_at
+from autograd.foreign.rebinding import UNSET, Place, Places, lending, original_at
 from autograd.foreign.state import PLAIN, State
 from autograd.foreign.substitutes import importer, substitute
 from autograd.operation import Function, Number
@@ -102,7 +102,7 @@ class Reach:
             thing, own = self._waiting.popleft()
             if type(thing) not in PLAIN and id(thing) not in self._seen:
                 self._seen[id(thing)] = thing
-                with suppress(Exception):  # an odd object is passed over
+                with lending, suppress(Exception):  # an odd object is passed over
                     self._visit(thing, own)
         self._waiting.clear()
         if self._searches and self._keys:

@@ -7,9 +7,9 @@ from typing import Any
 
 UNSET = object()  # the original of a global that only hides a builtin
 
-_lock = RLock()
+lending = RLock()  # held while names are lent, given back or searched
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
+    os.register_at_fork(after_in_child=lending._at_fork_reinit)  # type: ignore[attr-defined]
 
 
 class Place:
@@ -64,7 +64,7 @@ def original_at(holder: Any, key: Any, found: Any) -> Any:
 
 def lend(places: Places, borrower: object) -> None:
     """Rebind the `places`. Where loans overlap, the boldest and then the earliest is in force."""
-    with _lock:
+    with lending:
         _loans[borrower] = places
         for place in places.values():
             place.swap(place.original, place.replacement)
@@ -74,7 +74,7 @@ def lend(places: Places, borrower: object) -> None:
 
 def give_back(borrower: object) -> None:
     """This may be called again, or after a `lend` that was cut short, as by Ctrl-C."""
-    with _lock:
+    with lending:
         if borrower in _loans:
             for place in _loans[borrower].values():
                 rival = len(_loans) > 1 and _rival(place, borrower)
