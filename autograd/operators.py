@@ -75,15 +75,17 @@ class _Operators:
     # records only the branch that was taken. Sets and dicts go by identity.
 
     def _compare(self: Any, op: Op, other: Any) -> Any:
-        if isinstance(other, Value):
+        if type(other) is float or type(other) is int:
+            other = y = float(other)
+        elif isinstance(other, Value):
             y = other.data
         elif is_number(other):
-            y = as_number(other, op)
+            other = y = as_number(other, op)
         else:
             return NotImplemented
         x = self.data
         if listen := tie_listener.get():
-            listen(op, (self, other if isinstance(other, Value) else y), x == y)
+            listen(op, (self, other), x == y)
         if (attempt := current_attempt.get()) and attempt.masking:
             return attempt.as_mask(op.forward(x, y), sys._getframe(2))
         return op.forward(x, y)
