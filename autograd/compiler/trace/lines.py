@@ -19,6 +19,7 @@ MAX_OPERATIONS = 8_000_000
 Line = int
 FORMAT = struct.Struct("4i")  # of 2**4 bytes
 ONE, ZERO, MINUS_ZERO = range(3)  # every tape starts with these; ONE stands in for no operand
+_PADDING = [(ONE,) * (3 - operands) for operands in range(4)]
 
 BOTH = Op("both", lambda x, y: x and y, symbol="&", bounds=(0, 1))
 EITHER = Op("either", lambda x, y: x or y, symbol="|", bounds=(0, 1))
@@ -116,8 +117,12 @@ class Lines:
         return line
 
     def operation(self, op: str, operands: Sequence[Line]) -> Line:
-        if (line := self.known.get(key := (op, *operands))) is None:
-            line = self.known[key] = self.append(op, *operands)
+        key = FORMAT.pack(CODES[op], *operands, *_PADDING[len(operands)])  # a tuple costs more
+        if (line := self.known.get(key)) is None:
+            if (line := len(self.flat) >> 4) > self.limit:
+                self.overflow()
+            self.known[key] = line
+            self.flat += key
         elif self.inner:
             self.inner.discard(line)
         return line

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -23,6 +22,7 @@ from autograd.compiler.trace.script import (
     Action,
     Place,
     Register,
+    Row,
     held,
     word_of,
 )
@@ -52,15 +52,16 @@ class Outcome:
         self.script.add(Action.RUN)
 
         # Everything is made before anything is stored, so that a failure would change nothing.
-        stores = [self._store(place, x) for place, x in changes]
+        stores: list[int] = []
+        for place, x in changes:
+            stores += self._store(place, x)
         for register, items in appended:
             for item in items:
-                stores.append(partial(self.call, list.append, register, self.make(item)))
+                stores += self._calling(list.append, register, self.make(item))
         self.is_result = True
         returned = self.make(result)
         self._connect()
-        for store in stores:
-            store()
+        self.script.rows += stores
         self.script.add(Action.RETURN, held(returned))
         mirror.finish(self.checks_end)
 
@@ -79,28 +80,35 @@ class Outcome:
                 script.add(Action.OTHER, held(other.register), register)
                 script.add(Action.OTHER, (FIELD, other.register, BASE), register)
 
-    def _store(self, place: tuple[int, Register, Any], x: Any) -> Callable[[], Any]:
+    def _store(self, place: tuple[int, Register, Any], x: Any) -> Row:
         how, holder, key = place
         if how == ENTRY:
             place = how, holder, self.make(key)
         if (owner := self.mirror.owners.get(holder)) is None:
-            return self._put(place, x)
+            return self._putting(place, x)
         if isinstance(owner, type):  # Python must be told when a class changes
-            return partial(self.call, setattr, self.script.constant(owner), place[2], self.make(x))
-        return partial(self.script.add, Action.PUT_DOUBLE, place, self._output(x))
+            return self._calling(setattr, self.script.constant(owner), place[2], self.make(x))
+        return Action.PUT_DOUBLE, *place, self._output(x), 0
 
-    def _put(self, place: Place, x: Any) -> Callable[[], Any]:
+    def _putting(self, place: Place, x: Any) -> Row:
         if type(x) is Symbol and x.kind is float:
-            return partial(self.script.add, Action.PUT_FLOAT, place, self.script.output(x.line))
-        return partial(self.script.add, Action.PUT, place, self.make(x))
+            return Action.PUT_FLOAT, *place, self.script.output(x.line), 0
+        return Action.PUT, *place, self.make(x), 0
+
+    def _put(self, place: Place, x: Any) -> None:
+        self.script.rows.extend(self._putting(place, x))
 
     def _output(self, *numbers: Any) -> int:
         return self.script.output(*self.mirror.tape.lines_of(numbers))
 
-    def call(self, function: Any, *arguments: Register) -> Register:
+    def _calling(self, function: Any, *arguments: Register) -> Row:
         """`function` must be written in C, and call no Python."""
         script = self.script
-        return script.fill(Action.CALL, held(script.constant(function)), self._tuple(arguments))
+        return Action.CALL, *held(script.constant(function)), self._tuple(arguments), script.new()
+
+    def call(self, function: Any, *arguments: Register) -> Register:
+        self.script.rows.extend(row := self._calling(function, *arguments))
+        return row[-1]
 
     def _tuple(self, items: Sequence[Register]) -> Register:
         made = self.script.fill(Action.NEW_TUPLE, x=len(items))
@@ -154,14 +162,14 @@ class Outcome:
             action, how, first = Action.NEW_LIST, ITEM, 0
         made = self._remember(x, self.script.fill(action, x=len(x)))
         for index, item in enumerate(x, first):
-            self._put((how, made, index), self._plain(item))()
+            self._put((how, made, index), self._plain(item))
         if kind in (list, tuple):
             return made
         return self._remember(x, self.call(tuple.__new__, self.script.constant(kind), made))
 
     def _fill(self, register: Register, entries: Any) -> Register:
         for key, item in entries.items():
-            self._put((ENTRY, register, self.make(key)), item)()
+            self._put((ENTRY, register, self.make(key)), item)
         return register
 
     def _attributes(self, x: Any, register: Register, kind: type) -> Register:
@@ -170,7 +178,7 @@ class Outcome:
             self._fill(self.script.fill(Action.KEEP, (ATTRIBUTES, register, 0)), vars(x))
         for name, slot in slots_of(kind):
             if hasattr(x, name):
-                self._put((FIELD, register, word_of(slot)), getattr(x, name))()
+                self._put((FIELD, register, word_of(slot)), getattr(x, name))
         return register
 
     def _array(self, x: Any) -> Register:
@@ -227,7 +235,7 @@ class Outcome:
             return self.make(plain)
         made = self.values[x] = self.call(Value.__new__, self.script.constant(kind))
         for name, word in _WORDS.items():
-            self._put((FIELD, made, word), None if name[0] == "_" else getattr(x, name))()
+            self._put((FIELD, made, word), None if name[0] == "_" else getattr(x, name))
         return self._attributes(x, made, kind)
 
     def _connect(self) -> None:

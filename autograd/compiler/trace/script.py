@@ -20,6 +20,7 @@ from autograd.engine import Value
 
 Register = int
 Place = tuple[int, Register, int]  # how to look, in which object, and where
+Row = tuple[int, int, Register, int, int, int]  # the action, the place, x and y
 
 # Registers that every script has: no object, the registers themselves, and what was passed.
 NOTHING, REGISTERS, ARGS, KEYWORDS = range(4)
@@ -130,7 +131,7 @@ class Script:
     def __init__(self) -> None:
         if not LAYOUTS_HOLD:
             raise CannotCompile("This build of Python keeps its objects in an unknown way.")
-        self.rows: list[int] = []  # six numbers each: the action, the place, x and y
+        self.rows: list[int] = []  # each `Row` in turn
         self.size = KEYWORDS + 1
         self.constants: dict[Register, Any] = {}
         self.inputs: list[Line] = []
@@ -142,15 +143,17 @@ class Script:
 
     def fill(self, action: Action, place: Place = NOWHERE, x: int = 0) -> Register:
         """A new register, and the row that fills it."""
-        self.rows += action, *place, x, self.size
+        self.rows += action, *place, x, (register := self.new())
+        return register
+
+    def new(self) -> Register:
         self.size += 1
         return self.size - 1
 
     def constant(self, x: Any) -> Register:
         if (register := self._registers.get(id(x))) is None:
-            register = self._registers[id(x)] = self.size
+            register = self._registers[id(x)] = self.new()
             self.constants[register] = x
-            self.size += 1
         return register
 
     def read(self, action: Action, place: Place, x: int, line: Line) -> None:

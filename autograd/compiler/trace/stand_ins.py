@@ -234,7 +234,8 @@ class List(list[Any]):
 
     def _reach(self, index: Any) -> None:
         if type(index) is int and 0 <= index < len(self.real):
-            self.load((index,))
+            if index not in self.loaded:
+                self.load((index,))
         else:
             places = range(len(self))[index]
             self.load(places if type(places) is range else (places,))
