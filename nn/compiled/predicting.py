@@ -55,7 +55,8 @@ class _Forward(rows.RowTrace):
             self.shape = np.shape(np.array(result, object))
             self.mirror.changes()
         self.program = None
-        if not self.mirror.has_effects and np.prod(self.shape) == len(outputs):
+        is_pure = not (self.mirror.has_effects or self.reads_grads(outputs))
+        if is_pure and np.prod(self.shape) == len(outputs):
             plan = Plan(self.tape, self.rows, [outputs], machine.target.width)
             self.program = RowProgram(plan, keep=True)
         self.finish(outputs)

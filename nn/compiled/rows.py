@@ -28,6 +28,7 @@ class RowTrace:
     def __init__(self, whole_numbers: dict[Any, Any]) -> None:
         self.tape = Tape(rows=True)
         self.mirror = Mirror(self.tape, "shared", whole_numbers)
+        self.mirror.source_of_grads = "input"  # so they take no room, and a plan cannot read them
         self.rows: list[list[Line]] = []
 
     def call(self, function: Callable[..., Any], state: Any, tables: Sequence[Table]) -> Any:
@@ -37,6 +38,10 @@ class RowTrace:
             rows.append(rebuild(symbols := self.tape.symbols("input", map(_exact, numbers))))
             self.rows.append(self.tape.lines_of(symbols))
         return function(*own, *rows)
+
+    def reads_grads(self, outputs: list[Line]) -> bool:
+        grads = {x.line for x in self.mirror.classes.grads if hasattr(x, "line")}
+        return bool(self.tape.read([*grads], outputs).any())
 
     def finish(self, outputs: list[Line]) -> None:
         self.reader = Reader(self.mirror, outputs)

@@ -176,14 +176,13 @@ class _Gradient(rows.RowTrace):
     def __init__(self, job: Job, state: Any, whole_numbers: dict[Any, Any]) -> None:
         super().__init__(whole_numbers)
         tape, mirror, self.draws = self.tape, self.mirror, self.mirror.draws
-        mirror.source_of_grads = "input"  # so they take no room, and a plan cannot read them
 
         def forward(model: Any, loss: Any, params: Any, x: Any, y: Any) -> Any:
             return loss_of(model, loss, x, y), {p: p.data.line for p in params}
 
         with mirror.recording():
             loss, weights = self.call(forward, state, [job.inputs, job.targets])
-            writes, grads = mirror.changes(), [value.grad for value in mirror.values]
+            writes = mirror.changes()
             share, score = tape.symbol("input", 1.0), tape.symbol("shared", 0.0).line
             trace_backward(tape, loss, share, weights)
             can_learn = bool(tape.gradients)
@@ -193,7 +192,7 @@ class _Gradient(rows.RowTrace):
             any(writes)
             or not can_learn
             or any(mirror.copy_of(x) is not None for x in moving)
-            or any(tape.read([x.line for x in grads if hasattr(x, "line")], []))
+            or self.reads_grads([])
         ):
             raise ValueError("A step changes more than the weights, or reads more than them.")
         self.finish([*weights.values()])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from autograd.compiler.trace.symbols import Symbol
@@ -18,9 +18,9 @@ def trace_backward(tape: Tape, root: Value, seed: Any, weights: Mapping[Value, L
     tape.optional.append(len(tape))  # other leaves than the weights need no gradient
     try:
         propagate(root, nodes, leaves)
-        grads: list[tuple[Value, Any]] = [(leaf, leaf.grad) for leaf in leaves if leaf in weights]
+        grads: Iterable[tuple[Value, Any]] = ((x, x.grad) for x in leaves if x in weights)
+        tape.gradients += [(weights[leaf], x.line) for leaf, x in grads if isinstance(x, Symbol)]
     finally:
         tape.optional.append(len(tape))
         for leaf, grad in zip(leaves, before):
             leaf.grad = grad
-    tape.gradients += [(weights[leaf], x.line) for leaf, x in grads if isinstance(x, Symbol)]

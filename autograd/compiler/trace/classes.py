@@ -21,7 +21,6 @@ from autograd.compiler.trace.script import (
     ENTRY,
     FIELD,
     GRAD_WORD,
-    ITEM,
     RULE_WORD,
     Action,
     Place,
@@ -43,6 +42,7 @@ from autograd.engine import Value
 from autograd.operation import Op
 
 _DICT_WORD = Value.__dictoffset__ // 8
+_pointer_at = c_void_p.from_address
 _NOT_COPIED = {"__init_subclass__", "_abc_impl", "__getattribute__", "__slotnames__"}
 
 
@@ -109,7 +109,8 @@ class Classes:
     def __init__(self, mirror: Any) -> None:
         self.mirror = mirror
         self.originals: dict[type, type] = {}  # by their copies
-        self._numbers: list[Any] = []  # the data and the grad that each Value had at first
+        self._data: list[Any] = []  # what each Value had at first
+        self.grads: list[Any] = []
         self._followed: dict[type, bool] = {Value: True, SimpleNamespace: True}
         self._value_class, self._namespace_class = self._for_values(), self._for_namespaces()
         self.originals |= {self._value_class: Value, self._namespace_class: SimpleNamespace}
@@ -237,17 +238,16 @@ class Classes:
         action = Action.SAME if x.is_leaf else Action.OTHER
         script.add(action, (FIELD, register, RULE_WORD), script.constant(None))
         mirror.values.append(copy)
-        self._numbers += numbers
+        self._data.append(copy.data)
+        self.grads.append(copy.grad)
         return copy
 
     def leaves(self, holder: Register, first: int, values: list[Any]) -> list[Any] | None:
-        """The stand-ins for a list's items from `first` on, if they are new and ordinary leaves.
+        """The stand-ins for new Values in a list, from `first` on, if they are ordinary leaves.
 
         A network has many thousands, so these are made together, with one row for each.
         """
         mirror, script, count = self.mirror, self.mirror.script, len(values)
-        if {*map(type, values)} != {Value} or not mirror.are_new(values):
-            return None
         numbers = [x.data for x in values], [x.grad for x in values]
         if not {*map(type, chain(*numbers))} <= {float, int} or not all(x.is_leaf for x in values):
             return None
@@ -259,15 +259,17 @@ class Classes:
         else:  # no program will read them, so one symbol can tell whether anything tried to
             grads = [mirror.tape.symbol(mirror.source_of_grads, 0.0)] * count
         copies: list[Any] = [*map(Value.__new__, repeat(self._value_class, count))]
-        for index, copy in enumerate(copies):
-            copy.data, copy.grad = pair = data[index], grads[index]
+        for copy, number, grad in zip(copies, data, grads):
+            copy.data, copy.grad = number, grad
             copy._left = copy._right = copy._mark = copy._rule = None
-            register, place = script.size + index, first + index
-            script.rows += Action.LEAF, ITEM, holder, place, register, len(script.inputs)
-            script.inputs += pair[0].line, pair[1].line
-            self._numbers += pair
-        mirror.keep_all(values, copies, range(script.size, script.size + count))
+        registers = [*range(script.size, script.size + count)]
+        inputs = range(len(script.inputs), len(script.inputs) + 2 * count, 2)
+        script.add_items(Action.LEAF, holder, first, registers, inputs)
+        script.inputs += [x.line for x in chain.from_iterable(zip(data, grads))]
         script.size += count
+        self._data += data
+        self.grads += grads
+        mirror.keep_all(values, copies, registers)
         return copies
 
     def _for_values(self) -> type:
@@ -310,20 +312,24 @@ class Classes:
         return type("Value", (Value,), members | own | {"stands_for": Value})
 
     def changes(self) -> Iterator[Change]:
-        numbers = self._numbers
-        for copy, data, grad in zip(self.mirror.values, numbers[::2], numbers[1::2]):
-            register = self.mirror.registers[id(copy)]
+        registers = self.mirror.registers
+        for copy, data, grad in zip(self.mirror.values, self._data, self.grads):
             if copy.data is not data:
-                yield (FIELD, register, DATA_WORD), copy.data
+                yield (FIELD, registers[id(copy)], DATA_WORD), copy.data
             if copy.grad is not grad:
-                yield (FIELD, register, GRAD_WORD), copy.grad
-            if has_dict(copy) and type(own := dict_of_value(copy)) is dict and own:
+                yield (FIELD, registers[id(copy)], GRAD_WORD), copy.grad
+        for copy in with_dicts(self.mirror.values):
+            if type(own := dict_of_value(copy)) is dict and own:
                 self._attributes(copy)  # which then tell their own changes
 
 
 def has_dict(value: Any) -> bool:
     """To ask for a Value's dict would make one."""
-    return bool(c_void_p.from_address(id(value) + 8 * _DICT_WORD).value)
+    return bool(_pointer_at(id(value) + 8 * _DICT_WORD))
+
+
+def with_dicts(values: list[Value]) -> list[Value]:
+    return [x for x in values if _pointer_at(id(x) + 8 * _DICT_WORD)]
 
 
 def _members_of(kind: type) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.trace import arrays, draws, trust
-from autograd.compiler.trace.classes import Classes, has_dict, set_dict
+from autograd.compiler.trace.classes import Classes, set_dict, with_dicts
 from autograd.compiler.trace.functions import Functions, is_method
 from autograd.compiler.trace.lines import CODES, FORMAT, CannotCompile, Line
 from autograd.compiler.trace.script import (
@@ -149,18 +149,28 @@ class Mirror:
         self.registers[id(stand_in)], self.originals[id(stand_in)] = register, x
         return stand_in
 
-    def keep_all(self, values: list[Value], stand_ins: list[Value], registers: range) -> None:
+    def keep_all(self, values: list[Value], stand_ins: list[Value], registers: list[int]) -> None:
         """`bind` and `keep`, for many."""
-        self._copies.update(zip(map(id, values), stand_ins))
-        self._homes.update(zip(map(id, values), registers))
-        self.registers.update(zip(map(id, stand_ins), registers))
-        self.originals.update(zip(map(id, stand_ins), values))
+        ids, own_ids = [*map(id, values)], [*map(id, stand_ins)]
+        self._copies.update(zip(ids, stand_ins))
+        self._homes.update(zip(ids, registers))
+        self.registers.update(zip(own_ids, registers))
+        self.originals.update(zip(own_ids, values))
         self._bound.update(dict.fromkeys(registers, Value))
         self.values += stand_ins
 
-    def are_new(self, things: list[Any]) -> bool:
-        """Are they all different, and is none copied yet?"""
-        return len(ids := {*map(id, things)}) == len(things) and self._copies.keys().isdisjoint(ids)
+    def adopt_values(self, holder: Register, first: int, items: list[Any]) -> list[Any] | None:
+        """`adopt` for a list's items from `first` on, if they are Values: all new, or all known."""
+        if {*map(type, items)} != {Value}:
+            return None
+        if self._copies.keys().isdisjoint(ids := [*map(id, items)]):
+            return self.classes.leaves(holder, first, items) if len({*ids}) == len(ids) else None
+        if not all(map(self._copies.__contains__, ids)):
+            return None
+        self.script.add_items(
+            Action.SAME, holder, first, [*map(self._homes.get, ids)], [0] * len(ids)
+        )
+        return [*map(self._copies.get, ids)]
 
     def copy_of(self, x: Any) -> Any:
         return self._copies.get(id(x))
@@ -295,9 +305,8 @@ class Mirror:
 
     def forget(self) -> None:
         """Let go of the real things, which a graph of stand-ins would otherwise keep alive."""
-        for value in self.values:
-            if has_dict(value):
-                set_dict(value, {}, None)
+        for value in with_dicts(self.values):
+            set_dict(value, {}, None)
         for kept in self.holders, self.arrays, self.owners, self.originals, self._copies:
             kept.clear()
         self.functions.identities.clear()

@@ -141,6 +141,12 @@ class Script:
     def add(self, action: Action, place: Place = NOWHERE, x: int = 0, y: int = 0) -> None:
         self.rows += action, *place, x, y
 
+    def add_items(self, action: Action, holder: Register, first: int, xs: Any, ys: Any) -> None:
+        """A row for each item of the list in `holder` from `first` on, with an x and a y each."""
+        rows = [int(action), ITEM, holder, 0, 0, 0] * len(xs)
+        rows[3::6], rows[4::6], rows[5::6] = range(first, first + len(xs)), xs, ys
+        self.rows += rows
+
     def fill(self, action: Action, place: Place = NOWHERE, x: int = 0) -> Register:
         """A new register, and the row that fills it."""
         self.rows += action, *place, x, (register := self.new())

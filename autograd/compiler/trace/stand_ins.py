@@ -219,9 +219,9 @@ class List(list[Any]):
         loaded, adopt, real, register = self.loaded, self.mirror.adopt, self.real, self.register
         if len(indices) > 1 and indices.step == 1 and loaded.keys().isdisjoint(indices):
             span = slice(indices.start, indices.stop)
-            if leaves := self.mirror.classes.leaves(register, span.start, real[span]):
-                loaded.update(zip(indices, leaves))
-                return list.__setitem__(self, span, leaves)
+            if values := self.mirror.adopt_values(register, span.start, real[span]):
+                loaded.update(zip(indices, values))
+                return list.__setitem__(self, span, values)
         for index in indices:
             if index not in loaded:
                 loaded[index] = x = adopt((ITEM, register, index), real[index], (self.path, index))
@@ -289,8 +289,9 @@ class List(list[Any]):
     def changes(self) -> Iterator[Change]:
         if list.__len__(self) != len(self.real):
             refuse("It changes the length of a list from outside. Make a new list instead.")
+        now = [*list.__iter__(self)]
         for index, before in self.loaded.items():
-            if index >= 0 and (x := list.__getitem__(self, index)) is not before:
+            if index >= 0 and (x := now[index]) is not before:
                 if self.picked:
                     raise PickedAndWritten
                 yield (ITEM, self.register, index), x
