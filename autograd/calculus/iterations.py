@@ -10,8 +10,9 @@ from __future__ import annotations
 import math
 from bisect import bisect
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import count, pairwise
+from operator import or_
 from typing import Any, NamedTuple
 
 from autograd import graph
@@ -29,6 +30,7 @@ LADDERS = (FINE, 3e-4, 1e-3, 3e-3, NEAR), (NEAR, 0.025, 0.06, WIDE)
 ALONE = 8  # up to this many inputs are also stepped one by one, so that the message names one
 
 Test = tuple[Op, Value, Any]  # a comparison that the function made
+Pairs = list[tuple[Any, Any]]  # the two numbers of each
 
 
 def _margin(x: Any, y: Any) -> float:
@@ -98,16 +100,16 @@ class Steps:
         # Uneven shares, lest a ratio of two inputs stay as it is.
         point = [x.data for x in self.run.inputs]
         shares = [(1 - 0.31 * n % 0.5) * (abs(x) + (x == 0)) for n, x in enumerate(point)]
-        gaps = _gaps(tests, {})
+        before = _compared(tests, {})
         sides = []
         for way in NEAR, -NEAR:
             moved = {x: x.data + way * share for x, share in zip(self.run.inputs, shares)}
-            after = _gaps(tests, graph.replay(nodes, moved))
-            sides.append(partial(_overturned, tests, gaps, after))
+            after = _compared(tests, graph.replay(nodes, moved))
+            sides.append(cache(partial(_overturned, tests, before, after)))
             if all(x is False for x in sides[-1](NEAR)):
                 return
         right, left = sides
-        suspect = (total(left(NEAR)) > 0) & (total(right(NEAR)) > 0)
+        suspect = reduce(or_, left(NEAR)) & reduce(or_, right(NEAR))
         if len(tests) > 2:
             suspect &= _stand_out(left, right)
         if suspect._rarely() if isinstance(suspect, Number) else suspect:
@@ -178,18 +180,17 @@ def _stand_out(left: Callable[[float], Any], right: Callable[[float], Any]) -> A
     return found
 
 
-def _overturned(tests: Sequence[Test], gaps: list[Any], after: list[Any], step: float) -> list[Any]:
-    """Which comparisons `step` would overturn, given their gaps before and after a step of NEAR."""
+def _overturned(tests: Sequence[Test], before: Pairs, after: Pairs, step: float) -> list[Any]:
+    """Which of them `step` would overturn, given what they compare before and after one of NEAR."""
     if step != NEAR:
-        after = [gap + (new - gap) * (step / NEAR) for gap, new in zip(gaps, after)]
-    return [
-        op.forward(a, 0.0) != op.forward(b, 0.0) for (op, _, _), a, b in zip(tests, gaps, after)
-    ]
+        gaps = [(a - b, x - y) for (a, b), (x, y) in zip(before, after)]
+        after = [(gap + (new - gap) * (step / NEAR), 0.0) for gap, new in gaps]
+    return [op.forward(*a) != op.forward(*b) for (op, _, _), a, b in zip(tests, before, after)]
 
 
-def _gaps(tests: Sequence[Test], numbers: dict[Value, Any]) -> list[Any]:
+def _compared(tests: Sequence[Test], numbers: dict[Value, Any]) -> Pairs:
     return [
-        numbers.get(x, x.data) - (numbers.get(y, y.data) if isinstance(y, Value) else y)
+        (numbers.get(x, x.data), numbers.get(y, y.data) if isinstance(y, Value) else y)
         for _, x, y in tests
     ]
 
