@@ -277,6 +277,32 @@ def test_predict_keeps_shapes_and_errors():
         predict(lambda x: autograd.log(x[0]), [[1], [-1]], compiled=True)
 
 
+def test_predict_reads_each_grad_afresh():
+    weights = [Value(1.0), Value(2.0)]
+
+    def weighted(x):
+        return dot(weights, x) + weights[1].grad
+
+    for model, start in (weighted, 11), (lambda x: [*weights][1].grad, 0):
+        for grad in 0.0, 5.0:
+            weights[0].grad, weights[1].grad = 100.0, grad
+            assert predict(model, [[3, 4]], compiled=True) == [start + grad]
+
+
+def test_two_lists_of_the_same_weights_may_part():
+    first = [Value(1.0), Value(2.0)]
+    second = [*first]
+
+    def model(x):
+        return dot(first, x) + dot(second, x)
+
+    assert predict(model, [[1, 10]], compiled=True) == [42]
+    second.reverse()
+    assert predict(model, [[1, 10]], compiled=True) == [33]
+    second[0] = Value(0.0)
+    assert predict(model, [[1, 10]], compiled=True) == [31]
+
+
 class Lookup(Module):
     def __init__(self, pick):
         self.table, self.pick = [Value(1.0), Value(2.0), Value(3.0)], pick
