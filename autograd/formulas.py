@@ -106,8 +106,24 @@ def dist(p: Iterable[Any], q: Iterable[Any]) -> Any:
 
 def fsum(xs: Iterable[Any]) -> Any:
     whole, numbers = ops.total(xs := list(xs)), [*map(plain, xs)]
-    if type(plain(whole)) is float and (exact := math.fsum(numbers)) != plain(whole):
+    is_traced = type(plain(whole)) is not float
+    exact = _corrected_sum(numbers) if is_traced else math.fsum(numbers)
+    if is_traced or exact != plain(whole):
         return whole - plain(whole) + exact  # the same slopes, without the rounding errors
+    return whole
+
+
+def _corrected_sum(numbers: list[Any]) -> Any:
+    """Knuth's two-sum finds the error of each addition. If those cancel too, Python takes over."""
+    whole, *rest = [as_number(x, "fsum") for x in numbers]
+    errors = []
+    for x in rest:
+        before, whole = whole, whole + x
+        added = whole - before
+        errors.append((before - (whole - added)) + (x - added))
+    whole += sum(errors)
+    if isinstance(in_doubt := sum(map(abs, errors)) > 16 * abs(whole), Number):
+        in_doubt._rarely()
     return whole
 
 

@@ -13,6 +13,7 @@ from autograd.context import current_scope
 from autograd.engine import Value
 from autograd.errors import DomainError
 from autograd.foreign.array_rules import RULES
+from autograd.foreign.dtypes import as_kind, is_tracing, keeping_dtypes, kind_in
 from autograd.foreign.passing import passing_for
 from autograd.operation import Function, Number
 from autograd.ufuncs import (
@@ -80,7 +81,8 @@ class _Ufunc:
             if type(x) is not float and (holds_numbers(x) or settled(x) is not x):
                 if method == "__call__" and len(inputs) > self._ufunc.nin:
                     inputs, options["out"] = inputs[: self._ufunc.nin], inputs[self._ufunc.nin :]
-                return _keeping_kind(apply_ufunc, self._ufunc, method, *inputs, **options)
+                ours = partial(_keeping_kind, apply_ufunc, self._ufunc, method)
+                return keeping_dtypes(getattr(self._ufunc, method), ours, *inputs, **options)
         return getattr(self._ufunc, method)(*inputs, **options)
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
@@ -144,11 +146,18 @@ def _maker(original: Function, bold: bool) -> Function:
             return array
         return _with_room(array) if roomy else _wrapped(array)
 
-    return update_wrapper(make, original)
+    return _in_place_of(original, make)
 
 
 def _are_bounds(low: Any, high: Any) -> bool:
     return {type(low), type(high)} <= {float, int} and low < high
+
+
+def _in_place_of(original: Function, ours: Function) -> Function:
+    def function(*args: Any, **options: Any) -> Any:
+        return keeping_dtypes(original, ours, *args, **options)
+
+    return update_wrapper(function, original)
 
 
 def _is_mask(x: Any) -> bool:
@@ -180,13 +189,19 @@ def _function(original: Function) -> Function:
             return _keeping_kind(rule, *args, **options)
         return original(*map(_unwrapped, args), **options)  # with options that we lack
 
-    return update_wrapper(function, original)
+    return _in_place_of(original, function)
 
 
 class NumberArray(np.ndarray[Any, Any]):
     """An array of objects whose ufuncs, functions and methods are our substitutes."""
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        ours = partial(self._by_ufunc, ufunc, method)
+        if "vectorized" in ufunc.__name__:  # it calls the user's function, which must run once
+            return ours(*inputs, **options)
+        return keeping_dtypes(getattr(ufunc, method), ours, *inputs, **options)
+
+    def _by_ufunc(self, ufunc: Any, method: str, /, *inputs: Any, **options: Any) -> Any:
         is_total = method in ("reduce", "accumulate") and ufunc.__name__ in ("add", "multiply")
         if is_total and any(getattr(x, "kind", None) is np.bool_ for x in self.flat):
             inputs = (_unwrapped(self) + 0,)  # traced conditions are counted, as NumPy's are
@@ -200,10 +215,14 @@ class NumberArray(np.ndarray[Any, Any]):
             return _with_room(getattr(ufunc, method)(*floats, **options))
         result = _keeping_kind(apply_ufunc, ufunc, method, *inputs, **options)
         if ufunc.__name__ in COMPARISONS and is_of_objects(result):  # traced, and so a mask
-            result.flat = [_as_kind(np.bool_, x) for x in result.flat]
+            result.flat = [as_kind(np.bool_, x) for x in result.flat]
         return result
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        ours = partial(self._by_function, function, types)
+        return keeping_dtypes(function, ours, *args, **options)
+
+    def _by_function(self, function: Any, types: Any, /, *args: Any, **options: Any) -> Any:
         if "out" not in options and (floats := _as_floats(args)):
             result = function(*floats, **options)
             if result is not None and not _is_a_view(result, floats):  # those were copies
@@ -225,10 +244,10 @@ class NumberArray(np.ndarray[Any, Any]):
 
     def __setitem__(self, index: Any, value: Any) -> None:
         """In a trace, what is stored takes on the type of the array's numbers, as in NumPy."""
-        first = next(self.flat, None)
-        kind: Any = first.kind if hasattr(type(first), "as_kind") else type(first)  # type: ignore[union-attr]
-        if issubclass(kind, np.number) and getattr(current_scope.get(), "is_traced", False):
-            value = np.frompyfunc(partial(_as_kind, kind), 1, 1)(np.asarray(value, object))
+        kind = kind_in(self)
+        is_of_floats = kind is float and isinstance(value, Number | np.ndarray)
+        if (is_of_floats or issubclass(kind, np.number | np.bool_)) and is_tracing():
+            value = as_kind(kind, value)
         elif type(value) is int and (kind is float or kind is Value):
             value = float(value)
         super().__setitem__(_as_index(index), value)
@@ -236,15 +255,24 @@ class NumberArray(np.ndarray[Any, Any]):
     def tolist(self) -> Any:
         return np.frompyfunc(_as_python, 1, 1)(_unwrapped(self)[None]).tolist()[0]
 
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
     def astype(self, dtype: Any, *args: Any, **options: Any) -> Any:
-        keeps = _is_floats(dtype) and holds_numbers(self)
-        return _wrapped(_unwrapped(self).astype(object if keeps else dtype, *args, **options))
+        return keeping_dtypes(np.ndarray.astype, _astype, self, np.dtype(dtype), *args, **options)
 
 
-def _as_kind(kind: type, x: Any) -> Any:
-    if hasattr(type(x), "as_kind"):
-        return (x.as_kind(int) if issubclass(kind, np.integer) else x).as_kind(kind)
-    return x if isinstance(x, Number) else kind(x)
+def _as_one_step(method: Function) -> Function:
+    return lambda self, *args, **options: keeping_dtypes(method, method, self, *args, **options)
+
+
+for _name in "mean", "var", "std", "round", "put", "dot":
+    setattr(NumberArray, _name, _as_one_step(getattr(np.ndarray, _name)))
+
+
+def _astype(array: Any, dtype: Any, *args: Any, **options: Any) -> Any:
+    keeps = _is_floats(dtype) and holds_numbers(array)
+    return _wrapped(_unwrapped(array).astype(object if keeps else dtype, *args, **options))
 
 
 def _as_python(x: Any) -> Any:

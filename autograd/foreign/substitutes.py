@@ -141,7 +141,7 @@ _BUILT_IN: dict[Any, Function] = {
 
 
 def _mean(xs: list[Any]) -> Any:
-    return ops.total(xs) / len(xs)
+    return formulas.fsum(xs) / len(xs)
 
 
 def _variance(xs: list[Any], centre: Any, lost: int) -> Any:

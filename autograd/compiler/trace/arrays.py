@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import gcd
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from autograd.compiler.trace.script import BYTES, DATA, DTYPE, FIELD, Action, Place, Register, held
 from autograd.compiler.trace.stand_ins import (
@@ -50,13 +52,14 @@ class Elements:
             return
         (one := np.empty((), object))[()] = UNREAD
         unread = np.broadcast_to(one, real.shape)
-        self.stand_in = (unread.copy() if real.size <= MOST_IN_PLACE else unread).view(LazyArray)
+        unread = laid_out(unread.copy(), real) if real.size <= MOST_IN_PLACE else unread
+        self.stand_in = unread.view(LazyArray)
         self.stand_in.elements = self
         if real.size <= MOST_READ_WHOLE and len(real) < FEWEST_PICKED:
             self._fill()  # now, so that code in C can read it too
 
     def _read_all(self) -> Any:
-        whole = self._read(self.start, self._offsets(...), self.real)
+        whole = laid_out(self._read(self.start, self._offsets(...), self.real), self.real)
         self._before, whole.flags.writeable = [*whole.flat], self.real.flags.writeable
         return whole
 
@@ -185,6 +188,20 @@ def array_of(numbers: list[Any], shape: tuple[int, ...]) -> Any:
     if numbers and all(kind_of(x) in (bool, np.bool_) for x in numbers):
         return np.array([bool(x) for x in numbers]).reshape(shape)
     return number_array(np.fromiter(numbers, object, len(numbers)).reshape(shape))
+
+
+def laid_out(array: Any, model: Any) -> Any:
+    """`array`, lying in memory as `model` does. That decides whether a `ravel` is a view."""
+    if model.flags.c_contiguous:
+        return array
+    unit = gcd(model.itemsize, *model.strides)
+    steps = [stride // unit for stride in model.strides]
+    reaches = [(size - 1) * step for size, step in zip(model.shape, steps)]
+    room = np.empty(1 + sum(map(abs, reaches)), array.dtype)
+    start = room[-sum(reach for reach in reaches if reach < 0) :]
+    copy = as_strided(start, model.shape, [step * room.itemsize for step in steps])
+    copy[...] = array
+    return copy.view(type(array))
 
 
 def in_full(tree: Any) -> Any:

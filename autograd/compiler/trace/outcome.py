@@ -153,6 +153,8 @@ class Outcome:
         script, kind = self.script, x.kind
         if issubclass(kind, float):
             return script.fill(Action.NEW_FLOAT, held(script.constant(kind)), self._output(x))
+        if issubclass(kind, np.floating):
+            return self.call(kind, self._number(x._real()))
         made = script.fill(Action.NEW_INT, held(script.constant(kind)), self._output(x))
         return made if kind in (int, bool) else self.call(kind, made)
 

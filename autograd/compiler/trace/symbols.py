@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ from autograd.compiler.trace.lines import (
     recording,
 )
 from autograd.engine import Value
+from autograd.foreign.dtypes import keeping_dtypes
 from autograd.indexing import take
 from autograd.operation import TABLE, Number, Op, is_number
 
@@ -56,6 +57,8 @@ def symbol(tape: Lines, line: Line, number: float, kind: type = float) -> Symbol
     new: Symbol
     if kind is float or kind is np.float64:
         new = Symbol()
+    elif _is_short(kind):
+        new = Short()
     else:
         new = Whole()
         new.bound = 1 if kind in BOOLEANS else _limits(kind)[1]
@@ -215,7 +218,9 @@ class Symbol(Arithmetic):
                 return symbol(self.tape, self.line, self.number, kind)
             if isinstance(x, int | np.integer) and abs(int(x)) >= EXACT and type(self) is Whole:
                 self.tape.refuse(too_great())
-        if issubclass(kind, float) or op.name in COMPARISONS:
+        if not _is_exact(op, operands):
+            self.tape.refuse(too_short())
+        if issubclass(kind, float | np.floating) or op.name in COMPARISONS:
             return self._record(op, operands, kind)
         return _whole_result(self, op, operands, kind)
 
@@ -240,7 +245,8 @@ class Symbol(Arithmetic):
         is_plain = all(isinstance(x, np.generic | int | float | Symbol) for x in inputs)
         if name in _OPERATORS and method == "__call__" and is_plain and not options:
             return self._operate(TABLE.get(name) or COMPARISONS[name], inputs)
-        return Value.__array_ufunc__(self, ufunc, method, *inputs, **options)  # type: ignore[attr-defined]
+        ours = partial(Value.__array_ufunc__, self, ufunc, method)  # type: ignore[attr-defined]
+        return keeping_dtypes(getattr(ufunc, method), ours, *inputs, **options)
 
     def _evaluate(self, op: Op, operands: Sequence[Any], xs: Sequence[Any]) -> Sequence[Any]:
         """A node stores its slopes whether or not anything will ask for them."""
@@ -319,7 +325,12 @@ class Symbol(Arithmetic):
         """What ``float(x)``, ``int(x)`` or ``bool(x)`` gives, but still a symbol."""
         if self.tape is not recording.get():
             return kind(self.number)
-        same = self != 0 if kind is bool else self.__trunc__() if kind is int else self
+        if issubclass(kind, np.integer):
+            whole = self if type(self) is Whole else self.__trunc__()
+            return _in_range(symbol(self.tape, whole.line, whole.number, kind), whole.bound)
+        if kind is not self.kind and _is_short(kind):
+            self.tape.refuse(too_short())
+        same = self != 0 if kind in BOOLEANS else self.__trunc__() if kind is int else self
         return symbol(self.tape, same.line, same.number, kind)
 
     def item(self) -> Any:
@@ -388,17 +399,30 @@ def _bitwise(function: Callable[[Any, Any], Any], op: Op | None = None) -> Any:
     return method, lambda self, other: method(other, self)
 
 
-class Whole(Symbol):
-    """An int or a bool that is being traced. Its size is at most ``bound``."""
+class _Unusual(Symbol):
+    """Its operators must work out the type of each result."""
 
-    __slots__ = ("bound",)
-    bound: float
+    __slots__ = ()
 
     __add__, __radd__ = _slow("add", False), _slow("add", True)
     __sub__, __rsub__ = _slow("subtract", False), _slow("subtract", True)
     __mul__, __rmul__ = _slow("multiply", False), _slow("multiply", True)
     __truediv__, __rtruediv__ = _slow("divide", False), _slow("divide", True)
     __pow__ = _slow("power", False)
+
+
+class Short(_Unusual):
+    """A float32 or its like. It may be moved, or widened; but to compute with it would round."""
+
+    __slots__ = ()
+
+
+class Whole(_Unusual):
+    """An int or a bool that is being traced. Its size is at most ``bound``."""
+
+    __slots__ = ("bound",)
+    bound: float
+
     __and__, __rand__ = _bitwise(operator.and_, BOTH)
     __or__, __ror__ = _bitwise(operator.or_, EITHER)
     __xor__, __rxor__ = _bitwise(operator.xor, COMPARISONS["not_equal"])
@@ -469,15 +493,39 @@ def too_great() -> CannotCompile:
     )
 
 
+def too_short() -> CannotCompile:
+    return CannotCompile(
+        "It computes in float32 or the like, but machine code has only float64. Convert first, "
+        "with astype(float) or float()."
+    )
+
+
+def _is_short(kind: type) -> bool:
+    return issubclass(kind, np.floating) and kind is not np.float64
+
+
+def _is_exact(op: Op, operands: Sequence[Any]) -> bool:
+    """Does NumPy get what 64 bits give? Even to compare, it rounds a float to the shorter type."""
+    kinds = [*map(kind_of, operands)]
+    if op.arity == 1 or not any(map(_is_short, kinds)):
+        return True
+    if not _is_short(common := _result_kind("add", *kinds)):
+        return True
+    return op.name in COMPARISONS and all(
+        x.kind is common if isinstance(x, Symbol) else float(common(x)) == x for x in operands
+    )
+
+
 @cache
 def _result_kind(name: str, *kinds: type) -> type:
-    return standard(type(_OPERATORS[name](*[kind(1) for kind in kinds])))
+    with np.errstate(all="ignore"):
+        return standard(type(_OPERATORS[name](*[kind(1) for kind in kinds])))
 
 
 def standard(kind: type) -> type:
     """The kind of the symbol that stands for a number of this type."""
     if issubclass(kind, np.generic):
-        return kind if issubclass(kind, np.integer | np.bool_) else np.float64
+        return kind if issubclass(kind, np.integer | np.floating | np.bool_) else np.float64
     return bool if kind is bool else int if issubclass(kind, int) else float
 
 

@@ -79,7 +79,8 @@ def _choose(tape: Lines, items: Sequence[Any], hot: list[Any]) -> Any:
         chosen.__class__ = _Taken
         return chosen
     kinds = {*map(kind_of, items)}
-    kind = kinds.pop() if len(kinds) == 1 else float
+    are_whole = all(issubclass(kind, int | np.integer) for kind in kinds)
+    kind = kinds.pop() if len(kinds) == 1 else int if are_whole else float
     return (
         (chosen != 0) if is_condition(kind(0)) else symbol(tape, chosen.line, chosen.number, kind)
     )

@@ -27,6 +27,7 @@ from autograd.compiler.trace.symbols import (
     standard,
     symbol,
     too_great,
+    too_short,
 )
 from autograd.compiler.trace.taking import take
 
@@ -57,7 +58,9 @@ class Tape(Lines):
         if type(example) is float:
             return symbol(self, self.append(source), example)
         kind = standard(type(example))
-        if not issubclass(kind, float) and abs(int(example)) >= EXACT:
+        if kind is np.longdouble:
+            self.refuse(too_short())
+        if issubclass(kind, int | np.integer) and abs(int(example)) >= EXACT:
             self.refuse(too_great())
         return symbol(self, self.append(source), float(example), kind)
 

@@ -18,13 +18,14 @@ from typing import Any
 import numpy as np
 
 from autograd import bytecode
-from autograd.compiler.trace.arrays import array_of, in_full
+from autograd.compiler.trace.arrays import array_of, in_full, laid_out
 from autograd.compiler.trace.draws import Generator
 from autograd.compiler.trace.stand_ins import Opaque, refuse
-from autograd.compiler.trace.symbols import Symbol, Whole, kind_of
+from autograd.compiler.trace.symbols import Short, Symbol, Whole, kind_of
 from autograd.context import current_scope
 from autograd.engine import Value
-from autograd.foreign import substitute
+from autograd.foreign import number_array, substitute
+from autograd.foreign.dtypes import as_kind
 from autograd.operation import Number
 
 # The functions of these packages touch nothing but their arguments, with these exceptions.
@@ -202,22 +203,23 @@ def _array_maker(make: Callable[..., Any]) -> Callable[..., Any]:
         if not all(isinstance(x, Symbol | float | int | np.number | np.bool_) for x in numbers):
             return make(items, dtype, **options)
         kind = np.result_type(*{*map(kind_of, numbers)}, *[float] * (dtype is not None)).type
-        if found is items and all(kind_of(x) is kind for x in numbers):
-            return found
-        numbers = [x.as_kind(kind) if isinstance(x, Symbol) else kind(x) for x in numbers]
-        return array_of(numbers, found.shape)
+        is_view = isinstance(items, np.ndarray) and np.may_share_memory(found, np.asarray(items))
+        if is_view and all(np.dtype(kind_of(x)) == kind for x in numbers):
+            return items if found.shape == items.shape else number_array(found)
+        return laid_out(array_of([as_kind(kind, x) for x in numbers], found.shape), found.copy("K"))
 
     return array
 
 
 def _extreme(original: Callable[..., Any]) -> Callable[..., Any]:
-    """`max` or `min`, with no branch; unless it must give the very Value from outside."""
+    """`max` or `min`, with no branch; unless it must give a Value from outside, or a float32."""
 
     def extreme(*args: Any, **options: Any) -> Any:
         args = ([*args[0]],) if len(args) == 1 else args
         items = args[0] if len(args) == 1 else args
         is_outside = any(getattr(type(x), "stands_for", None) is Value for x in items)
-        return (original if is_outside else substitute(original))(*args, **options)
+        must_branch = is_outside or Short in map(type, items)
+        return (original if must_branch else substitute(original))(*args, **options)
 
     return extreme
 

@@ -1,6 +1,7 @@
 """jit(f) does what f does: each program runs with and without it, and all is compared."""
 
 import copy
+import math
 import pickle
 import sys
 import threading
@@ -352,6 +353,45 @@ COMPILES = {
             copy[0] = 0.5
             return copy, v.tolist(), type(v) is np.ndarray, floats[i] + 1
         show(f(np.array([1, 2]), 1), f(np.array([3.0, 4.0]), 2))
+        show(jit(lambda n: max(n, 2) == 3 and [0, 1, 2, 3][max(n, 2)])(np.int64(3)))
+    """,
+    "asarray gives the array itself": """
+        outside = np.zeros(100)
+        @jit
+        def f(v):
+            u, own = np.asarray(v, dtype=float), np.zeros(2)
+            u += 1
+            np.asarray(outside)[3] += u[0]
+            np.asarray(own)[0] = u[1]
+            np.array(outside)[4] += 1
+            return u, own
+        for v in np.ones(2), np.ones(2, int), np.ones(2, np.float32), [1.0, 2.0]:
+            show(f(v)[0] is v, f(v), v)
+    """,
+    "the order in memory decides what is a view": """
+        @jit
+        def f(A):
+            A.ravel()[1] += 1
+            A.reshape(-1)[2] += 10
+            A.T.reshape(-1)[1] += 100
+            return A.ravel("K").copy(), A.flatten("A"), np.array(A).ravel("K")
+        for index in np.s_[:], np.s_[::-1], np.s_[:, ::2], np.s_[:, :2], np.s_[:, 1]:
+            for order in "CF":
+                A = np.arange(12.0).reshape(3, 4).copy(order)
+                show(f(A[index]), A)
+    """,
+    "fsum corrects its sum": """
+        import statistics
+        f = jit(lambda xs: (math.fsum(xs), statistics.mean(xs), math.pow(len(xs), int(xs[1]))))
+        show(f([1.0, 2.0, 3.0]), f([1e10, 1e-3, 0.1]))
+    """,
+    "float32 may be moved and widened": """
+        w, gains = Value(0.3), np.array([0.1, 0.2])
+        @jit
+        def f(v):
+            wide = v.astype(float) * 0.1, float(v[0]) / 3, v @ gains
+            return v[::-1].copy(), -v[0], v > 0.5, wide, (w * v[1]).data
+        show(f(np.float32([0.1, 0.7])), f(np.float32([0.9, 0.2])))
     """,
     "max gives the very weight, and ints stay ints": """
         ws, n = [Value(2.0), Value(1.0)], 0
@@ -425,6 +465,9 @@ RUNS_EAGERLY = {
     "test the type": "show(jit(lambda x: x.__class__ is float)(1.0))",
     "Fraction": "import fractions as f; h = f.Fraction(1, 2); show(str(jit(lambda n: h * n)(2)))",
     "dtype": "f = jit(lambda v: v.dtype == float); show(f(np.ones(2)))",
+    "float32": "f = jit(lambda v: (v + 1e-9 - v).sum()); show(f(np.ones(2, np.float32)))",
+    "float32 or": "show(jit(lambda x: x > 0.1)(np.float32(0.1)))",
+    "astype": "show(jit(lambda v: v.astype('float32'))(np.array([0.1])))",
     "shuffle": "r = random.Random(0); xs = [1, 2, 3]; jit(lambda: r.shuffle(xs))(); show(xs)",
     "a view": "a = np.ones(3); b = a[1:]; show(jit(lambda: a.__imul__(2.0)[0] + b[0])())",
     "computed outside": "w = Value(2.0); h = w * w; jit(lambda x: (h * x).backward())(3.0)",
@@ -459,6 +502,12 @@ def test_it_runs_eagerly_after_one_warning(reason):
         found = transcript(dedent(RUNS_EAGERLY[reason]), jit)
     assert found == transcript(dedent(RUNS_EAGERLY[reason]), lambda f: f)
     assert [warning.filename for warning in caught] == ["program"]
+
+
+def test_fsum_is_exact_where_its_terms_cancel():
+    compiled = jit(lambda xs: math.fsum(xs))
+    for xs in [1.0, 2, 3, 4, 5], [1e16, 1, -1e16, 0, 0], [1e40, 1e20, 1, -1e20, -1e40]:
+        assert compiled([*map(float, xs)]) == math.fsum(xs)
 
 
 def test_an_error_leaves_the_writes_that_came_before_it_and_only_those():
