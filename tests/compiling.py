@@ -19,7 +19,8 @@ class Counted:
 
     def __init__(self, f):
         self.f = f
-        self.tally = type("Tally", (Exception,), {"calls": 0})  # a trace copies no class of errors
+        # A trace takes whatever is from `typing` to be constant, and so does not copy this.
+        self.tally = type("Tally", (), {"calls": 0, "__module__": "typing"})
 
     @property
     def calls(self):

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import builtins
-import gc
 from abc import ABCMeta
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from ctypes import PYFUNCTYPE, c_int, c_void_p, py_object, pythonapi
 from itertools import chain, repeat
 from math import isfinite
@@ -13,12 +11,10 @@ from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, Simp
 from typing import Any
 
 from autograd import graph
-from autograd.bytecode import names_in
 from autograd.compiler.trace import trust
 from autograd.compiler.trace.script import (
     ATTRIBUTES,
     DATA_WORD,
-    ENTRY,
     FIELD,
     GRAD_WORD,
     RULE_WORD,
@@ -33,11 +29,11 @@ from autograd.compiler.trace.stand_ins import (
     Change,
     Dict,
     Entries,
-    is_plain,
     lazy_attributes,
     refuse,
 )
 from autograd.compiler.trace.symbols import EXACT, symbol
+from autograd.compiler.trace.uncopied import members_of
 from autograd.engine import Value
 from autograd.operation import Op
 
@@ -114,33 +110,7 @@ class Classes:
         self._followed: dict[type, bool] = {Value: True, SimpleNamespace: True}
         self._value_class, self._namespace_class = self._for_values(), self._for_namespaces()
         self.originals |= {self._value_class: Value, self._namespace_class: SimpleNamespace}
-        self._added = {k: x for k, x in vars(Value).items() if _is_users(x)}
         mirror.holders.append(self)
-
-    def vet(self, names: Iterable[str]) -> None:
-        """Of these names, take the methods that the user has added to Value itself.
-
-        They run as they are, with their real globals, so they may read only what can be pinned.
-        """
-        script = self.mirror.script
-        for name in self._added.keys() & names:
-            if (method := self._added.pop(name, None)) is None:
-                continue
-            f = getattr(method, "fget", method)
-            used = names_in(f.__code__)
-            reads = [(_members_of(Value), name), *((f.__globals__, x) for x in used)]
-            for entries, key in reads:
-                x, place = entries.get(key), (ENTRY, script.constant(entries), script.constant(key))
-                is_fixed = x is method or is_plain(x) or trust.is_pure(x) or trust.is_pure_module(x)
-                if not is_fixed or (
-                    key not in entries and not trust.is_pure(vars(builtins).get(key, abs))
-                ):
-                    refuse(f"Value.{name}, which was added, uses {key}. Make it a plain function.")
-                if key in entries:
-                    script.add(Action.EQUAL, place, script.constant(x))
-            if f.__closure__:
-                refuse(f"Value.{name}, which was added, is a closure. Make it a plain function.")
-            self.vet(used)
 
     def can_follow(self, kind: type) -> bool:
         """Is all the state of its instances in attributes, and is its own code copied or pure?"""
@@ -167,7 +137,7 @@ class Classes:
         copy: Any = mirror.keep(kind, type(kind)(kind.__name__, bases, start), register)
         self.originals[copy] = kind
         copy.__getattribute__ = lazy_attributes(_dict_reader(copy))
-        real = _members_of(kind)
+        real = members_of(kind)
         members = Members(mirror, real, script.constant(real), id(kind), copy)
         mirror.owners[members.register] = kind
         members.loaded.update((k, x) for k, x in vars(copy).items() if k[:2] != "__")
@@ -330,16 +300,6 @@ def has_dict(value: Any) -> bool:
 
 def with_dicts(values: list[Value]) -> list[Value]:
     return [x for x in values if _pointer_at(id(x) + 8 * _DICT_WORD)]
-
-
-def _members_of(kind: type) -> dict[str, Any]:
-    """The dict that `vars` gives a mere view of."""
-    return gc.get_referents(vars(kind))[0]  # type: ignore[no-any-return]
-
-
-def _is_users(member: Any) -> bool:
-    f = member.fget if type(member) is property else member
-    return type(f) is FunctionType and trust.can_copy(f)
 
 
 def slots_of(kind: type) -> list[tuple[str, Any]]:

@@ -117,7 +117,7 @@ class Functions:
                 return f
         elif not trust.home_of(f).startswith("nn.") and (reason := trust.hidden_test(f.__code__)):
             return Opaque(reason)
-        mirror.classes.vet(names_in(f.__code__))
+        mirror.uncopied.vet(names_in(f.__code__))
         originals = f.__closure__ or ()
         unfilled = [cell for cell in originals if mirror.copy_of(cell) is None]
         for cell in unfilled:  # before anything is copied, since that may lead back to them

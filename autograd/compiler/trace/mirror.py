@@ -46,6 +46,7 @@ from autograd.compiler.trace.stand_ins import (
 )
 from autograd.compiler.trace.symbols import EXACT, Symbol, symbol
 from autograd.compiler.trace.tape import Tape
+from autograd.compiler.trace.uncopied import Uncopied
 from autograd.context import Scope, current_scope
 from autograd.engine import Value
 
@@ -76,13 +77,19 @@ class Mirror:
         self._bound: dict[Register, type] = {}  # the objects that a later call may replace
         self._picked: set[Register] = set()
         self.classes, self.functions = Classes(self), Functions(self)
+        self.uncopied = Uncopied(self.script)
 
     @contextmanager
     def recording(self) -> Iterator[None]:
         try:
             with self.tape.record(), Scope(is_traced=True):
-                self.classes.vet(name for name in vars(Value) if name.startswith("__"))
-                yield
+                try:
+                    self.uncopied.meet(Value)
+                    yield
+                finally:
+                    written = self.uncopied.undo_writes()
+                if written:
+                    refuse(f"It writes {written}. Keep that in a global, or in a class of its own.")
         except Exception as error:
             with suppress(Exception), self.tape.record():
                 self.has_effects = True
@@ -128,11 +135,10 @@ class Mirror:
             return self.classes.instance(self.bind(place, x), x, path)
         if place != held(register := script.constant(x)):
             script.add(Action.EQUAL if is_method(x) else Action.SAME, place, register)
-        return (
-            x
-            if trust.is_unchanging(x)
-            else self.keep(x, self.functions.copy(x, register), register)
-        )
+        if not trust.is_unchanging(x):
+            return self.keep(x, self.functions.copy(x, register), register)
+        self.uncopied.meet(x)
+        return x
 
     def bind(self, place: Place, x: Any) -> Register:
         if place[:2] == (FIELD, REGISTERS):

@@ -440,6 +440,25 @@ COMPILES = {
         for gain, factors[0] in (2.0, 1.0), (3.0, 5.0):
             show(f(2.5))
     """,
+    "data and methods on enums, errors and Value": """
+        import enum
+        class Mode(enum.Enum):
+            ON, OFF = 1.0, 0.0
+            def scaled(self, x):
+                return gain * self.value * x * (self is Mode.ON)
+        class Stop(Exception):
+            limit = 1.0
+            def __init__(self):
+                super().__init__("stop")
+        gain, Mode.ON.shift, Value.rate = 1.0, 0.0, 1.0
+        try:
+            f = jit(lambda x: Mode.ON.scaled(x) + Mode.ON.shift + Stop.limit * Value.rate)
+            for change in "pass", "gain = 2.0", "Mode.ON.shift = 5", "Stop.limit=3", "Value.rate=7":
+                exec(change)
+                show(f(1.0))
+        finally:
+            del Value.rate
+    """,
     "a method that was added to Value": """
         Value.scaled = lambda self: self * gain
         try:
@@ -472,6 +491,36 @@ RUNS_EAGERLY = {
     "a view": "a = np.ones(3); b = a[1:]; show(jit(lambda: a.__imul__(2.0)[0] + b[0])())",
     "computed outside": "w = Value(2.0); h = w * w; jit(lambda x: (h * x).backward())(3.0)",
     "cache": "g = functools.cache(lambda n: n); f = jit(lambda x: g(1) * x); show(f(2.0))",
+    "writes Stop.total": """
+        class Stop(Exception):
+            total = 0.0
+        @jit
+        def f(x):
+            Stop.total += x
+        show(f(1.0), f(2.0), Stop.total)
+    """,
+    "writes Mode.last": """
+        Mode = __import__("enum").Enum("Mode", "ON OFF")
+        @jit
+        def f(x):
+            Mode.ON.last = x
+        show(f(1.0), f(2.0), Mode.ON.last)
+    """,
+    "writes Value.made": """
+        Value.made = 0
+        @jit
+        def f():
+            Value.made += 1
+        try:
+            show(f(), f(), f(), Value.made)
+        finally:
+            del Value.made
+    """,
+    "may change": """
+        Mode = __import__("enum").Enum("Mode", {"ON": [1.0]})
+        f = jit(lambda x: Mode.ON.value.append(x))
+        show(f(1.0), f(2.0), Mode.ON.value)
+    """,
     "text": """
         calls, w = [0], Value(1.0)
         @jit
