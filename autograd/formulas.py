@@ -33,6 +33,8 @@ def isfinite(x: Any) -> Any:
 
 
 def signbit(x: Any) -> Any:
+    if isinstance(plain(x), Number):  # traced: its angle tells even the sign of a zero
+        return (x < 0) | (ops.atan2(plain(x), -1.0) < 0)
     return (x < 0) | (type(plain(x)) is float and x == 0 and math.copysign(1, plain(x)) < 0)
 
 

@@ -120,7 +120,7 @@ def _float64(x: Any = 0.0) -> Any:
     return np.array(x, object)[()] if holds_numbers(x) else np.float64(x)
 
 
-_FLOAT64 = passing_for(np.float64, _float64)
+_FLOAT64 = passing_for(np.float64, partial(keeping_dtypes, np.float64, _float64))
 
 
 @cache

@@ -19,6 +19,7 @@ o = a > 1; o[0] = 5; o = o + 0
 o = a.copy(); o.fill(2.5)
 o = a.copy(); np.put(o, 1, 2.5)
 o = a.astype(float)
+o = np.float64(a * 1)
 o = np.clip(a, 0, 2)
 o = a.clip(0, 2.5)
 o = np.maximum(a, 2)

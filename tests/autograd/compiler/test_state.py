@@ -385,6 +385,10 @@ COMPILES = {
         f = jit(lambda xs: (math.fsum(xs), statistics.mean(xs), math.pow(len(xs), int(xs[1]))))
         show(f([1.0, 2.0, 3.0]), f([1e10, 1e-3, 0.1]))
     """,
+    "the sign of a zero": """
+        f = jit(lambda x: math.copysign(2.0, x * 0))
+        show(f(1.0), f(-1.0))
+    """,
     "float32 may be moved and widened": """
         w, gains = Value(0.3), np.array([0.1, 0.2])
         @jit
