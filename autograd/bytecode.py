@@ -101,6 +101,11 @@ def makes_a_table(code: CodeType) -> bool:
     return not {"set", "dict"}.isdisjoint(code.co_names) or has(code, *_DISPLAYS)
 
 
+def makes_a_set(code: CodeType) -> bool:
+    """Equal floats in one would merge, where Values stay apart."""
+    return not {"set", "frozenset"}.isdisjoint(code.co_names) or has(code, "BUILD_SET")
+
+
 def is_storing(frame: FrameType) -> bool:
     """Is it in ``items[i] = x``?"""
     return _instruction(frame.f_code, frame.f_lasti)[0] in ("STORE_SUBSCR", "STORE_SLICE")

@@ -22,6 +22,9 @@ TORCH = {
     "softplus": torch.nn.functional.softplus,
     "gelu": torch.nn.functional.gelu,
     "leaky_relu": torch.nn.functional.leaky_relu,
+    "cbrt": lambda x: x ** (1 / 3),
+    "gamma": lambda x: x.lgamma().exp(),
+    "rint": torch.round,
     "where": lambda test, x, y: torch.where(test != 0, x, y),
     "dot": lambda ws, xs: torch.stack(ws) @ torch.stack(xs),
     "total": lambda xs: torch.stack(xs).sum(),
@@ -32,7 +35,7 @@ TORCH = {
 def operands(name, leaf):
     xs = [leaf(x) for x in (1.3 if name == "acosh" else 0.3, 0.2, 0.7, 0.9)]
     lists = {"dot": [xs, xs], "total": [xs], "logsumexp": [xs], "leaky_relu": xs[:1]}
-    return lists.get(name) or xs[: TABLE[name].arity]
+    return lists.get(name) or xs[: TABLE[name].arity or 2]
 
 
 def operations(count=200):

@@ -13,14 +13,17 @@ from nn.module import Module, inventory, modules_of
 from nn.optimizers import Optimizer
 
 
-def check_weights(model: Any, optimizer: Any) -> set[Value]:
-    """Refuse what cannot learn. Gives the stored results, which are wrong if the loss uses them."""
+def check_weights(model: Any, optimizer: Any) -> tuple[set[Value], set[Value]]:
+    """Refuse what cannot learn. Gives the leaves of a user's model, and its stored results.
+
+    Those results are wrong if the loss uses them.
+    """
     if is_built_in(model):  # which uses all of its weights
         for neuron in neurons_of(model):
             for weight in *neuron.w, neuron.b:
                 if isinstance(weight, Value) and not weight.is_leaf:
                     raise cannot_learn(inventory(model).results[weight])
-        return set()
+        return set(), set()
     found = inventory(model)
     if isinstance(model, Module) and (hidden := found.hidden()):
         known = {*model.parameters(), *getattr(optimizer, "params", ())}
@@ -31,7 +34,20 @@ def check_weights(model: Any, optimizer: Any) -> set[Value]:
                     "parameter and cannot learn. Keep it, or its layer, in an attribute that "
                     "__init__ sets. For a constant, use a plain number or requires_grad = False."
                 )
-    return set(found.results)
+    return set(found.leaves), set(found.results)
+
+
+def late_weights(model: Any, known: set[Value], earlier: set[Value]) -> set[Value]:
+    """The leaves that the model has gained. One that it had an epoch `earlier` too is a weight."""
+    found = inventory(model).leaves
+    gained = [leaf for leaf in found if leaf.requires_grad and leaf not in known]
+    if late := next((found[leaf] for leaf in gained if leaf in earlier), None):
+        raise ValueError(
+            "{}{} was made during the training, too late for the optimiser, ".format(*late)
+            + "so it cannot learn. Make it in __init__, or call the model once before you make the "
+            "optimiser. For a constant, use a plain number or requires_grad = False."
+        )
+    return {*gained}
 
 
 def check_stored_results(model: Any, optimizer: Any, used: set[Value]) -> None:

@@ -18,7 +18,7 @@ from nn import compiled as compiler
 from nn.data import Table, as_floats, cases, columns_of
 from nn.layers import is_built_in, on_floats, whole_number
 from nn.losses import LOSSES, Loss
-from nn.module import in_mode
+from nn.module import Module, in_mode
 from nn.optimizers import Optimizer, clip_grad_norm
 from nn.progress import Progress
 from nn.shuffling import Shuffler
@@ -117,7 +117,8 @@ def fit(
         )
     pauses = callback is not None or validation is not None
     job = Job(model, loss, optimizer, inputs, targets, epochs, size, mean, pauses, clip_norm)
-    stored = checks.check_weights(model, optimizer)
+    known, stored = checks.check_weights(model, optimizer)
+    gained: set[Value] = set()
     checks.check_optimizer(optimizer, model)
     checks.check_inputs(model, inputs)
     losses: list[float] = []
@@ -136,6 +137,8 @@ def fit(
                 while len(losses) < epochs:
                     if trainer is None or not training.natively(trainer):
                         training.by_steps(trainer if trainer and trainer.takes_steps else None)
+                        if len(losses) <= 2 and isinstance(model, Module) and not built_in:
+                            gained = checks.late_weights(model, known, gained)
                     is_enough = held_out is not None and held_out.take_stock(trainer)
                     bar.reach(losses)
                     if (callback and _is_true(callback(len(losses), losses[-1]))) or is_enough:

@@ -51,7 +51,8 @@ def compare_with_floats(
     raise CannotFollow(
         f"The function gives {pairs[0][1]:.6g} for floats, but {pairs[0][0]:.6g} while it is "
         "differentiated, so it takes another path. Look for an `except` that hides an error, a sum "
-        "of NumPy's booleans, or a test of a type, a dtype or an attribute: isinstance() is safe."
+        "of NumPy's booleans, a set of numbers, or a test of a type, a dtype or an attribute: "
+        "isinstance() is safe."
     )
 
 

@@ -174,7 +174,7 @@ class Reach:
             except ValueError:  # not yet assigned
                 continue
         self._found(function, "__defaults__", function.__defaults__, own, bytecode.names_in(code))
-        self._next([function.__kwdefaults__, function.__dict__ or None], own)
+        self._next([function.__kwdefaults__, function.__dict__], own)
 
     def _code(self, code: CodeType, namespace: dict[str, Any], bold: bool) -> None:
         own = not is_installed(code)
@@ -209,6 +209,7 @@ class Reach:
         if own:
             self.needs_methods |= bool(names & {"astype", "item"}) or bytecode.tests_a_dtype(code)
             self.can_tell |= "Value" not in names and bytecode.can_tell_a_float(code)
+            self.can_tell |= "Value" not in names and bytecode.makes_a_set(code)
             self.prints |= bool(names & _PRINTS)
             self.writes_files |= bool(names & _WRITES)
             self.may_change |= bool(names & (_PRINTS | _WRITES)) or bytecode.may_have_effects(code)

@@ -41,7 +41,8 @@ class State:
     def note_container(self, items: Any, is_data: bool) -> None:
         is_small = len(items) <= MOST_COPIED
         is_usual = type(items).__module__ in ("builtins", "collections") and hasattr(items, "clear")
-        copy = items.copy() if is_small and is_usual else None
+        # A set that is filled again may give its items in another order.
+        copy = items.copy() if is_small and is_usual and not isinstance(items, set) else None
         reset = None if copy is None else partial(_refill, items, copy)
         self._insides[id(items)] = items, (len(items), is_data and items[-MOST_COPIED:]), reset
 
@@ -83,7 +84,9 @@ class State:
 def undo(changes: list[Any]) -> bool:
     """Tell whether that can be done: another thread of the user's may have made some of them."""
     stacks = [walk_stack(top) for who, top in sys._current_frames().items() if who != get_ident()]
-    if None in changes or not all(is_installed(f.f_code) for stack in stacks for f, _ in stack):
+    running = [frame.f_code for stack in stacks for frame, _ in stack]
+    # A worker process that a library starts with `python -c` waits in code from "<string>".
+    if None in changes or any(not is_installed(c) and c.co_filename != "<string>" for c in running):
         return False
     for reset in changes:
         reset()

@@ -173,6 +173,26 @@ def test_running_state_that_starts_as_leaves_is_shown_the_way_that_works(path):
     assert (model.w.data, model.h) == (0.1, 0)
 
 
+def test_a_weight_that_the_first_call_makes_is_named():
+    class Lazy(nn.Module):
+        def __init__(self):
+            self.b, self.w = Value(0.0), {}
+
+        def __call__(self, x):
+            self.x = Value(x[0])
+            return self.w.setdefault("k", Value(1.0)) * self.x + self.b
+
+    def train():
+        sgd = nn.SGD(model.parameters(), 0.1)
+        return nn.fit(model, [[1], [2]], [3, 5], loss=nn.mse, optimizer=sgd, epochs=3).loss
+
+    model = Lazy()
+    with pytest.raises(ValueError, match=r"w\.k was made during the training"):
+        train()
+    train()
+    assert model.w["k"].data != 1
+
+
 def test_a_scaled_input_that_the_model_keeps_is_no_lost_weight():
     class Keeper(nn.Module):
         def __init__(self):

@@ -414,15 +414,15 @@ def test_a_lookup_that_singles_out_the_point_is_a_jump():
         grad(lambda x: 0 if x in {3.0} else x)(3.0)
 
 
-def test_values_as_keys_stay_apart_and_a_cache_keeps_the_gradient():
+def test_a_weight_stays_a_key_and_a_cache_keeps_the_gradient():
     weight, square = Value(1.0), cache(lambda x: x * x)
     names = {weight: 7}
     square(3.0)
 
     def f(x):
-        return square(x) * len({x + 1, x + 1}) * names[weight] * (sign(x) in {1})
+        return square(x) * names[weight] * (sign(x) in {1})
 
-    assert grad(f, strict=False)(3.0) == 6 * 2 * 7
+    assert grad(f, strict=False)(3.0) == 6 * 7
 
 
 def test_a_helper_that_is_redefined_is_looked_at_again():
