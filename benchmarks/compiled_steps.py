@@ -142,6 +142,10 @@ def train(step, arguments):
     return time.perf_counter() - start, losses
 
 
+def times(ratio):
+    return f"{float(f'{ratio:.2g}'):,g}x"
+
+
 def compare(name, program, shapes, loss, update):
     step, params, arguments_of = program(Value, take)
     arguments = [*map(arguments_of, range(STEPS))]
@@ -161,11 +165,11 @@ def compare(name, program, shapes, loss, update):
     warm = race(runners, seconds=0, rounds=2)
     own, own_whole = warm.pop("chalkgrad"), whole.pop("chalkgrad")
     return (
-        [name, duration(own / STEPS), *[f"{x / own:.3g}x" for x in (lean * STEPS, *warm.values())]],
+        [name, duration(own / STEPS), *[times(x / own) for x in (lean * STEPS, *warm.values())]],
         [
             name,
             duration(own_whole),
-            *[f"{x / own_whole:.3g}x" for x in (lean * STEPS, *whole.values())],
+            *[times(x / own_whole) for x in (lean * STEPS, *whole.values())],
         ],
     )
 
