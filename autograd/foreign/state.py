@@ -9,7 +9,7 @@ from traceback import walk_stack
 from types import ModuleType
 from typing import Any
 
-from autograd.caller import in_a_library, is_installed
+from autograd.caller import in_a_library, is_installed, is_ours
 from autograd.engine import Value
 from autograd.foreign.rebinding import Place
 
@@ -85,8 +85,7 @@ def undo(changes: list[Any]) -> bool:
     """Tell whether that can be done: another thread of the user's may have made some of them."""
     stacks = [walk_stack(top) for who, top in sys._current_frames().items() if who != get_ident()]
     running = [frame.f_code for stack in stacks for frame, _ in stack]
-    # A worker process that a library starts with `python -c` waits in code from "<string>".
-    if None in changes or any(not is_installed(c) and c.co_filename != "<string>" for c in running):
+    if None in changes or not all(is_installed(code) or is_ours(code) for code in running):
         return False
     for reset in changes:
         reset()

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import nn
-from autograd import Value, grad, hessian, jacobian, sqrt, value_and_grad
+from autograd import Value, grad, hessian, jacobian, sqrt, value_and_grad, vmap
 
 
 @dataclasses.dataclass
@@ -122,6 +122,8 @@ def test_under_grad_code_for_floats_searches_by_number():
 
 def test_a_second_start_does_not_repeat_a_count_kept_on_the_function():
     from scipy.stats import norm
+
+    vmap(sqrt)(np.ones(4_000_000))  # this leaves a thread of ours waiting, which changes nothing
 
     def f(x):
         f.calls = getattr(f, "calls", 0) + 1
