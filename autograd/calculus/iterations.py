@@ -80,7 +80,7 @@ class _Endless(BaseException):
     """Stops a loop that ends on an equality, past any `except Exception` of the user's."""
 
 
-class Steps:
+class RealSteps:
     """Real steps from `run`, a call of `function` that made these `groups` of comparisons."""
 
     def __init__(self, function: FlatFunction, run: Evaluation, groups: list[list[Test]]) -> None:

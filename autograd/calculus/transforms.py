@@ -9,7 +9,7 @@ from autograd.calculus import refusals, sweep
 from autograd.calculus.call import Argnums, Call
 from autograd.calculus.chain import Cone
 from autograd.calculus.evaluation import Evaluation, as_value
-from autograd.calculus.iterations import Steps, suspects
+from autograd.calculus.iterations import RealSteps, suspects
 from autograd.calculus.sides import Side, judge
 from autograd.calculus.ties import Ties
 from autograd.context import Scope, tie_listener
@@ -117,7 +117,7 @@ def _differentiate(call: Call, strict: bool) -> Derivatives:
     compared = ties and (ties.comparisons or run.signs)
     if not (ties and compared and (groups := suspects(ties.comparisons[run.scope], run.signs))):
         return _by_the_graph(call, run, ties)
-    steps = Steps(call, run, groups)
+    steps = RealSteps(call, run, groups)
     try:
         found = _by_the_graph(call, run, ties)
     except UndefinedDerivative as error:
