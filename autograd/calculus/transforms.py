@@ -141,7 +141,7 @@ def _check_use_of_arguments(call: Call, run: Evaluation) -> None:
             return
 
 
-def _check_iterations(call: Call, steps: Steps, rows: list[list[Any]]) -> None:
+def _check_iterations(call: Call, steps: RealSteps, rows: list[list[Any]]) -> None:
     if trend := steps.contradict(rows):
         raise refusals.unfinished(call, trend, rows[trend.row]) from None
 
