@@ -148,7 +148,7 @@ def _attempt(rule: Function, *numbers: Any) -> Any:
 
 
 # `Op.evaluate(operand, number, ...)` gives the engine a result and its slopes. A slope that fails
-# must not fail the forward pass: it is NaN, and the careful pass finds out why if it matters.
+# must not fail the forward pass: it is inf or NaN, and the careful pass says why if it matters.
 
 
 def _evaluate_one(op: Op) -> Function:
@@ -195,7 +195,7 @@ def _evaluate_any(op: Op, operands: Sequence[Any], xs: Sequence[Any]) -> Sequenc
     out = op(*xs)  # if this fails, it says why
     op.report_corner(operands, xs)
     try:
-        return out, *op.slopes(xs, out, operands)
+        return out, *op.lenient_slopes(xs, out, operands)  # one that fails spares the other
     except Exception:
         return out, *[nan] * len(xs)
 

@@ -236,6 +236,12 @@ def test_a_root_has_derivatives_of_every_order(options):
         f, factor = grad(f), factor * (1 / 3 - order)
 
 
+def test_a_slope_that_fails_spares_that_of_the_other_operand():
+    assert grad(lambda x: x ** Value(2.0), strict=False)(-3.0) == -6
+    assert grad(lambda x: Value(0.0) ** x, strict=False)(0.5) == 0
+    assert grad(lambda a: find_root(lambda x: x ** Value(3.0) - a, -1))(-8.0) == approx(1 / 12)
+
+
 def test_a_root_is_a_value_only_if_f_uses_one():
     assert type(cube_root(8, start=Value(1.0))) is float
     a = Value(8.0)
