@@ -46,7 +46,7 @@ def as_floats(x: Any) -> Any:
     return [item.data if type(item) is Value else as_floats(item) for item in as_list(x)]
 
 
-def is_finite(number: Any) -> bool:
+def fits_a_float(number: Any) -> bool:
     """Unlike `math.isfinite`, this is simply false for an int too large for a float."""
     return bool(abs(number) <= sys.float_info.max)
 
@@ -155,7 +155,7 @@ class Table:
             return [self._clean(x, (*path, index)) for index, x in enumerate(items)]
         if is_number(number := plain(item)):
             number = int(number) if isinstance(number, Integral) else float(number)
-            if is_finite(number):
+            if fits_a_float(number):
                 return number
         if isinstance(item, str):
             fault = "text. Convert numerals with float(), and encode categories as numbers"

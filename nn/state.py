@@ -11,7 +11,7 @@ from typing import Any
 from autograd import Value
 from autograd.operation import is_number
 from autograd.structure import attributes, contents, flatten, is_array, maker
-from nn.data import as_list, is_finite, is_sequence
+from nn.data import as_list, fits_a_float, is_sequence
 
 Modules = Iterable[tuple[str, Any]]
 
@@ -79,7 +79,7 @@ def _as_data(x: Any) -> Any:
     """`x` as numbers, lists and dicts by name. Anything else is a TypeError."""
     if hasattr(x, "dtype") and type(x).__module__ == "numpy":
         x = x.tolist()
-    if type(x) in (int, float, bool) and is_finite(x):
+    if type(x) in (int, float, bool) and fits_a_float(x):
         return x
     if isinstance(x, (list, tuple, deque)):
         return [*map(_as_data, x)]
@@ -125,7 +125,7 @@ def _match(entry: Any, given: Any, name: str, numbers: dict[Value, float]) -> No
                 _match(part, item, f"{name}[{index}]", numbers)
         return
     number = given.tolist() if hasattr(given, "tolist") else given
-    if isinstance(number, Value | bool) or not is_number(number) or not is_finite(number):
+    if isinstance(number, Value | bool) or not is_number(number) or not fits_a_float(number):
         raise ValueError(f"{name} must be a finite number, not {given!r:.40}.")
     if not _is_leaf(entry):
         raise ValueError(f"{name} is not a parameter of this model, so it cannot be set.")
