@@ -1,6 +1,10 @@
-"""Made the pickles beside it, when run on release 0.1.0. They must open in every later one."""
+"""`python -m tests.stored.make_pickles FOLDER` stores what every later release must open.
+
+Release 0.1.0 could store only the graph and the trainings.
+"""
 
 import pickle
+import sys
 from pathlib import Path
 
 import autograd
@@ -35,14 +39,51 @@ def training(make_optimizer, activation):
     return model, optimizer, train(*copies)
 
 
-if __name__ == "__main__":
+class Noted(Value):
+    __slots__ = ("note",)
+
+
+def cube(x):
+    return x**3
+
+
+def others():
+    frozen, noted = Value(2.0), Noted(3.0, label="n")
+    frozen.requires_grad, noted.note, noted.extra = False, "kept", [1, 2]
+    renamed = autograd.math.hypot(frozen, noted, 6) % 4 - noted // 2
+    renamed._op = "mine"
+    functions = autograd.math.exp, autograd.math.fmod, Value.sigmoid, Value.arctan
+    return frozen, noted, renamed, functions
+
+
+def transforms():
+    from autograd import grad, hessian, jit, value_and_grad, vmap
+
+    return [grad(cube), hessian(cube, strict=False), jit(value_and_grad(cube)), vmap(grad(cube))]
+
+
+def from_jit():
+    w = Value(3.0)
+    scaled = autograd.jit(lambda x: w * w * x)
+    return w, [scaled(10.0) for _ in range(3)][-1]
+
+
+def write(folder):
     stored = {
         "graph": graph(),
         "adam": training(lambda ps: nn.Adam(ps, lr=0.05), "tanh"),
         "sgd": training(lambda ps: nn.SGD(ps, 0.1, momentum=0.9), Value.tanh),
         "function": training(lambda ps: nn.SGD(ps, 0.1), autograd.gelu),
+        "others": others(),
+        "transforms": transforms(),
+        "from_jit": from_jit(),
     }
     for name, thing in stored.items():
-        Path(__file__).with_name(f"{name}.pickle").write_bytes(pickle.dumps(thing))
-    as_text = pickle.dumps(stored["adam"], protocol=0)
-    Path(__file__).with_name("adam-protocol-0.pickle").write_bytes(as_text)
+        Path(folder, f"{name}.pickle").write_bytes(pickle.dumps(thing))
+    Path(folder, "adam-protocol-0.pickle").write_bytes(pickle.dumps(stored["adam"], protocol=0))
+
+
+if __name__ == "__main__":
+    from tests.stored import make_pickles  # so that pickles name this module, and not __main__
+
+    make_pickles.write(sys.argv[1])
