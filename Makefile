@@ -37,7 +37,7 @@ playground: site
 	$(BIN)/python -u -m http.server --bind 127.0.0.1 --directory out/playground $(PORT)
 
 clean:
-	rm -rf $(VENV) out playground/node_modules
+	rm -rf $(VENV) autograd/storage/built_* out playground/node_modules
 
 $(NPM_PACKAGES): playground/package-lock.json
 	@command -v npm >/dev/null || { echo "The playground is built with npm. Install Node.js 18 or later."; exit 1; }
@@ -47,6 +47,7 @@ $(VENV)/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "chalkgrad needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
 
-$(VENV)/with-%: setup.cfg | $(VENV)/pyvenv.cfg
+# An install compiles the engine, so an edit to the package may call for another.
+$(VENV)/with-%: setup.cfg setup.py $(wildcard autograd/*.py autograd/storage/*.p*) | $(VENV)/pyvenv.cfg
 	$(BIN)/pip install --quiet --disable-pip-version-check -e ".$(subst [nothing],,[$*])"
 	@touch $@

@@ -8,17 +8,19 @@
 
 from typing import TYPE_CHECKING
 
-from autograd import clash, conversions, copying, inlining, micrograd_api, operators  # noqa: F401
+from autograd import storage as storage  # first, since it chooses the form of the engine
+
+# isort: split
 from autograd import math as math
 from autograd.arithmetic import FUNCTIONS
 from autograd.custom import primitive as primitive
 from autograd.engine import Value as Value
 from autograd.errors import DomainError as DomainError
 from autograd.errors import UndefinedDerivative as UndefinedDerivative
-from autograd.indexing import take as take
 from autograd.lazy import lazy_names
+from autograd.structure import take as take
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _LAZY = {
     "calculus": "grad value_and_grad jacobian hessian gradcheck find_root",

@@ -1,15 +1,14 @@
-"""Python's operators and NumPy's ufuncs, spelled out in terms of the table."""
+"""The table's rows as methods and operators, for each kind of number."""
 
 from __future__ import annotations
 
 import operator
-from types import FunctionType
+from collections.abc import Callable
 from typing import Any
 
 from autograd import ops
-from autograd.formulas import UFUNCS, round_to
+from autograd.math import FORMULAS, round_to
 from autograd.operation import TABLE, Function, Number, Op
-from autograd.ufuncs import apply_ufunc
 
 # Comparisons are not in the table: they have no derivative and make no node.
 COMPARISONS = {
@@ -25,10 +24,6 @@ COMPARISONS = {
 }
 
 FUNCTIONS: dict[str, Function] = {name: f for name in TABLE if (f := getattr(ops, name, None))}
-
-# NumPy applies these ufuncs to an array of objects by calling the method of the same name.
-_UFUNC_METHODS = """arcsin arccos arctan arctan2 arcsinh arccosh arctanh fabs conjugate exp2 hypot
-fmod degrees radians deg2rad rad2deg expit logaddexp"""
 
 _OPERATORS = {
     "add": "add",
@@ -49,48 +44,57 @@ _PREFIXES = {
 }
 
 
-def _with_defaults(method: Any, *defaults: Any) -> Function:
-    """A copy of `method` with its last arguments filled in. A wrapper would cost a call more."""
-    code = method.__code__
-    if len(defaults) == 1:  # made keyword-only, so that x.log(2) is refused
-        code = code.replace(co_argcount=1, co_kwonlyargcount=1)
-    copy = FunctionType(
-        code, method.__globals__, None, defaults if defaults[1:] else None, method.__closure__
-    )
-    copy.__kwdefaults__ = {"op": defaults[0]}
-    copy.__name__ = defaults[0].name
-    copy.__qualname__ = method.__qualname__.replace(method.__name__, copy.__name__)  # for pickle
-    return copy
+def _apply_ufunc(x: Any, *call: Any, **options: Any) -> Any:
+    from autograd.foreign.ufuncs import apply_ufunc  # only NumPy's users need it
+
+    return apply_ufunc(*call, **options)
 
 
-def _comparison(op: Op) -> Function:
-    return lambda self, other: self._compare(op, other)
-
-
-def give_operators(kind: type[Number]) -> None:
-    """Give a kind of number each operator, and each function of one operand, that it lacks."""
-    methods: dict[str, Any] = {name: UFUNCS[name] for name in _UFUNC_METHODS.split()} | {
+def named_members(method_for: Callable[[Op], Function]) -> dict[str, Any]:
+    """A method for each function of one operand, and what else floats and NumPy call by name."""
+    members = {name: method_for(TABLE[name]) for name in FUNCTIONS if TABLE[name].arity == 1}
+    return members | {
         "leaky_relu": ops.leaky_relu,
         "round": round_to,
         "real": property(lambda x: x),
         "imag": 0.0,
         "is_integer": lambda x: x % 1 == 0,
-        "__divmod__": UFUNCS["divmod"],
-        "__rdivmod__": lambda x, y: (y // x, y % x),
-        "__array_ufunc__": lambda x, *call, **options: apply_ufunc(*call, **options),
+        "__array_ufunc__": _apply_ufunc,
+        # NumPy applies a ufunc to an array of objects by calling the method of the same name.
+        **{f"arc{x}": FORMULAS[f"a{x}"] for x in "sin cos tan tan2 sinh cosh tanh".split()},
+        **{name: FORMULAS[name] for name in "fabs exp2 hypot fmod degrees radians".split()},
+        "deg2rad": FORMULAS["radians"],
+        "rad2deg": FORMULAS["degrees"],
+        "conjugate": ops.positive,
+        "expit": ops.sigmoid,
+        "logaddexp": lambda x, y: ops.logsumexp((x, y)),
     }
-    for name in FUNCTIONS:
-        if TABLE[name].arity == 1:
-            methods[name] = _with_defaults(kind._unary, TABLE[name])
+
+
+def give_operators(kind: type[Number]) -> None:
+    """Give a kind of number each operator, and each function of one operand, that it lacks."""
+
+    def of_one(op: Op) -> Function:
+        return lambda self: self._unary(op)
+
+    def of_two(op: Op, reflected: bool) -> Function:
+        return lambda self, other: self._binary(other, op, reflected)
+
+    def comparison(op: Op) -> Function:
+        return lambda self, other: self._compare(op, other)
+
+    members = named_members(of_one)
+    members["__divmod__"] = lambda x, y: (x // y, x % y)
+    members["__rdivmod__"] = lambda x, y: (y // x, y % x)
     for dunder, name in _PREFIXES.items():
-        methods[f"__{dunder}__"] = methods[name]
+        members[f"__{dunder}__"] = members[name]
     for dunder, name in _OPERATORS.items():
-        methods[f"__{dunder}__"] = _with_defaults(kind._binary, TABLE[name], False)
-        methods[f"__r{dunder}__"] = _with_defaults(kind._binary, TABLE[name], True)
+        members[f"__{dunder}__"] = of_two(TABLE[name], False)
+        members[f"__r{dunder}__"] = of_two(TABLE[name], True)
     for op in COMPARISONS.values():
-        methods[f"__{op.forward.__name__}__"] = _comparison(op)
-    for name in methods.keys() - vars(kind).keys():
-        setattr(kind, name, methods[name])
+        members[f"__{op.forward.__name__}__"] = comparison(op)
+    for name in members.keys() - vars(kind).keys():
+        setattr(kind, name, members[name])
 
 
 class Arithmetic(Number):

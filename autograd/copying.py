@@ -10,12 +10,13 @@ from __future__ import annotations
 import threading
 import weakref
 from copy import deepcopy
+from copyreg import _slotnames  # type: ignore[attr-defined]
 from typing import Any
 
 from autograd import graph
 from autograd.context import current_scope
-from autograd.engine import Value, topological_order
-from autograd.operators import extend_value
+from autograd.graph import Value
+from autograd.storage.node import Node
 
 _thread = threading.local()
 
@@ -46,83 +47,86 @@ class _Ancestors:
         self.node, self.job = node, job
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return len, (topological_order(self.node, self.job.mark)[0],)
+        return len, (self.node._order(self.job.mark),)
 
 
-@extend_value
-class _Copying:
-    def __copy__(self: Any) -> Any:
-        if current_scope.get():
-            return _same_number(self)
-        twin = _blank(type(self))
-        twin.__setstate__(self.__getstate__())
-        return twin
+def copy(value: Value) -> Value:
+    if current_scope.get():
+        return _same_number(value)
+    twin = _blank(type(value))
+    twin.__setstate__(value.__getstate__())
+    return twin
 
-    def __deepcopy__(self: Any, memo: dict[int, Any]) -> Any:
-        """Inside grad, jit or vmap it is the same number, unless it is a weight of a model."""
+
+def deep_copy(value: Value, memo: dict[int, Any]) -> Value:
+    """Inside grad, jit or vmap it is the same number, unless it is a weight of a model."""
+    if scope := current_scope.get():
+        of_a_model = hasattr(type(next(iter(memo.values()), None)), "parameters")
+        if not (of_a_model and value.is_leaf) or scope.varies(value):
+            return _same_number(value)
+    twin = memo[id(value)] = _blank(type(value))
+    twin.__setstate__(deepcopy(value.__getstate__(), memo))
+    return twin
+
+
+def reduce(value: Value) -> tuple[Any, ...]:
+    if (scope := current_scope.get()) and scope.varies(value):
+        raise TypeError(
+            "Pickling would cut this Value off from the input that is being differentiated. "
+            "To copy it, use copy.deepcopy; to record its number, pickle its .data."
+        )
+    return _blank, (type(value),), value.__getstate__()
+
+
+# The state is a released format. Its last five items are, by the kind of node:
+#
+#   a leaf        None  None  None   unused              None
+#   exp(a)        op    a     None   a's number          the result
+#   a * b         op    a     b      a's number          b's number
+#   total(many)   op    None  None   (numbers, result)   the operands
+
+
+def state(node: Value) -> tuple[Any, ...]:
+    if graph.is_by_hand(node):
+        graph.refuse_closure()  # its copy would go on feeding gradients to the original
+    job, rule = _Job.current(), None if node.is_leaf else node._rule
+    ancestors = None if rule is None or node._mark is job.mark else _Ancestors(node, job)
+    extras = vars(node) if node.requires_grad else vars(node) | {"requires_grad": False}
+    if type(node).__base__ is not Node:  # a subclass, which may have slots of its own
+        slots = [name for name in _slotnames(type(node)) if not hasattr(Node, name)]
+        extras = extras | {name: getattr(node, name) for name in slots if hasattr(node, name)}
+    origin: tuple[Any, ...]
+    if rule is None:
+        origin = (None,) * 5
+    elif type(rule) is graph.Many:
+        origin = rule.op, None, None, (rule.numbers, rule.result), rule.operands
+    else:
+        last = node._right_data if rule.arity == 2 else node.data
+        origin = rule, node._left, node._right, node._left_data, last
+    return job, ancestors, extras or None, node.data, node.grad, *origin
+
+
+def set_state(node: Value, state: tuple[Any, ...]) -> None:
+    extras, data, grad, op, left, right, x, y = state[2:]
+    node.data, node.grad, node._mark = data, grad, None
+    node._rule, node._left, node._right = op, left, right
+    if op is None:
         if scope := current_scope.get():
-            of_a_model = hasattr(type(next(iter(memo.values()), None)), "parameters")
-            if not (of_a_model and self.is_leaf) or scope.varies(self):
-                return _same_number(self)
-        twin = memo[id(self)] = _blank(type(self))
-        twin.__setstate__(deepcopy(self.__getstate__(), memo))
-        return twin
-
-    def __reduce__(self: Any) -> tuple[Any, ...]:
-        if (scope := current_scope.get()) and scope.varies(self):
-            raise TypeError(
-                "Pickling would cut this Value off from the input that is being differentiated. "
-                "To copy it, use copy.deepcopy; to record its number, pickle its .data."
-            )
-        return _blank, (type(self),), self.__getstate__()
-
-    # The state is a released format. Its last five items are, by the kind of node:
-    #
-    #   a leaf        None  None  None   unused              None
-    #   exp(a)        op    a     None   a's number          the result
-    #   a * b         op    a     b      a's number          b's number
-    #   total(many)   op    None  None   (numbers, result)   the operands
-
-    def __getstate__(self: Any) -> tuple[Any, ...]:
-        if graph.is_by_hand(self):
-            graph.refuse_closure()  # its copy would go on feeding gradients to the original
-        job, rule = _Job.current(), self._rule
-        ancestors = None if rule is None or self._mark is job.mark else _Ancestors(self, job)
-        extras = vars(self) or None
-        if type(self).__slots__ is not Value.__slots__:  # a subclass with slots of its own
-            slots = object.__getstate__(self)[1]  # type: ignore[index]
-            extras = vars(self) | {k: x for k, x in slots.items() if k not in Value.__slots__}
-        origin: tuple[Any, ...]
-        if rule is None:
-            origin = (None,) * 5
-        elif type(rule) is graph.Many:
-            origin = rule.op, None, None, (rule.numbers, rule.result), rule.operands
-        else:
-            last = self._right_data if rule.arity == 2 else self.data
-            origin = rule, self._left, self._right, self._left_data, last
-        return job, ancestors, extras, self.data, self.grad, *origin
-
-    def __setstate__(self: Any, state: tuple[Any, ...]) -> None:
-        extras, data, grad, op, left, right, x, y = state[2:]
-        for name, attribute in extras.items() if extras else ():
-            setattr(self, name, attribute)
-        self.data, self.grad, self._mark = data, grad, None
-        self._rule, self._left, self._right = op, left, right
-        if op is None:
-            if scope := current_scope.get():
-                scope.leaves.add(id(self))
-        elif left is None and right is None:
-            self._rule = graph.Many(op, y, *x)
-        elif op.arity == 1:
-            self._left_data, self._left_slope = x, op.evaluate(left, x)[1]
-        else:
-            self._left_data, self._right_data = x, y
-            _, self._left_slope, self._right_slope = op.evaluate(left, x, right, y)
+            scope.leaves.add(id(node))
+    elif left is None and right is None:
+        node._rule = graph.Many(op, y, *x)
+    elif op.arity == 1:
+        node._left_data, node._left_slope = x, op.evaluate(left, x)[1]
+    else:
+        node._left_data, node._right_data = x, y
+        _, node._left_slope, node._right_slope = op.evaluate(left, x, right, y)
+    for name, attribute in extras.items() if extras else ():
+        setattr(node, name, attribute)
 
 
-def _blank(kind: type[Value]) -> Value:
+def _blank(kind: Any) -> Value:
     """Pickles name this function, so it must stay."""
-    return Value.__new__(kind)
+    return kind.__new__(kind)
 
 
 def _same_number(value: Value) -> Value:

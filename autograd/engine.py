@@ -16,139 +16,161 @@ inputs, its *leaves*. Each ``grad`` then tells how fast the result changes with 
 
 from __future__ import annotations
 
-from ast import AST
-from collections.abc import Iterable, Iterator
-from itertools import repeat, starmap
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from autograd import careful
-from autograd.context import current_scope, one_at_a_time
+from autograd import copying, custom, floats, graph
+from autograd.arithmetic import COMPARISONS, named_members
+from autograd.context import current_attempt, current_scope, one_at_a_time, printable, tie_listener
+from autograd.errors import calling_frame
 from autograd.graph import Many
-from autograd.operation import Number, Op, as_number, is_number
-from autograd.ops import ADD, MULTIPLY
+from autograd.operation import TABLE, Function, Number, Op, as_number, is_number, plain
+from autograd.ops import ADD, DIVIDE, MULTIPLY, NEGATIVE, POWER, SUBTRACT
+from autograd.storage import node as storage
+from autograd.storage.node import Node
+
+LESS, LESS_EQUAL, GREATER, GREATER_EQUAL, EQUAL, NOT_EQUAL = COMPARISONS.values()
 
 # 1. Recording the graph
 
 
-# No syntax tree is involved: AST is the cheapest base that lets users add attributes of their own.
-# Number only marks a Value as something that can be calculated with.
-class Value(AST, Number):
+class Value(Node, Number):
     """A number, ``data``, that remembers how it was computed; and its derivative, ``grad``.
 
-    ``label`` is its name in pictures. A leaf with ``requires_grad = False`` is frozen: `backward`
-    and the optimisers leave it alone.
+    ``label`` is its name in pictures. ``Value(data, children, slopes)`` is the result of an
+    operation of your own, with its local slope in each of the children.
     """
 
+    # The fields, for which Node has room.
     data: float
     grad: float
-    _rule: Any  # what made it: an Op, as for `exp`; a Many, as for `total`; None for a leaf
-    _left: Value | None  # its operands. None for a constant, which needs no node
+    _rule: Any  # what made it: an Op, as for `exp`, a Many, as for `total`; None for a leaf
+    _left: Value | None  # its operands. None for a constant
     _right: Value | None
     _left_slope: float  # how fast this node changes with each operand
     _right_slope: float
     _left_data: float  # the numbers that they held then, for pictures and messages
     _right_data: float
     _mark: object  # the tag of the latest search that visited it
-    __slots__ = (
-        "_left", "_left_data", "_left_slope", "_mark", "_right", "_right_data", "_right_slope",
-        "_rule", "data", "grad",
-    )  # fmt: skip
+    __slots__ = ()
     label = ""
-    requires_grad = True
 
     def __init__(
-        self, data: Any, _children: Iterable[Value] = (), _op: str = "", label: str = ""
+        self,
+        data: Any,
+        _children: Iterable[Value] = (),
+        _op: str | Iterable[float] = "",
+        label: str = "",
+        *,
+        children: Iterable[Value] = (),
+        local_grads: Iterable[float] = (),
     ) -> None:
-        if type(data) is not float:
-            if isinstance(data, Value):
-                raise TypeError("That is a Value already. Use it as it is, or call its detach().")
-            data = as_number(data, "Value")
-        self.data, self.grad, self._mark = data, 0.0, None
-        self._rule = self._left = self._right = None
+        self.data = data if type(data) is float else floats.as_data(self, data)
+        self.grad = 0.0
+        self._rule = self._left = self._right = self._mark = None  # a leaf: nothing made it
         if label:
             self.label = label
-        if _children or _op:  # a node made by hand, whose slopes the user will supply
-            self._prev, self._op = _children, _op
+        if _children or children or _op != "":
+            custom.make_by_hand(self, _children or children, local_grads or _op)
         if scope := current_scope.get():  # inside grad(f), which must know f's own leaves
             scope.leaves.add(id(self))
 
-    # Each operation takes an empty Value from `blanks`, and fills it in. Sums and products are most
-    # of any graph, so they are written out; a test holds them to their rules in ops.py.
+    # Each operator gives `record` its rule and its result. Then, for each operand: that operand,
+    # its number, and the slope of the result in it.
 
     def __add__(self, other: Any) -> Value:
-        if type(other) is Value:
-            y = other.data
-        elif type(other) is float or type(other) is int:
-            y, other = float(other), None
-        else:
-            return self._binary(other, ADD)
-        x, node = self.data, next(blanks)
-        node.data, node.grad = x + y, 0.0
-        node._rule, node._mark = ADD, None
-        node._left, node._left_data, node._left_slope = self, x, 1.0
-        node._right, node._right_data, node._right_slope = other, y, 1.0
-        return node
+        if (y := number_in(other)) is None:
+            return NotImplemented
+        return record(ADD, self.data + y, self, self.data, 1.0, other, y, 1.0)
+
+    def __sub__(self, other: Any) -> Value:
+        if (y := number_in(other)) is None:
+            return NotImplemented
+        return record(SUBTRACT, self.data - y, self, self.data, 1.0, other, y, -1.0)
 
     def __mul__(self, other: Any) -> Value:
-        if type(other) is Value:
-            y = other.data
-        elif type(other) is float or type(other) is int:
-            y, other = float(other), None
-        else:
-            return self._binary(other, MULTIPLY)
-        x, node = self.data, next(blanks)
-        node.data, node.grad = x * y, 0.0
-        node._rule, node._mark = MULTIPLY, None
-        node._left, node._left_data, node._left_slope = self, x, y
-        node._right, node._right_data, node._right_slope = other, y, x
-        return node
+        if (y := number_in(other)) is None:
+            return NotImplemented
+        return record(MULTIPLY, self.data * y, self, self.data, y, other, y, self.data)
 
-    # Every other operation is an Op: a row of the table in ops.py, with its formula and its slopes.
-    # operators.py gives Value a method for each, so that x.exp() is x._unary(the Op of exp), and
-    # 2 * x is x._binary(2, the Op of multiply, reflected=True).
+    def __neg__(self) -> Value:
+        return record(NEGATIVE, -self.data, self, self.data, -1.0, None, None, None)
 
-    def _unary(self, op: Op) -> Value:
-        x, node = self.data, next(blanks)
-        node.data, node._left_slope = op.evaluate(self, x)
-        node.grad, node._rule, node._mark = 0.0, op, None
-        node._left, node._left_data, node._right = self, x, None
-        return node
+    # Python asks for these when the number comes first, as in 2 * x.
 
-    def _binary(self, other: Any, op: Op, reflected: bool = False) -> Value:
-        if type(other) is float or type(other) is int:
-            right, y = None, float(other)
-        elif isinstance(other, Value):
-            right, y = other, other.data
-        elif is_number(other):
-            right, y = None, as_number(other, op)
-        else:
-            return NotImplemented  # type: ignore[no-any-return]
-        left: Value | None = self
-        x, node = self.data, next(blanks)
-        if reflected:
-            left, right, x, y = right, left, y, x
-        node.data, node._left_slope, node._right_slope = op.evaluate(left, x, right, y)
-        node.grad, node._rule, node._mark = 0.0, op, None
-        node._left, node._left_data = left, x
-        node._right, node._right_data = right, y
-        return node
+    def __radd__(self, other: Any) -> Value:
+        if (x := number_in(other)) is None:
+            return NotImplemented
+        return record(ADD, x + self.data, other, x, 1.0, self, self.data, 1.0)
 
-    @staticmethod
-    def _of_many(many: Many) -> Value:
-        """A node such as the `total` of a list, whose operands do not fit in a left and a right."""
-        node = next(blanks)
-        node.data, node.grad, node._rule = many.result, 0.0, many
-        node._left = node._right = node._mark = None
-        return node
+    def __rsub__(self, other: Any) -> Value:
+        if (x := number_in(other)) is None:
+            return NotImplemented
+        return record(SUBTRACT, x - self.data, other, x, 1.0, self, self.data, -1.0)
 
-    @property
-    def is_leaf(self) -> bool:
-        """Was it given, and not computed from other Values?"""
-        return self._rule is None
+    def __rmul__(self, other: Any) -> Value:
+        if (x := number_in(other)) is None:
+            return NotImplemented
+        return record(MULTIPLY, x * self.data, other, x, self.data, self, self.data, x)
 
-    def detach(self) -> Value:
-        """A new leaf with the same data. No gradient flows back through it."""
-        return Value(self.data)
+    # An operation that can fail, or has corners, takes its result and its slopes from its row of
+    # the table in ops.py. So do x.exp(), x.tanh() and their kin: see the end of this section.
+
+    def __truediv__(self, other: Any) -> Value:
+        return of_two(DIVIDE, self, other)
+
+    def __rtruediv__(self, other: Any) -> Value:
+        return of_two(DIVIDE, other, self)
+
+    def __pow__(self, other: Any) -> Value:
+        return of_two(POWER, self, other)
+
+    def __rpow__(self, other: Any) -> Value:
+        return of_two(POWER, other, self)
+
+    def __mod__(self, other: Any) -> Value:
+        return of_two(TABLE["remainder"], self, other)
+
+    def __rmod__(self, other: Any) -> Value:
+        return of_two(TABLE["remainder"], other, self)
+
+    def __floordiv__(self, other: Any) -> Any:
+        return of_two(TABLE["floor_divide"], self, other)
+
+    def __rfloordiv__(self, other: Any) -> Any:
+        return of_two(TABLE["floor_divide"], other, self)
+
+    def __abs__(self) -> Value:
+        return of_one(TABLE["absolute"], self)
+
+    def __pos__(self) -> Value:
+        return of_one(TABLE["positive"], self)
+
+    # Comparisons go by data and make no node, so `if` and `while` work as on floats: the graph
+    # records only the branch that was taken. Sets, dicts and searches of a list go by identity.
+
+    def __lt__(self, other: Any) -> Any:
+        return compare(LESS, self, other)
+
+    def __le__(self, other: Any) -> Any:
+        return compare(LESS_EQUAL, self, other)
+
+    def __gt__(self, other: Any) -> Any:
+        return compare(GREATER, self, other)
+
+    def __ge__(self, other: Any) -> Any:
+        return compare(GREATER_EQUAL, self, other)
+
+    def __ne__(self, other: Any) -> Any:
+        return compare(NOT_EQUAL, self, other)
+
+    def __eq__(self, other: Any) -> Any:
+        if isinstance(other, Value) and floats.is_search(self, other):
+            return self is other
+        return compare(EQUAL, self, other)
+
+    def __bool__(self) -> bool:
+        return bool(compare(NOT_EQUAL, self, 0.0))
 
     def backward(self) -> None:
         """Find the derivative of this Value with respect to every Value that it came from.
@@ -162,18 +184,163 @@ class Value(AST, Number):
             before = [leaf.grad for leaf in leaves]  # to be added back
             try:
                 propagate(self, nodes, leaves)
-                if not careful.all_finite(self, leaves):
+                if not graph.all_finite(self, leaves):
                     # 0 times infinity is NaN, so go again without the paths that have no influence.
-                    careful.propagate(self, nodes, leaves)
-                careful.add_earlier_gradients(leaves, before)
+                    graph.propagate_carefully(self, nodes, leaves)
+                graph.add_earlier_gradients(leaves, before)
             except BaseException:
                 for leaf, earlier in zip(leaves, before):
                     leaf.grad = earlier
                 raise
 
+    def detach(self) -> Value:
+        """A new leaf with the same data. No gradient flows back through it."""
+        return Value(self.data)
 
-# An endless supply of Values with nothing filled in. Taking one is quicker than calling Value().
-blanks: Iterator[Value] = starmap(Value.__new__, repeat((Value,)))
+    def __repr__(self) -> str:
+        label = printable(f", label={self.label!r}") if self.label else ""
+        return f"Value(data={self.data}, grad={self.grad}{label})"
+
+    @property
+    def is_leaf(self) -> bool:
+        """Was it given, and not computed from other Values?"""
+        return graph.is_leaf(self)
+
+    @property
+    def requires_grad(self) -> bool:
+        """Set it to False to freeze a leaf: `backward` and the optimisers then leave it alone."""
+        return type(self._rule) is not str
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        if self.is_leaf:
+            self._rule = None if wanted else graph.FROZEN
+
+    # That is the engine. The members below fit it into Python, and are at home in other files.
+
+    def __float__(self) -> float:
+        return floats.to_float(self)
+
+    def __int__(self) -> int:
+        return floats.to_int(self)
+
+    def __divmod__(self, other: Any) -> Any:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> Any:
+        return other // self, other % self
+
+    __floor__, __ceil__, __trunc__ = floats.floor, floats.ceil, floats.trunc
+    __round__, __format__ = floats.rounded, floats.formatted
+    __copy__, __deepcopy__, __reduce__ = copying.copy, copying.deep_copy, copying.reduce
+    __getstate__, __setstate__ = copying.state, copying.set_state
+
+    # What programs written for micrograd and for microgpt read and assign.
+    _prev = property(custom.previous, custom.set_children)
+    _op = property(custom.name, custom.set_name)
+    _backward = property(custom.closure, custom.set_closure)
+    _children = property(custom.children, custom.set_children)
+    _local_grads = property(custom.slopes, custom.set_slopes)
+
+    # For the other files. By these the table's functions, such as exp(x), apply their rows.
+
+    _rank = Number.TOP
+
+    def _unary(self, op: Op) -> Value:
+        return of_one(op, self)
+
+    def _binary(self, other: Any, op: Op, reflected: bool = False) -> Value:
+        return of_two(op, other, self) if reflected else of_two(op, self, other)
+
+    def _apply(self, op: Op, operands: Sequence[Any]) -> Value:
+        if op.arity == 2:
+            return of_two(op, as_number(operands[0], op), as_number(operands[1], op))
+        return of_one(op, self) if op.arity == 1 else of_many(graph.many(op, operands))
+
+    def _dot(self, ws: Sequence[Any], xs: Sequence[Any], bias: Any) -> Value:
+        return of_many(graph.dot(ws, xs, bias))
+
+    def _order(self, mark: object) -> list[Value]:
+        return topological_order(self, mark)[0]
+
+    def _plain(self) -> Any:
+        return plain(as_number(self.data, "Value"))
+
+
+def record(
+    rule: Any, result: Any, left: Any, x: Any, left_slope: Any, right: Any, y: Any, right_slope: Any
+) -> Value:
+    """A new node. It keeps `x` and `y`, the numbers that its operands held, for pictures."""
+    node: Value = storage.blank(Value)
+    node.data = result
+    node.grad = 0.0
+    node._rule = rule
+    node._mark = None
+    node._left = left if isinstance(left, Value) else None
+    node._left_data = x
+    node._left_slope = left_slope
+    node._right = right if isinstance(right, Value) else None
+    node._right_data = y
+    node._right_slope = right_slope
+    if storage.must_be_told:
+        storage.filled(node)
+    return node
+
+
+def number_in(operand: Any) -> Any:
+    """None for what is no number. It may be an array, which Python will then ask to do the work."""
+    if type(operand) is float:
+        return operand
+    if isinstance(operand, Value):
+        value: Value = operand
+        return value.data
+    if type(operand) is int:
+        return float(operand)
+    return as_number(operand, "Value") if is_number(operand) else None
+
+
+def compare(op: Op, value: Value, other: Any) -> Any:
+    if (y := number_in(other)) is None:
+        return NotImplemented
+    if listen := tie_listener.get():  # strict grad, which examines a branch that is a tie
+        listen(op, (value, other if isinstance(other, Value) else y), value.data == y)
+    if (attempt := current_attempt.get()) and attempt.masking:
+        return attempt.as_mask(op.forward(value.data, y), calling_frame())
+    return op.forward(value.data, y)
+
+
+def of_one(op: Op, value: Value) -> Value:
+    result, slope = op.evaluate(value, value.data)
+    return record(op, result, value, value.data, slope, None, None, None)
+
+
+def of_two(op: Op, left: Any, right: Any) -> Value:
+    if (x := number_in(left)) is None or (y := number_in(right)) is None:
+        return NotImplemented  # type: ignore[no-any-return]
+    left = left if isinstance(left, Value) else None
+    right = right if isinstance(right, Value) else None
+    result, left_slope, right_slope = op.evaluate(left, x, right, y)
+    return record(op, result, left, x, left_slope, right, y, right_slope)
+
+
+def of_many(many: Many) -> Value:
+    """A node such as the `total` of a list, whose operands do not fit in a left and a right."""
+    node = record(many, many.result, None, None, None, None, None, None)
+    storage.holds(node, many.operands)
+    return node
+
+
+def method_for(op: Op) -> Function:
+    def method(self: Value) -> Value:
+        return of_one(op, self)
+
+    method.__name__, method.__qualname__ = op.name, f"Value.{op.name}"
+    return method
+
+
+for name, member in named_members(method_for).items():
+    setattr(Value, name, member)
+Value.__hash__ = object.__hash__  # type: ignore[method-assign]
 
 
 # 2. The order. A node may pass its gradient on only when that gradient is complete, that is,
@@ -209,11 +376,12 @@ def topological_order(root: Value, mark: object = None) -> tuple[list[Value], li
             elif left is not None or right is not None:
                 node._mark = mark
                 nodes.append(node)
-            elif node._rule is None:
+            elif type(node._rule) is not Many:
                 node._mark = mark
                 leaves.append(node)
-            elif unlisted := node._rule.operands_without(mark):  # a Many keeps its own operands
-                waiting += node, *reversed(unlisted)
+            elif unlisted := graph.unlisted(node._rule, mark):  # a Many keeps its own operands
+                waiting.append(node)
+                waiting += unlisted
             else:
                 node._mark = mark
                 nodes.append(node)
@@ -236,4 +404,4 @@ def propagate(root: Value, nodes: list[Any], leaves: list[Value]) -> None:
         if node._right is not None:
             node._right.grad += node.grad * node._right_slope
         elif node._left is None:  # no left and no right: a Many
-            node._rule.pass_back(node)  # the same, in a loop over its operands
+            graph.pass_back(node)  # the same, in a loop over its operands

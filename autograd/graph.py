@@ -10,15 +10,19 @@ from collections.abc import Callable, Iterable, Sequence
 from operator import mul
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
-from autograd.operation import Op, is_finite
+from autograd.errors import UndefinedDerivative
+from autograd.operation import Op, add_up, as_number, is_finite
+from autograd.ops import DOT
+from autograd.storage.node import Node
 
-Node: TypeAlias = Any  # a Value. The engine imports this file, so this one cannot name that class
+Value: TypeAlias = Any  # the engine imports this file, so this one cannot name that class
+new_tuple = tuple.__new__
 
 
 def refuse_closure(*_: object) -> NoReturn:
     raise TypeError(
-        "This graph has a node whose rule is a `_backward` closure, and a closure serves "
-        "backward() only. Define the operation with autograd.primitive(name, forward, *partials)."
+        "This needs the formula of an operation that has only a `_backward` closure, or slopes "
+        "that were given as numbers. Define it with autograd.primitive(name, forward, *partials)."
     )
 
 
@@ -29,7 +33,7 @@ class Record(NamedTuple):
     """What a node remembers: `operands` (None for a constant) held `numbers`, and gave `result`."""
 
     op: Op
-    operands: Sequence[Node | None]
+    operands: Sequence[Value | None]
     numbers: Sequence[Any]
     result: Any
 
@@ -39,39 +43,90 @@ class Many(Record):
 
     __slots__ = ()
 
-    def operands_without(self, mark: object) -> list[Node]:
-        return [v for v in self.operands if v is not None and v._mark is not mark]
 
-    def pass_back(self, node: Node) -> None:
-        """The chain rule. The slopes are found only now, since many nodes never get this far."""
-        op, operands, numbers, result = self
-        grad = node.grad
-        if op is CUSTOM:
-            run_closure(node)
-        elif not (type(grad) is float and grad == 0 and op.gradient and is_finite(result)):
-            for operand, slope in zip(operands, op.lenient_slopes(numbers, result, operands)):
-                if operand is not None:
-                    operand.grad += grad * slope
+def many(op: Op, operands: Sequence[Any]) -> Many:
+    """`op` applied to Values and plain numbers."""
+    values = [v if isinstance(v, Node) else None for v in operands]
+    numbers = [as_number(x, op) if v is None else v.data for v, x in zip(values, operands)]
+    result = op(*numbers)
+    op.report_corner(values, numbers)
+    return new_tuple(Many, (op, values, numbers, result))
 
 
-def run_closure(node: Node) -> None:
-    """Call the `_backward` of a node made by hand. If that fails, its slopes are infinite."""
+def dot(ws: Sequence[Any], xs: Sequence[Any], bias: Any) -> Many:
+    """A network is made of these, so the usual case goes round `many`, for speed."""
+    b, result = (bias, bias.data) if isinstance(bias, Node) else (None, bias)
+    offset = result
     try:
-        node._backward()
+        weights = [w.data for w in ws]
+        if type(weights[0]) is float:
+            if isinstance(xs[0], Node):
+                inputs, operands = [x.data for x in xs], (*ws, *xs, b)
+            else:
+                inputs, operands = [x * 1.0 for x in xs], (*ws, *[None] * len(xs), b)
+            if type(inputs[0]) is float:
+                result = add_up(map(mul, weights, inputs), offset)
+                if type(result) is float:
+                    return new_tuple(Many, (DOT, operands, (*weights, *inputs, offset), result))
+    except (AttributeError, TypeError):
+        pass  # Values and plain numbers are mixed
+    return many(DOT, (*ws, *xs, bias))
+
+
+def unlisted(rule: Many, mark: object) -> list[Value]:
+    """Its operands that lack the `mark`, last first."""
+    return [v for v in reversed(rule.operands) if v is not None and v._mark is not mark]
+
+
+def pass_back(node: Value) -> None:
+    """The chain rule for a Many. Its slopes are found only now, since many never get this far."""
+    op, operands, numbers, result = node._rule
+    grad = node.grad
+    if op is CUSTOM:
+        run_closure(node)
+    elif not (type(grad) is float and grad == 0 and op.gradient and is_finite(result)):
+        for operand, slope in zip(operands, op.lenient_slopes(numbers, result, operands)):
+            if operand is not None:
+                operand.grad += grad * slope
+
+
+def no_closure() -> None:
+    """The `_backward` of a node made by hand, until it is given one."""
+
+
+def run_closure(node: Value) -> None:
+    """Call the `_backward` of a node made by hand. If that fails, its slopes are infinite."""
+    if (closure := node._backward) is no_closure:
+        raise TypeError(
+            f"{node.label or node._op or 'A Value'} was made with children but no rule, so no "
+            "gradient can reach them. Give their slopes, as in Value(data, (x,), (slope,)), or "
+            "assign its _backward. To stop the gradient there, leave the children out."
+        )
+    try:
+        closure()
     except (ZeroDivisionError, OverflowError):
         for operand in operands(node):
             operand.grad = math.inf
 
 
+# A leaf has no rule. In its place stands None, or this if it takes no gradient.
+FROZEN = "frozen"
+RULES_OF_LEAVES = None, FROZEN
+
+
+def is_leaf(node: Value) -> bool:
+    return node._left is None and node._right is None and type(node._rule) is not Many
+
+
 class Edge(NamedTuple):
     """From a node to one operand. A `dead` edge carries no influence, as on relu's flat side."""
 
-    operand: Node
+    operand: Value
     slope: float
     dead: bool
 
 
-def record(node: Node, as_computed: bool = True) -> Record:
+def record(node: Value, as_computed: bool = True) -> Record:
     """The record of a node that is not a leaf. Its data may have been set since it was computed."""
     rule = node._rule
     if type(rule) is Many:
@@ -84,16 +139,16 @@ def record(node: Node, as_computed: bool = True) -> Record:
     return Record(rule, operands, numbers, rule(*numbers) if redo else node.data)
 
 
-def operands(node: Node) -> Sequence[Node]:
+def operands(node: Value) -> Sequence[Value]:
     """Those that are Values."""
     found = node._rule.operands if type(node._rule) is Many else (node._left, node._right)
     return [operand for operand in found if operand is not None]
 
 
-def size_of_terms(node: Node) -> float:
+def size_of_terms(node: Value) -> float:
     """That of the numbers which may have cancelled in a sum. 0 if it is no sum of floats."""
     rule = node._rule
-    if rule is None:
+    if is_leaf(node):
         return abs(node.data)  # type: ignore[no-any-return]
     if type(rule) is not Many:
         is_sum = rule.arity == 2 and rule.symbol in ("+", "-")
@@ -103,18 +158,18 @@ def size_of_terms(node: Node) -> float:
     return sum(map(abs, map(mul, slopes, numbers)), 0.0)
 
 
-def is_by_hand(node: Node) -> bool:
+def is_by_hand(node: Value) -> bool:
     """Is its rule a closure, as in micrograd?"""
     return type(node._rule) is Many and node._rule.op is CUSTOM
 
 
-def edges(node: Node) -> list[Edge]:
+def edges(node: Value) -> list[Edge]:
     """The edges to the operands that are Values."""
     return [] if node.is_leaf else edges_of(*record(node))
 
 
 def edges_of(
-    op: Op, operands: Sequence[Node | None], numbers: Sequence[Any], result: Any
+    op: Op, operands: Sequence[Value | None], numbers: Sequence[Any], result: Any
 ) -> list[Edge]:
     """The edges of a `Record`."""
     found = []
@@ -126,7 +181,7 @@ def edges_of(
     return found
 
 
-def describe(node: Node) -> str:
+def describe(node: Value) -> str:
     """The node for an error message: ``sqrt(0)``, or ``r = sqrt(0)`` if it has a label."""
     if node.is_leaf:
         return f"{node.label or 'the input'} = {node.data:g}"
@@ -135,13 +190,13 @@ def describe(node: Node) -> str:
 
 
 def gradients(
-    root: Node, nodes: Sequence[Node], slopes: Callable[[Node, Any], Iterable[tuple[Node, Any]]]
-) -> dict[Node, Any]:
+    root: Value, nodes: Sequence[Value], slopes: Callable[[Value, Any], Iterable[tuple[Value, Any]]]
+) -> dict[Value, Any]:
     """The chain rule on any kind of number, for each Value that it reaches. It sets no ``grad``.
 
     ``slopes(node, its gradient)`` gives (operand, slope) for the edges to follow.
     """
-    grads: dict[Node, Any] = {root: 1.0}
+    grads: dict[Value, Any] = {root: 1.0}
     for node in reversed(nodes):
         if (upstream := grads.get(node)) is not None:
             for operand, slope in slopes(node, upstream):
@@ -156,7 +211,7 @@ def gradients(
     return grads
 
 
-def replay(nodes: Sequence[Node], numbers: dict[Node, Any]) -> dict[Node, Any]:
+def replay(nodes: Sequence[Value], numbers: dict[Value, Any]) -> dict[Value, Any]:
     """Add what the `nodes` would hold if the Values in `numbers` held those, or else NaN."""
     for node in nodes:
         op, left, right = node._rule, node._left, node._right
@@ -182,23 +237,23 @@ class Flow:
 
     def __init__(
         self,
-        root: Node,
-        nodes: Sequence[Node],
-        leaves: Sequence[Node],
-        read: Callable[[Node, float], list[Edge]] = lambda node, grad: edges(node),
+        root: Value,
+        nodes: Sequence[Value],
+        leaves: Sequence[Value],
+        read: Callable[[Value, float], list[Edge]] = lambda node, grad: edges(node),
     ) -> None:
-        def live(node: Node, grad: float) -> list[tuple[Node, float]]:
+        def live(node: Value, grad: float) -> list[tuple[Value, float]]:
             return [(operand, slope) for operand, slope, dead in read(node, grad) if not dead]
 
         self.root = root
-        self.fault: Node | None = None
+        self.fault: Value | None = None
         # Adding 0.0 turns a -0.0 into 0.0, as the engine's `+=` does.
         self.grads = grads = {v: x + 0.0 for v, x in gradients(root, nodes, live).items()}
         if not is_finite(root.data):
             self.fault = _source_of_infinity(root)
         elif spoiled := [leaf for leaf in leaves if not is_finite(grads.get(leaf))]:
-            blame: dict[Node, Node] = {}
-            sums: dict[Node, float] = {}
+            blame: dict[Value, Value] = {}
+            sums: dict[Value, float] = {}
             for node in filter(grads.__contains__, reversed(nodes)):
                 for operand, slope in live(node, grads[node]):
                     sums[operand] = sums.get(operand, 0.0) + grads[node] * slope
@@ -222,7 +277,7 @@ class Flow:
         return f"The gradient overflows at {place}. Scale the numbers down, or shorten the chain."
 
 
-def _source_of_infinity(node: Node) -> Node:
+def _source_of_infinity(node: Value) -> Value:
     while not node.is_leaf:
         _, operands, numbers, _ = record(node)
         spoiled = [v for v, x in zip(operands, numbers) if v is not None and not is_finite(x)]
@@ -230,3 +285,62 @@ def _source_of_infinity(node: Node) -> Node:
             break
         node = spoiled[0]
     return node
+
+
+# What backward() does about numbers that are not finite, and about gradients that were there.
+
+
+def all_finite(root: Value, leaves: Sequence[Value]) -> bool:
+    """The result and the leaves' gradients. Traced ones are checked when their code runs."""
+    whole = root.data
+    if type(whole) is not float:
+        if hasattr(type(whole), "backward"):
+            raise value_in_data(leaves)
+        return is_finite(whole)
+    for leaf in leaves:
+        whole += leaf.grad
+    return is_finite(whole)
+
+
+def value_in_data(leaves: Sequence[Value]) -> TypeError:
+    holder = next((leaf for leaf in leaves if hasattr(type(leaf.data), "backward")), None)
+    return TypeError(
+        f"A Value was stored in the .data of {getattr(holder, 'label', '') or 'another'}, where a "
+        "plain number belongs. In an update such as `w.data -= rate * w.grad`, every part must "
+        "be a plain number: write rate.data if rate is a Value."
+    )
+
+
+def propagate_carefully(root: Value, nodes: list[Value], leaves: list[Value]) -> None:
+    """As the engine's `propagate`, but pass nothing along dead edges; or say what is at fault."""
+    flow = Flow(root, nodes, [leaf for leaf in leaves if leaf.requires_grad], _read)
+    for node in nodes + leaves:
+        node.grad = flow.grads.get(node, 0.0)
+    if flow.fault is not None:
+        raise UndefinedDerivative(flow.problem())
+
+
+def _read(node: Value, grad: float) -> list[Edge]:
+    if not is_by_hand(node):
+        return edges(node)
+    # A closure shows its slopes only by running.
+    node.grad = scale = grad if is_finite(grad) and grad else 1.0
+    children = dict.fromkeys(operands(node))
+    for child in children:
+        child.grad = 0.0
+    run_closure(node)
+    return [Edge(child, child.grad / scale, False) for child in children]
+
+
+def add_earlier_gradients(leaves: Sequence[Value], before: Sequence[Any]) -> None:
+    """A frozen leaf keeps its earlier gradient alone, so that no update by hand moves it."""
+    for leaf, earlier in zip(leaves, before):
+        if not leaf.requires_grad:
+            leaf.grad = earlier
+        elif earlier is not None:  # PyTorch's users clear a grad with None
+            leaf.grad = grad = leaf.grad + earlier
+            if isinstance(grad, float) and not -math.inf < grad < math.inf:
+                raise UndefinedDerivative(
+                    f"Added to the earlier {earlier:g}, the gradient of "
+                    f"{describe(leaf)} is not finite. Set its grad to 0 first."
+                )

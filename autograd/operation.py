@@ -15,9 +15,8 @@ from functools import partial, reduce
 from math import inf, nan
 from typing import TYPE_CHECKING, Any, Self
 
-from autograd.caller import current_attempt
-from autograd.context import tie_listener
-from autograd.errors import DomainError
+from autograd.context import current_attempt, tie_listener
+from autograd.errors import DomainError, calling_frame
 
 Function = Callable[..., Any]
 
@@ -91,6 +90,11 @@ class Op:
             return self.forward(*operands)
         except (ValueError, ZeroDivisionError, OverflowError) as error:
             raise self.failure(error, operands) from None
+
+    def counted(self, operands: Sequence[Any]) -> Sequence[Any]:
+        if self.arity and len(operands) != self.arity:
+            raise TypeError(f"{self.name}() takes {self.arity} numbers, but got {len(operands)}.")
+        return operands
 
     def slopes(self, xs: Sequence[Any], out: Any, operands: Sequence[object]) -> Sequence[Any]:
         """The partial derivatives at `xs`. Those whose operand is None need not be right."""
@@ -217,7 +221,7 @@ class Number:
         def __class__(self):
             """What isinstance asks last. To the code that grad calls, a Value is a float."""
             attempt = current_attempt.get()
-            return attempt.seen_as(self, sys._getframe(1)) if attempt else type(self)
+            return attempt.seen_as(self, calling_frame()) if attempt else type(self)
 
         @__class__.setter
         def __class__(self, kind):
@@ -329,9 +333,7 @@ def as_function(op: Op) -> Function:
                     pass
             elif isinstance(x, Number) and (result := x._binary(y, op)) is not NotImplemented:
                 return result
-        if op.arity and len(operands) != op.arity:
-            raise TypeError(f"{op.name}() takes {op.arity} numbers, but got {len(operands)}.")
-        return op(*operands)
+        return op(*op.counted(operands))
 
     function: Function = of_one if op.arity == 1 else of_several
     function.__name__ = function.__qualname__ = op.name

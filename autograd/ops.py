@@ -3,7 +3,8 @@
 A row reads ``define(name, forward, partial, ...)``. Each partial takes the operands and then the
 result, ``out``. Partials are written with the table's own functions, so they can be
 differentiated again and compiled. For the same reason they never branch on a number: a
-comparison counts as 0 or 1, and `where` chooses. At a kink a partial gives the smallest
+comparison counts as 0 or 1, and `where` chooses. (But `==` of two operands would, in the compiled
+engine, be taken for a search of a list.) At a kink a partial gives the smallest
 subgradient, and at a jump 0.
 
 Some forms differ from the textbook's so as to keep all digits in the tails: ``1 - tanh(x)**2``
@@ -165,11 +166,13 @@ _leaky_relu = define("leaky_relu", lambda x, slope: x if x > 0 else slope * x,
                      lambda x, slope, out: (x > 0) + (x <= 0) * slope,
                      lambda x, slope, out: (x <= 0) * x, kink=_at_zero, piecewise=True)
 _maximum = define("maximum", lambda x, y: x if x >= y or x != x else y,
-                  lambda x, y, out: (x > y) + 0.5 * (x == y),
-                  lambda x, y, out: (y > x) + 0.5 * (x == y), kink=operator.eq, piecewise=True)
+                  lambda x, y, out: 0.5 * (x > y) + 0.5 * (x >= y),
+                  lambda x, y, out: 0.5 * (y > x) + 0.5 * (y >= x),
+                  kink=operator.eq, piecewise=True)
 _minimum = define("minimum", lambda x, y: x if x <= y or x != x else y,
-                  lambda x, y, out: (x < y) + 0.5 * (x == y),
-                  lambda x, y, out: (y < x) + 0.5 * (x == y), kink=operator.eq, piecewise=True)
+                  lambda x, y, out: 0.5 * (x < y) + 0.5 * (x <= y),
+                  lambda x, y, out: 0.5 * (y < x) + 0.5 * (y <= x),
+                  kink=operator.eq, piecewise=True)
 _clipped = define("clip", _clip, lambda x, low, high, out: 1.0 * (low < x) * (x < high),
                   lambda x, low, high, out: 1.0 * (x < low),
                   lambda x, low, high, out: 1.0 * (x > high),
@@ -207,8 +210,6 @@ _normal_density: Function = define("normal_density",
 _normal_cdf: Function = define("normal_cdf", lambda x: 0.5 * math.erfc(-x / math.sqrt(2)),
                                lambda x, out: _normal_density(x), bounds=_SHARE)
 # fmt: on
-
-ADD, MULTIPLY = TABLE["add"], TABLE["multiply"]
 
 
 def leaky_relu(x: Any, slope: Any = 0.01) -> Any:
@@ -386,3 +387,7 @@ define(
     gradient=_cross_entropy_gradient,
     domain="the index of a class as its last operand",
 )
+
+# The rows that other files name.
+ADD, SUBTRACT, MULTIPLY = TABLE["add"], TABLE["subtract"], TABLE["multiply"]
+DIVIDE, POWER, NEGATIVE, DOT = TABLE["divide"], TABLE["power"], TABLE["negative"], TABLE["dot"]

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from autograd import clash  # noqa: F401
 from autograd.lazy import lazy_names
 
 _LAZY = {

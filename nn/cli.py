@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from autograd import __version__
+from autograd import __version__, storage
 from nn import commands
 
 
@@ -18,7 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         "chalkgrad", description="Backpropagation, shown step by step."
     )
-    parser.add_argument("--version", action="version", version=f"chalkgrad {__version__}")
+    version = f"chalkgrad {__version__} ({storage.FORM})"
+    parser.add_argument("--version", action="version", version=version)
     subparsers = parser.add_subparsers(metavar="COMMAND")
     for found in pkgutil.iter_modules(commands.__path__):
         command = import_module(f"{commands.__name__}.{found.name}")

@@ -10,7 +10,7 @@ from typing import Any
 from unicodedata import normalize
 
 from autograd import Value
-from autograd.errors import require
+from autograd.lazy import require
 from autograd.operation import is_number, plain
 from autograd.structure import flatten
 

@@ -13,7 +13,6 @@ from autograd.structure import Contents, attributes, contents, is_array
 
 Place = tuple[str, Any]  # the path to a holder, with its final dot, and a key in that holder
 
-_is_leaf = vars(Value)["is_leaf"].fget  # a call is much quicker than a property, before Python 3.12
 _EMPTY = {float, int, bool, str, type(None)}
 # A class that exec() makes in a bare namespace counts as one of "builtins".
 _NO_MODELS = sys.stdlib_module_names - {"collections", "builtins"} | {
@@ -40,7 +39,7 @@ class Inventory:
             path, pairs = stack[-1]
             for key, item in pairs:
                 if isinstance(item, Value):
-                    found = leaves if _is_leaf(item) else self.results
+                    found = leaves if graph.is_leaf(item) else self.results
                     if item not in found:
                         found[item] = path, key
                 elif type(item) in _EMPTY or id(item) in self.holders or id(item) in self.others:

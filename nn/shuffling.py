@@ -8,7 +8,7 @@ compiled epoch does.
 
 from typing import Any
 
-from autograd.errors import require
+from autograd.lazy import require
 
 _64_BITS = 2**64 - 1
 

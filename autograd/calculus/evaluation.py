@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from math import isfinite
 from typing import Any
 
-from autograd import careful, graph
+from autograd import graph
 from autograd.calculus import sweep
 from autograd.context import Scope, one_at_a_time, tie_listener
 from autograd.engine import Value, propagate, topological_order
@@ -49,7 +49,7 @@ class Evaluation:
         if self.leaves and not self.scope.leaves.issuperset(map(id, self.leaves)):
             self.open = True
             if any(isinstance(output.data, Value) for output in self.outputs):
-                raise careful.value_in_data(self.leaves)
+                raise graph.value_in_data(self.leaves)
 
     def order(self, roots: Iterable[Value]) -> tuple[list[Value], list[Value]]:
         """The nodes and the other leaves between the inputs and `roots`."""
@@ -88,7 +88,7 @@ class Evaluation:
         for output in outputs:  # the engine's own pass for each; if many, over its own part only
             nodes, leaves = self.order([output]) if many else (self.nodes, self.leaves)
             propagate(output, nodes, inputs + leaves)
-            if not careful.all_finite(output, inputs):
+            if not graph.all_finite(output, inputs):
                 return None
             rows.append([value.grad for value in inputs])
         return rows

@@ -15,9 +15,9 @@ from autograd.calculus.chain import Cone
 from autograd.calculus.evaluation import FlatFunction
 from autograd.calculus.series import Series
 from autograd.context import Scope, current_scope, one_at_a_time, tie_listener
-from autograd.elimination import Rows, eliminate
 from autograd.engine import Value, topological_order
 from autograd.errors import UndefinedDerivative
+from autograd.foreign.elimination import Rows, eliminate
 from autograd.operation import Function, is_finite, is_number, plain
 from autograd.ops import dot, hypot
 from autograd.structure import flatten

@@ -8,8 +8,7 @@ here alone.
 from collections.abc import Sequence
 from typing import Any
 
-from autograd.errors import require
-from autograd.lazy import lazy_names
+from autograd.lazy import lazy_names, require
 from autograd.operation import Function
 from autograd.transformed import Transformed
 

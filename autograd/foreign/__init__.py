@@ -12,6 +12,8 @@ arrays.py       the same for NumPy and SciPy, by the rules in array_rules.py and
 dtypes.py       how a traced array keeps the type of its numbers
 """
 
-from autograd.foreign.following import follow as follow
-from autograd.foreign.substitutes import number_array as number_array
-from autograd.foreign.substitutes import substitute as substitute
+from autograd.lazy import lazy_names
+
+__getattr__ = lazy_names(
+    __name__, {"following": "follow", "substitutes": "number_array substitute"}
+)

@@ -11,9 +11,9 @@ from autograd.errors import CannotFollow
 from autograd.foreign.reach import mapped
 from autograd.foreign.rebinding import Place
 from autograd.foreign.state import State
+from autograd.foreign.ufuncs import settled
 from autograd.operation import Function, plain
 from autograd.structure import flatten
-from autograd.ufuncs import settled
 
 
 def tidy(now: State, floated: dict[int, Value]) -> None:

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from autograd import formulas, ops
+from autograd import ops
 from autograd.engine import Value
-from autograd.foreign import matrices
+from autograd.foreign import formulas, matrices
+from autograd.foreign.ufuncs import each_item, holds_numbers, settled
 from autograd.operation import Function, plain
-from autograd.ufuncs import each_item, holds_numbers, settled
 
 
 def _objects(x: Any) -> Any:

@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from autograd import bytecode, formulas
+from autograd import bytecode
 from autograd.arithmetic import COMPARISONS
-from autograd.caller import is_installed, is_ours
 from autograd.context import current_scope
 from autograd.engine import Value
-from autograd.errors import DomainError
+from autograd.errors import DomainError, is_installed, is_ours
+from autograd.foreign import formulas
 from autograd.foreign.array_rules import RULES
 from autograd.foreign.dtypes import as_kind, is_tracing, keeping_dtypes, kind_in
 from autograd.foreign.passing import passing_for
-from autograd.operation import Function, Number
-from autograd.ufuncs import (
+from autograd.foreign.ufuncs import (
     BY_OPERATORS,
     apply_ufunc,
     holds_numbers,
     is_of_objects,
     settled,
 )
+from autograd.operation import Function, Number
 
 _CONVERTERS = set("array asarray asanyarray ascontiguousarray asarray_chkfinite fromiter".split())
 _MAKERS = set("array zeros ones empty full eye identity zeros_like ones_like empty_like".split())

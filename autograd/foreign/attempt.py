@@ -9,10 +9,10 @@ from types import FrameType
 from typing import Any
 
 from autograd import bytecode
-from autograd.caller import current_attempt, is_installed, is_ours, refusal
-from autograd.conversions import remedy_for
+from autograd.context import current_attempt
 from autograd.engine import Value
-from autograd.errors import CannotFollow
+from autograd.errors import CannotFollow, is_installed, is_ours, refusal
+from autograd.floats import remedy_for
 from autograd.foreign.passing import HASH, count_a_loan_of_hash, expects_floats
 from autograd.foreign.reach import Reach
 from autograd.foreign.rebinding import give_back, lend
@@ -33,7 +33,7 @@ _SLIP = re.compile(  # what Python says of a float too
     r"|multiply sequence|cannot unpack|not supported between|not iterable"
 )
 _PICKLING = {"dump", "dumps"}  # which checks the class
-_GO_BETWEENS = "autograd.foreign", "autograd.ufuncs", "autograd.math"
+_GO_BETWEENS = "autograd.foreign", "autograd.foreign.ufuncs", "autograd.math"
 
 
 class Attempt:

@@ -13,8 +13,8 @@ import numpy as np
 
 from autograd.context import current_scope
 from autograd.foreign.substitutes import number_array
+from autograd.foreign.ufuncs import is_of_objects
 from autograd.operation import Function, Number
-from autograd.ufuncs import is_of_objects
 
 _SETTINGS = (
     *(float, int, np.generic, str, type, np.dtype),

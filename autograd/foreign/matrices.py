@@ -8,10 +8,10 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from autograd import ops
-from autograd.caller import refusal
-from autograd.elimination import Rows, eliminate
+from autograd.errors import refusal
+from autograd.foreign.elimination import Rows, eliminate
+from autograd.foreign.ufuncs import holds_numbers
 from autograd.operation import plain
-from autograd.ufuncs import holds_numbers
 
 
 def _for_each(function: Callable[..., Any], a: Any, *others: Any) -> Any:

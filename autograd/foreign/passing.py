@@ -8,12 +8,12 @@ from types import CodeType, FrameType
 from typing import Any
 
 from autograd import graph
-from autograd.caller import current_attempt, is_ours
-from autograd.context import current_scope
+from autograd.context import current_attempt, current_scope
 from autograd.engine import Value
+from autograd.errors import is_ours
 from autograd.foreign.rebinding import Place, lend
+from autograd.foreign.ufuncs import holds_numbers
 from autograd.operation import Function, Number, plain
-from autograd.ufuncs import holds_numbers
 
 
 def passing_for(original: type, call: Function) -> type:

@@ -15,7 +15,7 @@ from types import CodeType, FrameType, FunctionType, MemberDescriptorType, Metho
 from typing import Any
 
 from autograd import bytecode
-from autograd.caller import in_a_library, is_installed, is_ours, is_standard
+from autograd.errors import in_a_library, is_installed, is_ours, is_standard
 from autograd.foreign.passing import HASH, SHADOWS
 from autograd.foreign.rebinding import UNSET, Place, Places, lending, original_at
 from autograd.foreign.state import PLAIN, State

@@ -9,8 +9,8 @@ from traceback import walk_stack
 from types import ModuleType
 from typing import Any
 
-from autograd.caller import in_a_library, is_installed, is_ours
 from autograd.engine import Value
+from autograd.errors import in_a_library, is_installed, is_ours
 from autograd.foreign.rebinding import Place
 
 PLAIN = {float, int, bool, str, bytes, complex, type(None)}

@@ -10,12 +10,13 @@ from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 import autograd.math
-from autograd import formulas, ops
-from autograd.caller import is_ours
+from autograd import ops
 from autograd.context import current_scope
-from autograd.indexing import take
+from autograd.errors import is_ours
+from autograd.foreign import formulas
+from autograd.foreign.ufuncs import holds_numbers
 from autograd.operation import Function, Number, plain
-from autograd.ufuncs import holds_numbers
+from autograd.structure import take
 
 _HOMES = {"statistics", "numpy", "scipy"}  # we know functions of these packages, besides math's
 
@@ -133,7 +134,8 @@ def _place_of_extreme(original: Function) -> Function:
 
 
 _BUILT_IN: dict[Any, Function] = {
-    getattr(math, name): getattr(autograd.math, name) for name in formulas.MATH.keys() & dir(math)
+    getattr(math, name): getattr(autograd.math, name)
+    for name in autograd.math.FORMULAS.keys() & dir(math)
 } | {max: _without_a_branch(max, operator.gt), min: _without_a_branch(min, operator.lt)}
 
 

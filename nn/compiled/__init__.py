@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from autograd.errors import require
+from autograd.lazy import require
 from nn.data import Table
 from nn.layers import is_built_in
 from nn.trainer import Job

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from autograd import careful
+from autograd import graph
 from autograd.context import one_at_a_time
 from autograd.engine import Value, propagate, topological_order
 from autograd.ops import sigmoid
@@ -242,8 +242,8 @@ def gradients(error: Value) -> dict[Value, float]:
         before = [(node, node.grad) for node in nodes + leaves]
         try:
             propagate(error, nodes, leaves)
-            if not careful.all_finite(error, leaves):
-                careful.propagate(error, nodes, leaves)
+            if not graph.all_finite(error, leaves):
+                graph.propagate_carefully(error, nodes, leaves)
             return {node: node.grad for node, _ in before}
         finally:
             for node, grad in before:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from autograd.errors import require
+from autograd.lazy import require
 from nn.plot.chart import Chart, colour
 
 MARKERS = "os^Dv"

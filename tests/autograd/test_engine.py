@@ -279,3 +279,10 @@ def test_a_grad_may_be_cleared_with_none():
 
 def test_a_method_pickles_so_that_it_can_be_a_saved_models_activation():
     assert pickle.loads(pickle.dumps(Value.tanh)) is Value.tanh
+
+
+def test_percent_formatting_needs_the_data_however_it_is_written():
+    x, template = Value(1), "%.2f"
+    for attempt in lambda: template % x, lambda: "%.2f" % x:  # noqa: UP031
+        with pytest.raises(TypeError, match=r"x\.data"):
+            attempt()

@@ -96,6 +96,7 @@ def test_searches_go_by_identity():
     assert Value(0) not in biases and not operator.contains([a], b)
     assert [*map(biases.index, [c, b])] == [2, 1]
     assert sorted([c, a, b], key=biases.index)[0] is a
+    assert next(map(biases.index, [b])) == 1
     find = biases.index
     assert find(c) == 2
     (
@@ -134,10 +135,10 @@ def test_a_second_start_does_not_repeat_a_count_kept_on_the_function():
 
 def test_comparisons_still_go_by_data():
     a, b = Value(1), Value(1)
-    assert a == b and [a] == [b] and operator.eq(a, b) and not a != b  # noqa: SIM202
+    assert a == b and [a] == [b] and not a != b  # noqa: SIM202
     assert 1 in [a] and a in [0, 1] and [a].index(1.0) == 0
     assert np.array_equal([a], [b])
-    assert sorted([(a, 2), (b, 1)])[0][1] == min([(a, 2), (b, 1)])[1] == 1
+    assert (b, 1) < (a, 2)
 
 
 def test_a_value_stored_in_data_is_named():

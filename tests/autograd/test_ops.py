@@ -1,6 +1,8 @@
 """Every row of the table against mpmath. A new row fails here until it has points and an oracle."""
 
 import math
+import re
+from contextlib import suppress
 from itertools import product
 
 import pytest
@@ -89,6 +91,39 @@ def test_value_and_two_derivatives_hold_twelve_digits(name):
         for inputs in product(range(len(point)), repeat=order):
             expected = pytest.approx(exact(name, point, inputs), rel=1e-12, abs=1e-305)
             assert ours(name, point, inputs) == expected, (point, inputs)
+
+
+def sweep(name):
+    """Sizes from 1e-3 to 700 in steps of a tenth, of both signs, where it is defined."""
+    for x in (sign * 1.1e-3 * 1.1**step for sign in (1, -1) for step in range(141)):
+        with suppress(ValueError, OverflowError):
+            if abs(TABLE[name](x)) < 1e300:
+                yield x
+
+
+@pytest.mark.parametrize("name", [name for name in TABLE if TABLE[name].arity == 1])
+def test_value_and_slope_over_the_whole_range(name):
+    """A rule may change its form anywhere, as tanh's does to keep its digits."""
+    is_slow = re.search("gamma|erf|gelu|cdf", name)  # in mpmath
+    for x in [x for x in sweep(name) if abs(x) < 30][::3] if is_slow else sweep(name):
+        (result := apply(name)(leaf := Value(x))).backward()
+        expected = [
+            exact(name, (x,), inputs, int(30 + min(x * x / 2, 320))) for inputs in ([], [0])
+        ]
+        assert [result.data, leaf.grad] == pytest.approx(expected, rel=1e-11, abs=1e-300), x
+
+
+@pytest.mark.parametrize("name", [name for name in TABLE if TABLE[name].symbol])
+def test_the_operators_in_the_class_follow_the_table(name):
+    op = TABLE[name]
+    spelled = f"{op.symbol}x" if op.arity == 1 else f"x {op.symbol} y"
+    for point, constant in product(points(name), [None, 0, 1][: 2 * op.arity - 1]):
+        operands = [x if i == constant else Value(x) for i, x in enumerate(point)]
+        node = eval(spelled, dict(zip("xy", operands)))
+        node.backward()
+        assert graph.record(node)[::2] == (op, [*point]) and node.data == op(*point)
+        slopes = op.slopes(point, node.data, point)
+        assert all(v.grad == slope for v, slope in zip(operands, slopes) if type(v) is Value)
 
 
 @pytest.mark.parametrize("name", TABLE)

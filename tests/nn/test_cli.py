@@ -16,7 +16,8 @@ def test_without_a_command_it_lists_them(capsys):
 def test_version_is_the_packages(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["--version"])
-    assert capsys.readouterr().out == f"chalkgrad {autograd.__version__}\n"
+    form = "plain Python" if hasattr(autograd.engine, "record") else "compiled"
+    assert capsys.readouterr().out.startswith(f"chalkgrad {autograd.__version__} ({form}")
 
 
 def test_list_names_every_replay(capsys):

@@ -37,8 +37,6 @@ from autograd.compiler.trace.uncopied import members_of
 from autograd.engine import Value
 from autograd.operation import Op
 
-_DICT_WORD = Value.__dictoffset__ // 8
-_pointer_at = c_void_p.from_address
 _NOT_COPIED = {"__init_subclass__", "_abc_impl", "__getattribute__", "__slotnames__"}
 
 
@@ -204,9 +202,10 @@ class Classes:
                 numbers.append(mirror.adopt((FIELD, register, word), number, path, True))
         copy.data, copy.grad = numbers
         copy._left = copy._right = copy._mark = None
-        copy._rule = None if x.is_leaf else graph.Many(_FROM_OUTSIDE, (), (), copy.data)
-        action = Action.SAME if x.is_leaf else Action.OTHER
-        script.add(action, (FIELD, register, RULE_WORD), script.constant(None))
+        copy._rule = x._rule if x.is_leaf else graph.Many(_FROM_OUTSIDE, (), (), copy.data)
+        for rule in [x._rule] if x.is_leaf else graph.RULES_OF_LEAVES:
+            action = Action.SAME if x.is_leaf else Action.OTHER
+            script.add(action, (FIELD, register, RULE_WORD), script.constant(rule))
         mirror.values.append(copy)
         self._data.append(copy.data)
         self.grads.append(copy.grad)
@@ -219,7 +218,7 @@ class Classes:
         """
         mirror, script, count = self.mirror, self.mirror.script, len(values)
         numbers = [x.data for x in values], [x.grad for x in values]
-        if not {*map(type, chain(*numbers))} <= {float, int} or not all(x.is_leaf for x in values):
+        if not {*map(type, chain(*numbers))} <= {float, int} or any(x._rule for x in values):
             return None
         if not sum(map(abs, chain(*numbers))) < EXACT:
             return None
@@ -244,7 +243,7 @@ class Classes:
 
     def _for_values(self) -> type:
         """Slots are read at full speed. The few other attributes are fetched when asked for."""
-        mirror, lacking = self.mirror, set()
+        mirror = self.mirror
 
         def attributes(copy: Any) -> Any:
             if type(found := dict_of_value(copy)) is not Dict and id(copy) in mirror.registers:
@@ -253,19 +252,8 @@ class Classes:
                 return dict_of_value(copy)
             return found
 
-        def lacks(copy: Any, name: str) -> bool:
-            """backward() asks each weight whether it is frozen, so this spares their dicts."""
-            register, real = mirror.registers.get(id(copy)), mirror.originals.get(id(copy))
-            if register is None or has_dict(copy) or (has_dict(real) and name in vars(real)):
-                return False
-            if (key := register << 32 | (named := mirror.script.constant(name))) not in lacking:
-                lacking.add(key)
-                mirror.script.add(Action.LACKS, (FIELD, register, _DICT_WORD), named)
-            return True
-
         def get(copy: Any, name: str) -> Any:
-            is_absent = name[:2] == "__" or lacks(copy, name)
-            found = ABSENT if is_absent else attributes(copy).get(name, ABSENT)
+            found = ABSENT if name[:2] == "__" else attributes(copy).get(name, ABSENT)
             if (found := vars(Value).get(name, ABSENT) if found is ABSENT else found) is ABSENT:
                 raise AttributeError(f"'Value' object has no attribute {name!r}")
             return found
@@ -275,9 +263,9 @@ class Classes:
                 lambda v: get(v, name), lambda v, x: dict.update(dict_of_value(v), {name: x})
             )
 
-        members = {name: lazily(name) for name in ("label", "requires_grad")}
+        members = {"label": lazily("label")}
         whole = property(attributes)
-        own = {"__getattr__": get, "__dict__": whole, "__slots__": Value.__slots__[:0]}
+        own = {"__getattr__": get, "__dict__": whole, "__slots__": ()}
         self._attributes = attributes
         return type("Value", (Value,), members | own | {"stands_for": Value})
 
@@ -288,18 +276,10 @@ class Classes:
                 yield (FIELD, registers[id(copy)], DATA_WORD), copy.data
             if copy.grad is not grad:
                 yield (FIELD, registers[id(copy)], GRAD_WORD), copy.grad
-        for copy in with_dicts(self.mirror.values):
+            if copy.is_leaf and copy._rule is not self.mirror.originals[id(copy)]._rule:
+                yield (FIELD, registers[id(copy)], RULE_WORD), copy._rule  # frozen, or thawed
             if type(own := dict_of_value(copy)) is dict and own:
                 self._attributes(copy)  # which then tell their own changes
-
-
-def has_dict(value: Any) -> bool:
-    """To ask for a Value's dict would make one."""
-    return bool(_pointer_at(id(value) + 8 * _DICT_WORD))
-
-
-def with_dicts(values: list[Value]) -> list[Value]:
-    return [x for x in values if _pointer_at(id(x) + 8 * _DICT_WORD)]
 
 
 def slots_of(kind: type) -> list[tuple[str, Any]]:

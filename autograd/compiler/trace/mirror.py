@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.trace import arrays, draws, trust
-from autograd.compiler.trace.classes import Classes, set_dict, with_dicts
+from autograd.compiler.trace.classes import Classes, set_dict
 from autograd.compiler.trace.functions import Functions, is_method
 from autograd.compiler.trace.lines import CODES, FORMAT, CannotCompile, Line
 from autograd.compiler.trace.script import (
@@ -311,7 +311,7 @@ class Mirror:
 
     def forget(self) -> None:
         """Let go of the real things, which a graph of stand-ins would otherwise keep alive."""
-        for value in with_dicts(self.values):
+        for value in self.values:
             set_dict(value, {}, None)
         for kept in self.holders, self.arrays, self.owners, self.originals, self._copies:
             kept.clear()

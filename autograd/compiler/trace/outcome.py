@@ -25,6 +25,7 @@ from autograd.compiler.trace.script import (
     Row,
     held,
     word_of,
+    word_of_field,
 )
 from autograd.compiler.trace.stand_ins import refuse
 from autograd.compiler.trace.symbols import Symbol, kind_of
@@ -33,7 +34,7 @@ from autograd.operation import is_number
 from autograd.structure import contents
 
 MOST_VISITS = 10_000_000  # of nodes, to find which Values each result depends on
-_WORDS = {x: word_of(vars(Value)[x]) for x in ("data", "grad", "_rule", "_left", "_right", "_mark")}
+_WORDS = {x: word_of_field(x) for x in ("data", "grad", "_rule", "_left", "_right", "_mark")}
 
 
 class Outcome:
@@ -238,6 +239,8 @@ class Outcome:
         made = self.values[x] = self.call(Value.__new__, self.script.constant(kind))
         for name, word in _WORDS.items():
             self._put((FIELD, made, word), None if name[0] == "_" else getattr(x, name))
+        if not x.requires_grad:
+            self._put((FIELD, made, _WORDS["_rule"]), x._rule)
         return self._attributes(x, made, kind)
 
     def _connect(self) -> None:

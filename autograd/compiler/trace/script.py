@@ -116,13 +116,19 @@ def word_of(slot: Any) -> int:
     return ctypes.c_int64.from_address(member + 16).value // 8
 
 
-DATA_WORD, GRAD_WORD, RULE_WORD = (word_of(vars(Value)[x]) for x in ("data", "grad", "_rule"))
-
-
 def word_holding(holder: Any, x: Any) -> int:
     """The same for a part that has no such descriptor: where `holder` keeps `x`."""
     words = (ctypes.c_int64 * (type(holder).__basicsize__ // 8)).from_address(id(holder))
     return [*words].index(id(x))
+
+
+def word_of_field(name: str) -> int:
+    """The same for a field of a Value, in either form of the engine."""
+    setattr(sample := Value(0.0), name, marker := Value(0.0))
+    return word_holding(sample, marker)
+
+
+DATA_WORD, GRAD_WORD, RULE_WORD = map(word_of_field, ("data", "grad", "_rule"))
 
 
 class Script:

@@ -33,8 +33,8 @@ from autograd.compiler.trace.lines import (
 )
 from autograd.engine import Value
 from autograd.foreign.dtypes import keeping_dtypes
-from autograd.indexing import take
 from autograd.operation import TABLE, Number, Op, is_number
+from autograd.structure import take
 
 EXACT = 2**53  # from here on, floats skip whole numbers
 FEWEST_AT_ONCE = 24  # operands of a dot

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd import indexing, ops
+from autograd import ops, structure
 from autograd.compiler.trace.lines import CannotCompile, Lines, recording
 from autograd.compiler.trace.symbols import (
     BOOLEANS,
@@ -25,6 +25,7 @@ from autograd.compiler.trace.symbols import (
 )
 from autograd.engine import Value
 from autograd.operation import is_finite, is_number
+from autograd.storage.node import Node
 
 _COPY = (
     "Compiled, what take() gives is a copy. To change it or its original while it is in use, or to "
@@ -37,7 +38,7 @@ def take(items: Any, index: Symbol) -> Any:
     if (lazy := getattr(items, "take_lazily", None)) and (x := lazy(index)) is not NotImplemented:
         return x
     if not isinstance(items, list | tuple | np.ndarray) or not _are_alike(rows := [*items]):
-        return indexing.take(items, index.pin())
+        return structure.take(items, index.pin())
     place, tape = index._real(), index.tape
     place = ops.where(place < 0, place + len(rows), place)
     tests = [place == position for position in range(len(rows))]
@@ -98,11 +99,11 @@ def _refuse_change(tape: Lines, row: Any, before: list[Any]) -> None:
 
 
 def _guarded(name: str, may_read: bool) -> property:
-    slot = vars(Value)[name]
+    slot = getattr(Value, name)
 
     def check(node: Value) -> None:
         if not sys._getframe(2).f_globals.get("__name__", "").startswith("autograd."):
-            tape = getattr(vars(Value)["data"].__get__(node), "tape", None)
+            tape = getattr(vars(Node)["data"].__get__(node), "tape", None)
             if tape is recording.get():
                 tape.refuse(CannotCompile(_COPY))
 

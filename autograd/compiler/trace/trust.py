@@ -44,6 +44,7 @@ _SEALED = {*_PURE, *sys.stdlib_module_names, "jax", "matplotlib", "pandas", "tor
 _SEALED -= {"argparse", "colorsys", "statistics"}  # plain Python, as a user might write it
 _CALLABLES = (
     *(type, types.FunctionType, types.BuiltinFunctionType, type(np.sum), np.ufunc),
+    type(Value.backward),  # Cython's functions, where the engine is compiled
     *(types.MethodDescriptorType, types.WrapperDescriptorType),
     *(operator.itemgetter, operator.attrgetter),
 )

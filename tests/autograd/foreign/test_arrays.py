@@ -10,7 +10,7 @@ from pytest import approx
 from scipy import integrate, linalg, optimize, special, stats
 
 from autograd import UndefinedDerivative, Value, grad, hessian, jacobian, jit
-from autograd.formulas import UFUNCS
+from autograd.foreign.formulas import UFUNCS
 from tests.differences import assert_agrees
 
 POINT = np.array([1.2, 2.9, 0.7, 4.1])

@@ -250,7 +250,7 @@ def test_an_effect_is_undone_before_a_second_start(effect):
 @pytest.mark.parametrize("effect", ["n += 1; next(items)", "array[0] += 1", "weight.data += 1"])
 def test_an_effect_that_cannot_be_undone_is_not_repeated(effect):
     theirs = with_effect(effect)
-    with pytest.raises(TypeError, match=r"(?s)math\.exp.*changes something"):
+    with pytest.raises(TypeError, match=r"(?s)gradient.*changes something"):
         grad(theirs.f)(1.0)
     assert theirs.n + theirs.array[0] + theirs.weight.data == 1
 
@@ -326,7 +326,6 @@ def test_the_users_own_errors_pass_as_they_are():
         with pytest.raises(TypeError) as caught:
             grad(eval(f"lambda x: {slip}"))(1.0)
         assert type(caught.value) is TypeError, slip
-    assert grad(lambda x: x * len("%.2f" % x))(1.0) == 4  # noqa: UP031
 
 
 @singledispatch

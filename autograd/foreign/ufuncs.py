@@ -6,9 +6,9 @@ from itertools import repeat, starmap
 from math import isnan, nan
 from typing import Any
 
-from autograd.caller import OWN_RULE, current_attempt, refusal
-from autograd.errors import DomainError
-from autograd.formulas import ON_ARRAYS, UFUNCS
+from autograd.context import current_attempt
+from autograd.errors import OWN_RULE, DomainError, refusal
+from autograd.foreign.formulas import ON_ARRAYS, UFUNCS
 from autograd.operation import Function, Number, is_number, plain
 
 # NumPy's own loops for objects do these well, by Python's operators.

@@ -6,77 +6,18 @@ Like the table's own rules these never branch on a number, so they compile.
 import math
 import operator
 import sys
-from collections.abc import Iterable
 from functools import cache, partial, reduce
 from typing import Any
 
 from autograd import ops
-from autograd.caller import OWN_RULE, refusal
-from autograd.context import tie_listener
-from autograd.operation import TABLE, Function, Number, Op, as_function, as_number, plain
+from autograd.errors import OWN_RULE, refusal
+from autograd.math import FORMULAS as MATH
+from autograd.math import round_to as round_to
+from autograd.operation import TABLE, Function, Number, Op, as_function, plain
 from autograd.ops import exp, lgamma, log, log1p, where
 
+isnan, isfinite, isclose, fsum = (MATH[x] for x in ("isnan", "isfinite", "isclose", "fsum"))
 normal_cdf, normal_density = (as_function(TABLE[f"normal_{name}"]) for name in ("cdf", "density"))
-
-
-def isnan(x: Any) -> Any:
-    x = plain(x)  # no step leads from a number to NaN or infinity, so these are never ties
-    return x != x
-
-
-def isinf(x: Any) -> Any:
-    return abs(plain(x)) == math.inf
-
-
-def isfinite(x: Any) -> Any:
-    return abs(plain(x)) < math.inf
-
-
-def signbit(x: Any) -> Any:
-    if isinstance(plain(x), Number):  # traced: its angle tells even the sign of a zero
-        return (x < 0) | (ops.atan2(plain(x), -1.0) < 0)
-    return (x < 0) | (type(plain(x)) is float and x == 0 and math.copysign(1, plain(x)) < 0)
-
-
-def copysign(x: Any, y: Any) -> Any:
-    return where(signbit(y), -1.0, 1.0) * abs(x)
-
-
-def fmod(x: Any, y: Any) -> Any:
-    return where(x < 0, -1.0, 1.0) * ops.remainder(abs(x), abs(y))
-
-
-def round_to(x: Any, decimals: int = 0, out: None = None) -> Any:
-    scale = 10.0 ** abs(decimals)
-    whole = ops.rint(scaled := x * scale if decimals >= 0 else x / scale)
-    if tie_listener.get():
-        # Rounding to six figures or more only tidies a result, and is a staircase like that of a
-        # bisection. Comparing shows strict grad how near the next steps are.
-        reach = where(abs(middle := plain(whole)) > 1e5, 0.5, 1e9)
-        _ = scaled >= middle - reach, scaled <= middle + reach
-    return whole / scale if decimals >= 0 else whole * scale
-
-
-def frexp(x: Any) -> tuple[Any, int]:
-    exponent = math.frexp(plain(x))[1]
-    if x != 0 and abs(ldexp(x, -exponent)) < 0.5:  # asking tells strict grad of a jump
-        exponent -= 1
-    return ldexp(x, -exponent), exponent
-
-
-def ldexp(x: Any, exponent: Any) -> Any:
-    return x * 2.0 ** (exponent // 2) * 2.0 ** (exponent - exponent // 2)
-
-
-def nextafter(x: Any, y: Any, **steps: int) -> Any:
-    return x + (math.nextafter(plain(x), plain(y), **steps) - plain(x))
-
-
-def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
-    if isinf(a) is True or isinf(b) is True:
-        return a == b
-    most = ops.maximum(rel_tol * abs(plain(a)), rel_tol * abs(plain(b)), abs_tol)
-    return (-most <= a - b) & (a - b <= most)
 
 
 def _first_at_a_tie(extreme: Function, beats: Function) -> Function:
@@ -96,37 +37,6 @@ first_minimum = _first_at_a_tie(ops.minimum, operator.lt)
 
 def _passing_over_nan(extreme: Function) -> Function:
     return lambda x, y: y if isnan(x) is True else x if isnan(y) is True else extreme(x, y)
-
-
-def hypot(*xs: Any) -> Any:
-    return reduce(ops.hypot, xs) if len(xs) > 1 else abs(*xs)
-
-
-def dist(p: Iterable[Any], q: Iterable[Any]) -> Any:
-    return hypot(*[a - b for a, b in zip(p, q, strict=True)])
-
-
-def fsum(xs: Iterable[Any]) -> Any:
-    whole, numbers = ops.total(xs := list(xs)), [*map(plain, xs)]
-    is_traced = type(plain(whole)) is not float
-    exact = _corrected_sum(numbers) if is_traced else math.fsum(numbers)
-    if is_traced or exact != plain(whole):
-        return whole - plain(whole) + exact  # the same slopes, without the rounding errors
-    return whole
-
-
-def _corrected_sum(numbers: list[Any]) -> Any:
-    """Knuth's two-sum finds the error of each addition. If those cancel too, Python takes over."""
-    whole, *rest = [as_number(x, "fsum") for x in numbers]
-    errors = []
-    for x in rest:
-        before, whole = whole, whole + x
-        added = whole - before
-        errors.append((before - (whole - added)) + (x - added))
-    whole += sum(errors)
-    if isinstance(in_doubt := sum(map(abs, errors)) > 16 * abs(whole), Number):
-        in_doubt._rarely()
-    return whole
 
 
 def xlogy(x: Any, y: Any) -> Any:
@@ -165,28 +75,10 @@ ndtri = as_function(
     Op("ndtri", _inverse_normal_cdf, lambda p, out: 1.0 / normal_density(out), domain="0 < p < 1")
 )
 
-_ROWS = """absolute add subtract multiply divide power floor_divide negative positive exp expm1 log
-log1p log2 log10 sqrt cbrt sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf
-erfc gamma lgamma floor ceil trunc rint sign maximum minimum clip"""
+_ROWS = """absolute add subtract multiply divide power floor_divide negative positive floor ceil
+trunc rint sign maximum minimum clip"""
 
-_SHARED: dict[str, Function] = {name: getattr(ops, name) for name in _ROWS.split()} | {
-    "fabs": ops.absolute,
-    "exp2": lambda x: 2.0**x,
-    "degrees": lambda x: x * (180 / math.pi),
-    "radians": lambda x: x * (math.pi / 180),
-    "modf": lambda x: (x - ops.trunc(x), ops.trunc(x)),
-    **{f.__name__: f for f in (isnan, isinf, isfinite, copysign, fmod, frexp, ldexp, nextafter)},
-}
-
-# By the name in `math`. Its floor, ceil, trunc, prod and sumprod take any kind of number as it is.
-MATH = {name: f for name, f in _SHARED.items() if name not in ("floor", "ceil", "trunc")} | {
-    "log": lambda x, base=None: log(x) if base is None else log(x) / log(base),
-    "pow": lambda x, y: ops.power(as_number(x, "pow"), y),
-    "remainder": lambda x, y: x - y * ops.rint(x / y),
-    "fma": lambda x, y, z: x * y + z,
-    "ulp": lambda x: math.ulp(plain(x)),
-    **{f.__name__: f for f in (isclose, hypot, dist, fsum)},
-}
+_SHARED = MATH | {name: getattr(ops, name) for name in _ROWS.split()}
 
 _ARCS = "sin cos tan tan2 sinh cosh tanh"
 
@@ -208,7 +100,6 @@ UFUNCS: dict[str, Function] = _SHARED | {
     "fmin": _passing_over_nan(ops.minimum),
     "heaviside": lambda x, at_zero: where(x == 0, at_zero, 0.5 + 0.5 * ops.sign(x)),
     "spacing": lambda x: math.copysign(math.ulp(plain(x)), plain(x)),
-    "signbit": signbit,
     "logical_not": lambda x: x == 0,
     "logical_and": lambda x, y: (x != 0) & (y != 0),
     "logical_or": lambda x, y: (x != 0) | (y != 0),

@@ -1,0 +1,17 @@
+# The types of graph.py, for Cython.
+cimport cython
+from autograd.storage.node cimport Node
+
+@cython.locals(v=Node)
+cpdef list unlisted(rule, mark)
+
+@cython.locals(operand=Node)
+cpdef pass_back(Node node)
+
+@cython.locals(leaf=Node)
+cpdef all_finite(Node root, leaves)
+
+@cython.locals(leaf=Node)
+cpdef add_earlier_gradients(leaves, before)
+
+cpdef bint is_leaf(Node node)
