@@ -12,7 +12,8 @@ from nbclient import NotebookClient
 import autograd
 import nn
 from autograd.tutor import check_engine, check_steps
-from autograd.tutor.grading import grade
+from autograd.tutor.exports import Work
+from autograd.tutor.grading import Task, grade
 from benchmarks.timing import duration, race, table
 from notebooks.teacher import build
 
@@ -55,7 +56,8 @@ def main():
         text = nbformat.writes(lecture_notes())
         for file in files:
             file.write_text(text, encoding="utf-8")
-        times["grade, 100 notebooks"] = once(lambda: grade(files))
+        works = [Work(file.name, [(file, file.name)]) for file in files]
+        times["grade, 100 notebooks"] = once(lambda: [*grade(works, Task())])
     for source in build.SOURCES:
         book = nbformat.reads(build.notebook(source, solved=True), as_version=4)
         client = NotebookClient(book, resources={"metadata": {"path": source.parent}})

@@ -29,7 +29,7 @@ def check_combinations(engine: Engine, operations: Sequence[Operation]) -> Findi
         outcome = engine.run(Probe.of(f"h = x {symbol} y; h {symbol}= z; h", **_POINT))
         if outcome.failed:
             return outcome.diagnosis("mutated_operand")
-    for probe in _programs([op for op in operations if not op.own_definition]):
+    for probe in _programs([op for op in operations if not op.own_definition and not op.reference]):
         if (outcome := engine.run(probe._replace(rough=True))).failed:
             return outcome.diagnosis("wrong_in_combination")
     return None
@@ -37,7 +37,7 @@ def check_combinations(engine: Engine, operations: Sequence[Operation]) -> Findi
 
 def _programs(operations: Sequence[Operation]) -> Iterator[Probe]:
     chance = random.Random(0)
-    joins = [operation for operation in operations if operation.operands == "xy"]
+    joins = [operation for operation in operations if len(operation.operands) == 2]
     for size in (2, 2, 2, 3, 3, 3, 4, 4, 5, 5, 6, 6, 7, 8, 9, 10) if operations else ():
         names, steps = [*_POINT], list[str]()
         for _ in range(10 * size):

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from fractions import Fraction
+from itertools import takewhile
 from typing import Any
 
 from autograd.tutor import rules, traversal
 from autograd.tutor.combinations import check_combinations
 from autograd.tutor.findings import EngineReport, Finding
-from autograd.tutor.members import NoEngine, find_members, has, misspellings
+from autograd.tutor.members import NoEngine, find_members, has, misspellings, with_exercises
 from autograd.tutor.mistakes import MISTAKES
 from autograd.tutor.operations import OPERATIONS, Operation, Request
 from autograd.tutor.probes import Engine, Members, Probe
@@ -29,13 +30,16 @@ OUTERS = {"x * y": "h * z", "x - y": "z - h", "x / y": "h / z", "-x": "-h", "x *
 OUTERS |= {"x.sin()": "h.sin()", "x.exp()": "h.exp()", "x.tanh()": "h.tanh()"}
 
 
-def check_engine(cls: Callable[..., Any], ops: Iterable[str] | str | None = None) -> EngineReport:
+def check_engine(
+    cls: Callable[..., Any], ops: Iterable[str | Operation] | str | None = None
+) -> EngineReport:
     """Examine a Value class of any design by its behaviour, and name its mistakes.
 
     The class is built from one number, and has ``.data``, ``.grad`` and ``backward()`` under these
     or other names. By default the operations that it has are examined. `ops` names those that it
     must have, and the only ones that count: operators (``"+"``), their methods (``"add"``,
-    ``"radd"``), other methods (``"tanh"``), and ``"constants"`` for plain numbers as operands.
+    ``"radd"``), other methods (``"tanh"``), ``"constants"`` for plain numbers as operands, and any
+    `Exercise`.
 
     The report is truthy when all is right. Whatever the engine raises becomes a finding, an
     endless loop is stopped, and what it prints is dropped.
@@ -78,10 +82,13 @@ class Examination:
     """`marks` and `passes` hold the checks made so far: a finding, or None for a pass."""
 
     def __init__(self, members: Members, request: Request) -> None:
+        exercises = [op.method for op in request.unlisted if op.reference]
+        members = with_exercises(members, exercises)
         self.engine, self.members = Engine(members), members
         leaf = members.make(2.5)
         self.kind, self.fresh_grad = type(leaf), members.grad_of(leaf)
-        self.everything = [*OPERATIONS, *request.unlisted]
+        self.everything = [op for op in OPERATIONS if op.method not in exercises]
+        self.everything += request.unlisted
         self.present = {op.method for op in self.everything if self._has(self.kind, op)}
         self.misspelt = misspellings(self.kind, {op.method for op in OPERATIONS} - self.present)
         if request.families is None:  # an operator that was meant to be there is owed
@@ -103,27 +110,25 @@ class Examination:
         self._check_values()
         self._check_gradients()
         findings = [*map(self._spelt, self._findings())]
-        waiting = [op.name for op in self.counted if self._passed(op) and self._credit(op) < 1]
-        if findings and waiting:
-            self.notes.append(f"Mend the above, and these can be examined: {', '.join(waiting)}.")
+        unfinished = [op for op in self.counted if self._passed(op) and self._credit(op) < 1]
+        if waiting := [op.name for op in unfinished if findings]:
+            self.notes.append(f"Mend the above, to have these examined: {', '.join(waiting)}.")
         if absent := [op.name for op in OPERATIONS if self._is_excused(op)]:
             self.notes.append(f"Not written, and not counted: {', '.join(absent)}.")
-        methods = [op for op in OPERATIONS if op.name.endswith("()") and op not in self.counted]
-        if odd := [
-            op.name
-            for op in methods
-            if op.method in vars(self.kind) and not self._has(self.kind, op)
-        ]:
+        uncallable = [op for op in self.everything if op.method not in self.present]
+        if odd := [op.name for op in uncallable if op.method in vars(self.kind)]:
             self.notes.append(f"Not examined, since they cannot be called so: {', '.join(odd)}.")
         notes = [*filter(None, [str(self.members)]), *map(self.members.spell, self.notes)]
         score = self._score() if findings else 1.0
-        return EngineReport(score, findings, [op.name for op in self.counted], notes)
+        return EngineReport(score, findings, [op.name for op in self.counted], notes, waiting)
 
     def _spelt(self, finding: Finding) -> Finding:
         spell = self.members.spell
         return replace(finding, message=spell(finding.message), example=spell(finding.example))
 
     def _has(self, kind: type, op: Operation) -> bool:
+        if op.reference:
+            return op.method in (*self.members.static, *self.members.functions)
         return has(kind, self.members.methods.get(op.method, op.method))
 
     def _is_excused(self, op: Operation) -> bool:
@@ -139,11 +144,11 @@ class Examination:
             first = self.engine.forward(op.probes()[0])
             called = self.engine.watch.called
             refused = first.error is not None or math.isnan(first.value)
-            if op.name == "x ** y" and refused:
+            if op.name == "x ** y" and (first.refused if first.error else refused):
                 continue
             calls[op] = called
             takes_numbers |= op.form == "reflected" or (op.form == "constant" and not refused)
-            extras = [probe for probe in op.extras if not self.engine.forward(probe).error]
+            extras = [probe for probe in op.extras if not self.engine.forward(probe).refused]
             self.probes[op] = op.probes() + extras
             if first.is_node:
                 self.result_kinds.add(type(first.result))
@@ -159,12 +164,12 @@ class Examination:
             if self.engine.forward(square.probes()[0]).error:
                 self.counted = [op for op in self.counted if op is not square]
         names = {op: self.members.methods.get(op.method, op.method) for op in calls}
-        methods = {op: inspect.unwrap(getattr(self.kind, name)) for op, name in names.items()}
+        methods = {op: inspect.unwrap(getattr(self.kind, name, len)) for op, name in names.items()}
         uses = {
             op: [
                 other
                 for other in calls
-                if other.form != "optional"
+                if other.form not in ("optional", "exercise")
                 and (
                     getattr(methods[other], "__code__", None) in calls[op]
                     or (op.form != "plain" == other.form and methods[other] is methods[op])
@@ -186,9 +191,8 @@ class Examination:
             )
             self.marks[op] = {} if inherited else {"value": finding}
         for op in (op for op in self.counted if op not in self.marks):
-            mistake = (
-                "missing_operation" if op.form in ("plain", "constant") else "missing_reflected"
-            )
+            is_reflected = op.form in ("reflected", "optional")
+            mistake = "missing_reflected" if is_reflected else "missing_operation"
             finding = self.engine.forward(op.probes()[0]).finding(mistake)
             name = self.misspelt.get(op.method, op.method.strip("_"))
             if op.method in self.misspelt or (name != op.method and has(self.kind, name)):
@@ -198,7 +202,7 @@ class Examination:
     def _check_gradients(self) -> None:
         engine, passes = self.engine, self.passes
         sound = [op for op in self.built_on if self._passed(op, "value")]
-        basic = [op for op in sound if not self.built_on[op] and not op.keeps_data]
+        basic = [op for op in sound if not (self.built_on[op] or op.keeps_data or op.reference)]
         first_probes = [self.probes[op][0] for op in basic or sound]
         passes["seed"] = traversal.check_seed(engine, first_probes, self.fresh_grad)
         if passes["seed"] and not engine.seeded:
@@ -235,13 +239,13 @@ class Examination:
             passes["combinations"] = check_combinations(engine, usable)
 
     def _check_dependent(self, op: Operation) -> None:
-        """Check what a fault elsewhere could make look wrong, as far as none does."""
+        """Check what a fault elsewhere could make look wrong. A failure counts if none does."""
         parts = self._parts(op)
         # Inside -, / and the like no node is used twice; inside a tanh made of exp, some are.
         is_tree = op.family in ("+", "-", "*", "/", "neg")
         needs = STAGES[:-1] if is_tree else STAGES
         walks = ("reach",) if is_tree else ("reach", "twins", "sharing")
-        if not all(self._passed(part, *needs, if_checked=True) for part in parts):
+        if any(part.name in self.engine.erratic for part in parts):
             return
         if self.built_on[op] and any(self.passes.get(name) for name in walks):
             return
@@ -250,8 +254,11 @@ class Examination:
         self._check_slope(op)
         self._check_link(op)
         self._check_upstream(op)
-        if all(self._passed(part) for part in parts):
-            self._check_accumulation(op)
+        self._check_accumulation(op)
+        if not all(self._passed(part, *needs, if_checked=True) for part in parts):
+            self.marks[op] = dict(takewhile(lambda mark: not mark[1], self.marks[op].items()))
+        elif self.marks[op].get("accumulation") and not all(map(self._passed, parts)):
+            del self.marks[op]["accumulation"]
 
     def _check_slope(self, op: Operation) -> None:
         own_rule = not self.built_on[op]
@@ -282,9 +289,11 @@ class Examination:
         if self._is_dead(op):
             return
         outer = self._carrier("slope", "link")
-        if outer or len(op.operands) == 2:
+        if outer or op.operands == ("x", "y"):
             probe, trusted = self.probes[op][0], self._passed(op, "slope")
             finding = rules.check_accumulation(self.engine, op, probe, outer, trusted)
+            if outer and op.name.endswith("]") and self._passed(op):
+                finding = finding or rules.check_together(self.engine, op, outer)
             self.marks[op]["accumulation"] = finding
 
     def _passed(self, op: Operation, *stages: str, if_checked: bool = False) -> bool:

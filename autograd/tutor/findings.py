@@ -2,7 +2,7 @@
 
 import json
 import textwrap
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,15 @@ class Finding:
 class EngineReport:
     """The verdict on an engine: truthy when there are no `findings`.
 
-    `score` runs from 0 to 1. `operations` lists what was examined, and `notes` holds remarks that
-    cost nothing.
+    `score` runs from 0 to 1. `operations` lists those that count, and `waiting` those of them that
+    a mistake elsewhere kept from being examined in full. `notes` holds remarks that cost nothing.
     """
 
     score: float
     findings: list[Finding]
     operations: list[str]
     notes: list[str]
+    waiting: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return not self.findings
@@ -51,7 +52,7 @@ class EngineReport:
     def __repr__(self) -> str:
         count = len(self.findings)
         verdict = f"{count} mistake{'s' * (count > 1)} found" if count else "All correct"
-        examined = ", ".join(self.operations) or "nothing"
-        parts = [f"{verdict}. Score {self.score:.0%}. Examined: {examined}."]
+        examined = ", ".join(name for name in self.operations if name not in self.waiting)
+        parts = [f"{verdict}. Score {self.score:.0%}." + f" Examined: {examined}." * bool(examined)]
         parts += [f"{number}. {finding}" for number, finding in enumerate(self.findings, 1)]
         return "\n\n".join(parts + [f"Note: {note}" for note in self.notes])

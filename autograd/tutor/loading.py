@@ -12,8 +12,8 @@ import builtins
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import chdir, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -24,19 +24,13 @@ from autograd.tutor.sources import DEFINITIONS, Source, Statement
 
 
 class Project:
-    """The modules of one submission, which is the file or the folder `root`.
+    """The modules of one submission, which are under `root`. `outside` has those of the class.
 
     It imports them itself, so that the student's nn.py or autograd/ is not mistaken for ours.
-    `prepare` is called before each statement runs.
     """
 
-    def __init__(
-        self,
-        root: Path,
-        sources: Sequence[Source],
-        prepare: Callable[[Source, Statement], None] = lambda source, statement: None,
-    ) -> None:
-        self.root, self.prepare = root, prepare
+    def __init__(self, root: Path, sources: Sequence[Source], outside: Path) -> None:
+        self.root, self.outside = root, outside
         self.sources = {source.path: source for source in sources}
         self.scopes: dict[Path, Scope] = {}
         self.failures: list[tuple[Source, str]] = []
@@ -68,7 +62,7 @@ class Project:
         # A classmate's file that happens to be called numpy.py must not stand in for NumPy.
         if name == "nn" or not find_spec(name):
             own += [f for path in self.sources for f in path.parents if f.is_relative_to(self.root)]
-            own.append(self.root.parent)
+            own.append(self.outside)
         return next(filter(holds, own), None)
 
 
@@ -76,8 +70,10 @@ class Scope(dict[str, Any]):
     """The builtins of one module. `waiting` has, for each name, the statements yet to run."""
 
     def __init__(self, project: Project, source: Source) -> None:
-        super().__init__(vars(builtins), __import__=self._import)
+        super().__init__(__import__=self._import, __build_class__=builtins.__build_class__)
         self.project, self.source = project, source
+        is_own = source.path.is_relative_to(project.root) and source.path.exists()
+        self.folder = source.path.parent if is_own else Path()  # where its statements run
         self.module = ModuleType(str(source.path))
         self.names = vars(self.module)
         self.names.update(__builtins__=self, __file__=str(source.path), __getattr__=self._attribute)
@@ -100,19 +96,10 @@ class Scope(dict[str, Any]):
                 self.waiting[name].append(statement)
 
     def start(self) -> None:
-        """Make way for the names that hide a builtin, as the student's own `sum` may."""
-        for node in self.stars:
-            if node.level or self.project.home(str(node.module).split(".")[0], self.source.path):
-                with suppress(ImportError):
-                    self._unshadow(vars(self._starred(node))["__builtins__"].source)
-        self._unshadow(self.source)
-        for statement in self.source.statements:  # a dataclass looks for ClassVar in the module
+        """A dataclass looks for ClassVar in the module, and not in its builtins."""
+        for statement in self.source.statements:
             if statement.binds & {"ClassVar", "InitVar", "KW_ONLY", "typing", "dataclasses"}:
                 self._run(statement)
-
-    def _unshadow(self, source: Source) -> None:
-        for name in (name for statement in source.statements for name in statement.binds):
-            self.pop(name, None)
 
     def load(self, name: str, definition: Statement) -> Any:
         """What `definition` binds to the name, with all that is added before it is bound again."""
@@ -148,13 +135,17 @@ class Scope(dict[str, Any]):
         yield from bound()
         for node in self.stars if not name.startswith("_") else ():
             with suppress(Exception):
-                yield getattr(self._starred(node), name)
+                module = self._import(node.module or "", fromlist=["*"], level=node.level)
+                if name in getattr(module, "__all__", [name]):
+                    yield getattr(module, name)
         if hasattr(builtins, name):
             yield getattr(builtins, name)
         # The cells of a notebook need not have been run from the top down.
         for statement in (*self.waiting[name], *self.last_resort[name]):
             self._run(statement)
         yield from bound()
+        if name == "display":  # a builtin in a notebook
+            yield lambda *objects, **options: None
 
     def _catch_up(self, name: str) -> None:
         for statement in [s for s in self.waiting[name] if s.index < self.position]:
@@ -170,10 +161,10 @@ class Scope(dict[str, Any]):
         try:
             for name in statement.binds:
                 self._catch_up(name)
-            self.project.prepare(self.source, statement)
             # Annotations stay text: `other: Value` works in a notebook, from the second run on.
             tree, flags = ast.Module([statement.node], []), __future__.annotations.compiler_flag
-            exec(compile(tree, str(self.source.path), "exec", flags, True), self.names)
+            with chdir(self.folder):
+                exec(compile(tree, str(self.source.path), "exec", flags, True), self.names)
             for name in statement.binds:
                 self.errors.pop(name, None)
         except (Exception, SystemExit) as error:
@@ -206,9 +197,6 @@ class Scope(dict[str, Any]):
         if path.stem == "__init__" and (module := self.project.module(path.parent / name)):
             return module
         raise AttributeError(f"{path.name} has no {name}")
-
-    def _starred(self, node: ast.ImportFrom) -> ModuleType:
-        return self._import(node.module or "", fromlist=["*"], level=node.level)
 
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0

@@ -4,7 +4,8 @@ import inspect
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
@@ -131,7 +132,6 @@ def _find_backward(members: Members, leaf: Any, grads: list[str], watch: Watch) 
 
 def _ways_back(members: Members, leaf: Any) -> Iterator[tuple[str, Members]]:
     """The calls that may be the backward pass: methods, and functions that stand by the class."""
-    around: Mapping[str, Any] = getattr(type(leaf).__init__, "__globals__", {})
     ways: list[tuple[str, str, dict[str, Any]]] = [
         (name, f"{{0}}.{name}({argument})", {})
         for name, method in _attributes(leaf, "backward", LIKE_BACKWARD.pattern)
@@ -141,12 +141,29 @@ def _ways_back(members: Members, leaf: Any) -> Iterator[tuple[str, Members]]:
     ]
     ways += [
         (f"{name}()", f"{name}({{}})", {name: function})
-        for name, function in [*around.items()]
+        for name, function in _beside(type(leaf)).items()
         if LIKE_BACKWARD.search(name) and inspect.isfunction(function) and _arguments(function) == 1
     ]
     for name, call, functions in sorted(ways, key=lambda way: not LIKE_BACKWARD.search(way[0])):
         if not _NOT_TO_TRY.search(name) or "back" in name:
             yield name, replace(members, backward=call, functions=functions)
+
+
+def _beside(kind: type) -> dict[str, Any]:
+    """The global names where the class was written."""
+    methods = [x for base in kind.__mro__ for x in vars(base).values() if inspect.isfunction(x)]
+    scopes = [getattr(sys.modules.get(kind.__module__), "__dict__", {})]
+    scopes += [method.__globals__ for method in methods]
+    return dict(next((names for names in scopes if names.get(kind.__name__) is kind), scopes[-1]))
+
+
+def with_exercises(members: Members, names: list[str]) -> Members:
+    """Look for each in the class, and then beside it."""
+    around = _beside(type(members.make(2.5)))
+    static = tuple(name for name in names if callable(getattr(members.cls, name, None)))
+    functions = {name: around[name] for name in names if callable(around.get(name))}
+    functions |= {members.name: members.cls, **members.functions}
+    return replace(members, static=static, functions=functions)
 
 
 def _arguments(function: Any) -> int | None:

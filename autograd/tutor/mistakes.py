@@ -149,6 +149,10 @@ MISTAKES: dict[str, tuple[str, str]] = {
         "A shared node is visited once for every path to it",
         "Print the nodes as their rules run. How could the walk know where it has been?",
     ),
+    "listed_twice": (
+        "A shared node's rule runs twice, though the walk does not go below it again",
+        "Print the list of nodes that the walk makes. On which visits is a node added to it?",
+    ),
     "plain_recursion": (
         "Rules run by plain recursion, with no topological order",
         "A shared node passes its gradient on as soon as one path reaches it. What should it "

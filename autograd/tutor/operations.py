@@ -1,9 +1,10 @@
 """The operations that an engine may have, and the points at which each is tried."""
 
+import math
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from autograd.tutor.probes import Probe
 
@@ -16,7 +17,17 @@ ROUND = ((3.0,), (-1.3,), (0.37,))
 BOTH_SIDES = ((2.0,), (-3.0,), (0.004,), (-0.004,), (25.0,))
 
 
-@dataclass(frozen=True, eq=False)
+# Activations with a constant that is a matter of choice: the usual one, the least and the most.
+CHOICES: dict[str, tuple[Callable[[float, float], float], tuple[float, ...]]] = {
+    "leaky_relu": (lambda x, c: max(x, c * x), (0.01, 0.0001, 0.5)),
+    "gelu": (lambda x, c: x * math.erfc(-c * x / 2**0.5) / 2, (1, 0.85, 1.1)),  # or approximations
+    "elu": (lambda x, c: x if x > 0 else c * math.expm1(x), (1, 0.01, 2)),
+    "silu": (lambda x, c: x / (1 + math.exp(-c * x)), (1,)),
+    "swish": (lambda x, c: x / (1 + math.exp(-c * x)), (1, 0.1, 10)),
+}
+
+
+@dataclass(eq=False)
 class Operation:
     """One way to call one `method`: ``x - y``, ``x - 2`` and ``2 - x`` are three.
 
@@ -28,17 +39,19 @@ class Operation:
     method: str
     expressions: tuple[str, ...]
     points: tuple[tuple[float, ...], ...]
-    form: Literal["plain", "constant", "reflected", "optional"] = "plain"
+    form: Literal["plain", "constant", "reflected", "optional", "exercise"] = "plain"
+    leaves: tuple[str, ...] = ("x", "y")
     extras: tuple[Probe, ...] = ()
     own_definition: bool = False  # its value is a matter of choice, as leaky_relu's slope is
+    reference: Callable[..., Any] | None = None  # a teacher's version, for an exercise
 
     @property
     def name(self) -> str:
         return self.expressions[0]
 
     @property
-    def operands(self) -> str:
-        return "xy"[: len(self.points[0])]
+    def operands(self) -> tuple[str, ...]:
+        return self.leaves[: len(self.points[0])]
 
     @property
     def keeps_data(self) -> bool:
@@ -47,13 +60,14 @@ class Operation:
 
     def probes(self) -> list[Probe]:
         return [
-            self.probe(expression, **dict(zip("xy", point)))
+            self.probe(expression, **dict(zip(self.leaves, point)))
             for expression in self.expressions
             for point in self.points
         ]
 
     def probe(self, code: str, **point: float) -> Probe:
-        return Probe.of(code, **point)._replace(own_definition=self.own_definition)
+        calls = ((self.method, self.reference),) if self.reference else ()
+        return Probe.of(code, **point)._replace(own_definition=self.own_definition, calls=calls)
 
     def on(self, x: str, y: str = "y") -> str:
         """The expression with other operands."""
@@ -93,7 +107,7 @@ OPERATIONS = [
     *(_method(name, ANY) for name in ("sin", "cos", "tan", "atan", "sinh", "cosh", "asinh")),
     *(_method(name, POSITIVE) for name in ("log", "log2", "log10", "log1p", "sqrt")),
     *(_method(name, SMALL) for name in ("asin", "acos", "atanh")),
-    *(_method(name, ANY, own=True) for name in ("leaky_relu", "gelu", "elu", "silu", "swish")),
+    *(_method(name, ANY, own=True) for name in CHOICES),
 ]
 
 SPELLINGS = {"div": "truediv", "rdiv": "rtruediv", "subtract": "sub", "multiply": "mul"}
@@ -110,7 +124,7 @@ class Request:
     unlisted: tuple[Operation, ...] = ()
 
     @classmethod
-    def of(cls, ops: Iterable[str] | str | None) -> "Request":
+    def of(cls, ops: Iterable[str | Operation] | str | None) -> "Request":
         if ops is None:
             return cls(None)
         names = ops.replace(",", " ").split() if isinstance(ops, str) else list(ops)
@@ -118,6 +132,9 @@ class Request:
             raise ValueError("ops is empty. Name some operations, or leave it out to examine all.")
         families, methods, unlisted = set(), set(), []
         for name in dict.fromkeys(names):
+            if isinstance(name, Operation):
+                unlisted.append(name)
+                continue
             bare = str(name).strip("_").lower()
             bare = SPELLINGS.get(bare, bare)
             if any(operation.family == bare for operation in OPERATIONS):
@@ -132,7 +149,7 @@ class Request:
             elif name != "constants":
                 families.add(name)
                 unlisted.append(_method(name, ((0.5,), (0.3,), (0.8,)), own=True))
-        if not families and not methods:
+        if not (families or methods or unlisted):
             raise ValueError('"constants" needs operators to go with it: ["+", "*", "constants"].')
         return cls(frozenset(families), frozenset(methods), "constants" in names, tuple(unlisted))
 
@@ -141,8 +158,8 @@ class Request:
         first = next((other for other in OPERATIONS if other.family == operation.family), operation)
         whole = first.method in present if self.families is None else first.family in self.families
         asked = whole or first.method in self.methods
-        if operation.form == "plain":
-            return asked
+        if operation.form in ("plain", "exercise"):
+            return asked or operation.form == "exercise"
         if operation.form == "constant":
             return asked and (takes_numbers or self.constants)
         if operation.method != first.method and operation.method in self.methods:

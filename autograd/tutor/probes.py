@@ -31,11 +31,12 @@ class Probe(NamedTuple):
     point: tuple[tuple[str, float], ...]
     own_definition: bool = False
     rough: bool = False
+    calls: tuple[tuple[str, Callable[..., Any]], ...] = ()  # the functions that our side needs
 
     @classmethod
     def of(cls, code: str, **point: float) -> "Probe":
         """Of the leaves offered, keep those that the code uses."""
-        used = re.findall(r"\b\w\b", code)
+        used = re.findall(r"\w+", code)
         return cls(code, tuple(leaf for leaf in point.items() if leaf[0] in used))
 
     def lines(self) -> list[str]:
@@ -52,9 +53,10 @@ def _compile(source: str) -> CodeType:
 def truth(probe: Probe) -> tuple[float, dict[str, float]]:
     """The right value and gradients. Raises ValueError or ArithmeticError if there are none."""
     names = {name: Value(x) for name, x in probe.point}
-    exec(_compile("\n".join(probe.lines())), {}, names)
-    names["out"].backward()
-    return names["out"].data, {name: names[name].grad for name, _ in probe.point}
+    exec(_compile("\n".join(probe.lines())), dict(probe.calls), names)
+    out = names["out"] * Value(1.0)  # a teacher's reference may give a plain 0 on one side
+    out.backward()
+    return out.data, {name: names[name].grad for name, _ in probe.point}
 
 
 def close(a: float, b: float, tolerance: float = TOLERANCE) -> bool:
@@ -71,8 +73,9 @@ class Members:
     data: str = "data"
     grad: str = "grad"
     backward: str = "{}.backward()"
-    functions: Mapping[str, Any] = field(default_factory=dict)  # if `backward` calls a function
+    functions: Mapping[str, Any] = field(default_factory=dict)  # those that our code calls
     methods: Mapping[str, str] = field(default_factory=dict)  # such as ln for log
+    static: tuple[str, ...] = ()  # the exercises that are written in the class
 
     @property
     def name(self) -> str:
@@ -105,6 +108,8 @@ class Members:
         call = f"{self.name}({self.argument}{'=' * bool(self.argument)}"
         code = re.sub(r"\bValue\(([-\d.]+)\)", lambda m: f"{call}{m[1]}{more})", code)
         code = re.sub(r"(?<=[\w)]\.)[a-z]\w*", lambda m: names.get(m[0], m[0]), code)
+        for name in self.static:
+            code = re.sub(rf"(?<![\w.]){name}\(", f"{self.name}.{name}(", code)
         return re.sub(r"(\w+)\.backward\(\)", lambda m: self.backward.format(m[1]), code)
 
     def run(self, code: str, names: dict[str, Any]) -> None:
@@ -129,13 +134,19 @@ class Members:
 
 
 class Spy(float):
-    """A gradient of zero that notes how deep the call stack is when something is added to it."""
+    """A gradient that notes how deep the call stack is each time that something is added to it."""
 
-    depth = 0
+    depths: list[int]
+
+    def __new__(cls, depths: list[int], number: float = 0.0) -> "Spy":
+        spy = super().__new__(cls, number)
+        spy.depths = depths
+        return spy
 
     def __add__(self, other: Any) -> Any:
-        self.depth = sum(1 for _ in traceback.walk_stack(sys._getframe()))
-        return 0.0 + other
+        self.depths.append(sum(1 for _ in traceback.walk_stack(sys._getframe())))
+        total = float(self) + other
+        return Spy(self.depths, total) if type(total) is float else total
 
     __radd__ = __add__
 
@@ -162,7 +173,7 @@ class Outcome:
     # With spies in place of the leaves' gradients:
     written_early: bool = False
     written: set[str] = field(default_factory=set)
-    depths: dict[str, int] = field(default_factory=dict)
+    depths: dict[str, list[int]] = field(default_factory=dict)
 
     def agree(self, a: float, b: float) -> bool:
         rough = self.probe.rough or self.probe.own_definition
@@ -190,6 +201,12 @@ class Outcome:
     def broken(self) -> bool:
         """Did it fail in some other way than by a wrong gradient?"""
         return bool(self.error or self.mutated or self.wrong_value)
+
+    @property
+    def refused(self) -> bool:
+        """Did it decline these operands? A name that is not defined is a slip, and no refusal."""
+        is_slip = isinstance(self.error, NameError | AttributeError | ImportError)
+        return self.error is not None and not is_slip
 
     @property
     def failed(self) -> bool:
@@ -358,7 +375,7 @@ class Engine:
         if self.zero_is_one:
             outcome.excused = tuple(x for x, grad in outcome.true_grads.items() if grad == 0)
         leaves: dict[str, Any] = {}
-        planted = {name: Spy() for name in point if spies}
+        planted = {name: Spy([]) for name in point if spies}
 
         def written() -> set[str]:
             return {x for x, spy in planted.items() if getattr(leaves[x], members.grad) is not spy}
@@ -388,5 +405,5 @@ class Engine:
             outcome.mutated = {name: x for name, x in data.items() if not close(x, point[name])}
 
         outcome.error = self.watch.run(experiment)
-        outcome.depths = {name: spy.depth for name, spy in planted.items() if spy.depth}
+        outcome.depths = {name: spy.depths for name, spy in planted.items() if spy.depths}
         return outcome

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from autograd.tutor.findings import Finding
-from autograd.tutor.operations import Operation
+from autograd.tutor.operations import CHOICES, Operation
 from autograd.tutor.probes import Engine, Outcome, Probe, close, truth
 from autograd.tutor.slopes import name_wrong_slope
 
@@ -18,7 +18,7 @@ def check_value(engine: Engine, operation: Operation, probes: Iterable[Probe]) -
     """Does it give a Value with the right data, and leave its operands alone?"""
     outcome = next((o for o in map(engine.forward, probes) if o.broken), None)
     if outcome is None:
-        return None
+        return _check_choice(engine, operation)
     if _tripped_on_a_number(operation, outcome):
         return outcome.finding("unwrapped_constant")
     if outcome.result is None:
@@ -30,6 +30,20 @@ def check_value(engine: Engine, operation: Operation, probes: Iterable[Probe]) -
         if close(outcome.value, truth(reverse)[0]):
             return outcome.diagnosis("reversed_reflected")
     return outcome.diagnosis("wrong_value")
+
+
+def _check_choice(engine: Engine, operation: Operation) -> Finding | None:
+    """An activation may have a constant of its own, but must have the shape that its name says."""
+    if not operation.own_definition or operation.family not in CHOICES:
+        return None
+    form, constants = CHOICES[operation.family]
+    for outcome in map(engine.forward, operation.probes()):
+        usual, *others = (form(outcome.probe.point[0][1], c) for c in constants)
+        nearest = min(max(outcome.value, min([usual, *others])), max([usual, *others]))
+        if not close(outcome.value, nearest):
+            outcome.true_value = usual
+            return outcome.finding("wrong_value")
+    return None
 
 
 def _tripped_on_a_number(operation: Operation, outcome: Outcome) -> bool:
@@ -72,27 +86,36 @@ def check_slope(
             return first.finding("rule_called" if spied.written_early else "graph_cut")
         # The rule ran and added nothing: it looked at some gradient other than the result's.
         return first.finding("wrong_gate" if operation.family == "relu" else "missing_upstream")
+    alike = [outcome for outcome in outcomes if outcome.probe.code == first.probe.code]
     for leaf in first.lost_leaves:
-        if leaf not in spied.written and not any(outcome.grads[leaf] for outcome in outcomes):
+        if leaf not in spied.written and not any(outcome.grads[leaf] for outcome in alike):
             return first.finding("operand_left_out", leaf)
     return first.finding(name_wrong_slope(operation, outcomes))
 
 
-def chains(engine: Engine, outer: Operation, inner: Operation) -> Iterator[Outcome]:
-    """`outer` applied to the result of `inner`, on each side in turn."""
-    for sides in [("h", "z"), ("z", "h")][: len(outer.operands)]:
-        probe = outer.probe(f"h = {inner.name}; {outer.on(*sides)}", x=0.5, y=0.25, z=3.0)
+def chains(engine: Engine, outer: Operation, inner: Operation) -> Iterator[tuple[Outcome, str]]:
+    """`outer` with the result of `inner` for each operand in turn, and the leaf at the bottom."""
+    for leaf in outer.operands:
+        if outer.reference:  # its domain is unknown, so stay near the example
+            point = dict(
+                zip(outer.leaves, outer.points[0]), z=1.01 if inner.family == "*" else 0.01
+            )
+            steps = inner.on(leaf, "z"), re.sub(rf"\b{leaf}\b", "h", outer.name)
+        else:
+            point = {"x": 0.5, "y": 0.25, "z": 3.0}
+            steps = inner.name, outer.on(*("hz" if leaf == "x" else "zh"))
         with suppress(ValueError, ArithmeticError):  # h is outside the domain of outer
-            yield engine.run(probe)
+            probe = outer.probe("h = {}; {}".format(*steps), **point)
+            yield engine.run(probe), leaf if outer.reference else "x"
 
 
 def check_link(engine: Engine, operation: Operation, inner: Operation) -> Finding | None:
     """Does backward() go on through each operand, to the operation that made it?"""
-    for outcome in chains(engine, operation, inner):
+    for outcome, leaf in chains(engine, operation, inner):
         if outcome.broken:
             return outcome.diagnosis("wrong_value")
-        if "x" in outcome.lost_leaves:
-            return outcome.finding("operand_left_out", "x")
+        if leaf in outcome.lost_leaves:
+            return outcome.finding("operand_left_out", leaf)
     return None
 
 
@@ -139,9 +162,18 @@ def check_accumulation(
             as_if_used_once = close(shared.grads[leaf], apart.grads[leaf])
             if as_if_used_once or (trusted and not apart.failed):
                 overwritten = overwritten or shared.finding("overwritten_gradient", leaf)
-    if trusted and len(point) == 2:
+    if trusted and len(point) == 2 and not operation.reference:
         twice = engine.run(Probe.of(operation.on("x", "x"), x=3.0))
         if twice.failed:
             plain = overwritten or not outer
             return twice.diagnosis("overwritten_gradient" if plain else "repeated_operand")
     return overwritten
+
+
+def check_together(engine: Engine, operation: Operation, outer: Operation) -> Finding | None:
+    """Of a list of results, can two be used at once? Each has a rule, and each must run once."""
+    call = operation.name[: operation.name.rindex(")") + 1]
+    first, last = (operation.expressions[n].replace(call, "h") for n in (0, -1))
+    code = f"h = {call}; {outer.on(outer.on(first, last), last)}"
+    outcome = engine.run(operation.probes()[0]._replace(code=code))
+    return outcome.diagnosis("wrong_in_combination") if outcome.failed else None

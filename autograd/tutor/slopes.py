@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from autograd.operation import TABLE
 from autograd.tutor.operations import Operation
-from autograd.tutor.probes import Outcome, Probe, truth
+from autograd.tutor.probes import Outcome, truth
 
 
 def name_wrong_slope(operation: Operation, outcomes: Sequence[Outcome]) -> str:
@@ -28,7 +28,7 @@ def _slips(
     family, point, other = operation.family, dict(outcome.probe.point), "y" if leaf == "x" else "x"
     x, right, out = point[leaf], outcome.true_grads[leaf], outcome.value
     if both_wrong:  # in x - y, one wrong partial is better called a wrong sign
-        yield "swapped_partials", outcome.true_grads[other]
+        yield "swapped_partials", outcome.true_grads.get(other, math.nan)
     yield "wrong_sign", -right
     yield "doubled_gradient", 2 * right
     yield "doubled_gradient", 3 * right  # the root's rule ran once for each of three nodes
@@ -45,7 +45,7 @@ def _slips(
     for replaced in sorted(point, key=leaf.__ne__) if not operation.own_definition else ():
         slope, moved = math.nan, point | {replaced: out}
         with suppress(ValueError, ArithmeticError):
-            slope = truth(Probe.of(outcome.probe.code, **moved))[1][leaf]
+            slope = truth(operation.probe(outcome.probe.code, **moved))[1][leaf]
         yield "output_for_input", slope
     yield "missing_local_slope", 1.0
     # The result's data where its gradient was meant; a sum where a product was.

@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -15,6 +16,15 @@ from autograd.tutor.cells import as_python
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _LOOPS = (ast.For, ast.While)
+_ARGUMENT = "(argument)"  # among the names that a function changes, stands for what it is given
+
+
+class Unmarkable(ValueError):
+    """There is no class to examine. The message names the cause."""
+
+    def __init__(self, status: str, cause: str) -> None:
+        super().__init__(cause)
+        self.status = status
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,28 +54,38 @@ class Problem(NamedTuple):
 class Source:
     """A file, or pasted `text`. What cannot be read of it is listed in `problems`."""
 
-    def __init__(self, path: Path, text: str | None = None) -> None:
+    def __init__(self, path: Path, text: str | None = None, problem: str = "") -> None:
         self.path = path
-        self.problems: list[Problem] = []
-        self.cells: list[tuple[str, str]] = []
+        self._typed: list[tuple[str, str]] = []
         try:
-            self.cells = _read(path) if text is None else [("", text)]
-        except OSError as error:
-            self.problems.append(Problem("unreadable", f"it cannot be opened: {error.strerror}"))
+            if not problem:
+                self._typed = _read(path) if text is None else [("", text)]
         except ValueError as error:
-            self.problems.append(Problem("unreadable", str(error)))
+            problem = str(error)
+        self.problems = [Problem("unreadable", problem)] if problem else []
+        self.cells = [(cell, as_python(text)) for cell, text in self._typed]
+        self.has_engine = self.mentions("def __(add|mul)__")
 
     def mentions(self, pattern: str) -> bool:
         return any(re.search(pattern, text) for _, text in self.cells)
 
+    def write_files(self, root: Path) -> None:
+        """Do what its ``%%writefile`` cells would do under `root`."""
+        for _, text in self._typed:
+            if magic := re.match(r"\s*%%(?:write)?file +(\S+) *\r?\n", text):
+                file = (self.path.parent / magic[1]).resolve()
+                if file.is_relative_to(root.resolve()):
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    file.write_text(text[magic.end() :], "utf-8")
+
     @cached_property
     def statements(self) -> list[Statement]:
         found: list[Statement] = []
-        helpers: dict[str, _Helper] = {}
+        helpers = {"setattr": {_ARGUMENT}}  # what a call of each function changes
         for cell, text in self.cells:
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    nodes = ast.parse(as_python(text)).body
+                    nodes = ast.parse(text).body
             except (SyntaxError, ValueError, RecursionError) as error:
                 line = getattr(error, "lineno", None)
                 place = ", ".join(filter(None, [cell, line and f"line {line}"]))
@@ -78,29 +98,33 @@ class Source:
                 changes = _changes(node, helpers)
                 found.append(Statement(len(found), node, cell, set(_binds(node)), changes))
                 if isinstance(node, ast.FunctionDef):
-                    helpers[node.name] = _Helper.of(node, helpers)
+                    helpers[node.name] = _changed_by_call(node, helpers)
         return found
 
 
 def is_source(path: Path) -> bool:
-    """A browser or a mail program may have added an ending, as in engine.py.txt."""
-    return bool(re.search(r"\.(py|ipynb)(\.txt|\.json)?$", path.name, re.IGNORECASE))
+    """A browser may have added an ending, as in engine.py.txt, and Colab may have left it off."""
+    is_named = re.search(r"\.(py|ipynb)(\.txt|\.json)?$", path.name, re.IGNORECASE)
+    return bool(is_named) or _is_notebook(path)
+
+
+def _is_notebook(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return bool(re.match(rb'\W*\{\s*"(cells|nbformat)"', file.read(99)))
+    return False
 
 
 def _read(path: Path) -> list[tuple[str, str]]:
     content = path.read_bytes()
-    is_notebook = ".ipynb" in path.name.lower() or re.match(rb'\s*\{\s*"(cells|nbformat)"', content)
-    if not is_notebook or not content:
+    if not (content and (".ipynb" in path.name.lower() or _is_notebook(path))):
         if b"\0" in content:
             raise ValueError("it is not UTF-8 text (UTF-16, perhaps): save it as UTF-8")
         return [("", content.decode("utf-8-sig", "replace"))]
     try:
         cells = enumerate(json.loads(content)["cells"], 1)
         return [(f"cell {n}", "".join(c["source"])) for n, c in cells if c["cell_type"] == "code"]
-    except UnicodeError:
-        raise ValueError("it is not UTF-8 text: save it from Jupyter again") from None
     except ValueError as error:
-        raise ValueError(f"it is no whole notebook: its JSON is broken ({error})") from None
+        raise ValueError(f"its JSON is broken, so save it from Jupyter again ({error})") from None
     except (LookupError, TypeError):
         raise ValueError("it is JSON, but has no notebook's cells") from None
 
@@ -142,22 +166,14 @@ def _binds(statement: ast.stmt) -> Iterator[str]:
             yield node.id
 
 
-class _Helper(NamedTuple):
-    """What a call of a function changes: some global names, and perhaps its arguments."""
-
-    changes: set[str]
-    arguments: bool
-
-    @classmethod
-    def of(cls, function: ast.FunctionDef, helpers: dict[str, "_Helper"]) -> "_Helper":
-        nodes = [*ast.walk(function)]
-        changes = set(_extended(nodes, helpers))
-        parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
-        declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
-        return cls(changes - parameters | declared, bool(changes & parameters))
+def _changed_by_call(function: ast.FunctionDef, helpers: dict[str, set[str]]) -> set[str]:
+    nodes = [*ast.walk(function)]
+    parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    return declared | {_ARGUMENT if n in parameters else n for n in _extended(nodes, helpers)}
 
 
-def _changes(statement: ast.stmt, helpers: dict[str, _Helper]) -> set[str]:
+def _changes(statement: ast.stmt, helpers: dict[str, set[str]]) -> set[str]:
     if isinstance(statement, DEFINITIONS):
         # A decorator may hand it to a class: @add_to(Value), or @patch with `self: Value`.
         header = [*statement.decorator_list]
@@ -166,7 +182,7 @@ def _changes(statement: ast.stmt, helpers: dict[str, _Helper]) -> set[str]:
         names = {
             node.id for part in header for node in ast.walk(part) if isinstance(node, ast.Name)
         }
-        return names.union(*(helpers[name].changes for name in names if name in helpers))
+        return names.union(*(helpers.get(name, ()) for name in names))
     found = set(_extended(ast.walk(statement), helpers))
     for node in top_level(statement):
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
@@ -177,7 +193,7 @@ def _changes(statement: ast.stmt, helpers: dict[str, _Helper]) -> set[str]:
     return found - {""}
 
 
-def _extended(nodes: Iterable[ast.AST], helpers: dict[str, _Helper]) -> Iterator[str]:
+def _extended(nodes: Iterable[ast.AST], helpers: dict[str, set[str]]) -> Iterator[str]:
     """The names that gain a member or an item. A training loop's ``Value.tape = []`` gives none."""
     for node in nodes:
         if isinstance(node, ast.Assign):
@@ -186,10 +202,8 @@ def _extended(nodes: Iterable[ast.AST], helpers: dict[str, _Helper]) -> Iterator
                 if isinstance(target, ast.Subscript) or (is_method and hasattr(target, "attr")):
                     yield _root(target)
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-            helper = helpers.get(node.func.id, _Helper(set(), node.func.id == "setattr"))
-            yield from helper.changes
-            if helper.arguments:
-                yield from (a.id for a in node.args[:1] if isinstance(a, ast.Name))
+            for name in helpers.get(node.func.id, ()):
+                yield from map(_root, node.args[:1]) if name == _ARGUMENT else [name]
 
 
 def _root(node: ast.expr) -> str:

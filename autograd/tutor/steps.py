@@ -137,15 +137,15 @@ Answers = dict[Value, tuple[str, float | None]]  # for a node: the label as type
 class _Marker:
     """Works the sheet three ways at once.
 
-    `honest` makes no slip, `lenient` may or may not carry each slip on, and `literal` takes each
+    `honest` makes no slip, `carrying` goes on from each slip, and `literal` takes each
     number as it is written, to say what the next should have been.
     """
 
     def __init__(self, root: Value, precision: Precision) -> None:
         self.root, self.precision = root, precision
         self.nodes, self.leaves = topological_order(root)
-        self.honest, self.lenient, self.literal = map(Working, (precision, precision, None))
-        self.workings = (self.honest, self.lenient, self.literal)
+        self.honest, self.carrying, self.literal = map(Working, (precision, precision, None))
+        self.workings = (self.honest, self.carrying, self.literal)
         self.records = {node: graph.record(node) for node in self.nodes}
         self.named: dict[object, list[Value]] = defaultdict(list)
         for node in (node for node in (*self.leaves, *self.nodes) if node.label):
@@ -237,20 +237,20 @@ class _Marker:
         table: Callable[[Working], dict[Value, Spread]],
     ) -> Step | None:
         """Judge the number given for a node, if any, and decide what is carried on from it."""
-        honest, lenient, literal = map(table, self.workings)
+        honest, carrying, literal = map(table, self.workings)
         label, given = answers.get(node, ("", None))
         expected = _number(literal[node])
         right, following = (
             () if given is None else written_as(spreads[node], given, self.precision.at(given))
-            for spreads in (honest, lenient)
+            for spreads in (honest, carrying)
         )
         honest[node] = self.honest.carried(honest[node])
-        lenient[node] = self.lenient.carried(lenient[node])
+        carrying[node] = self.carrying.carried(carrying[node])
         if given is None:
             return Step(label, kind, None, exact, expected, "blank") if node in answers else None
         # The writer goes on from the number as written, or from what the calculator still holds.
         literal[node], as_written = exactly(given), self.honest.carried(exactly(given))
-        lenient[node] = union(as_written + (right + following or lenient[node]))
+        carrying[node] = union(as_written + right + following)
         if right:
             honest[node] = union(as_written + right)
         verdict: Verdict = "correct" if right else "follows" if following else "slip"

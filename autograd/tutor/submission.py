@@ -6,53 +6,62 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from autograd.tutor.examination import Examination, report_lack
-from autograd.tutor.findings import EngineReport
+from autograd.tutor.findings import EngineReport, Finding
 from autograd.tutor.loading import Project
 from autograd.tutor.members import LIKE_BACKWARD, NoEngine, find_members, has
-from autograd.tutor.operations import OPERATIONS, Request
+from autograd.tutor.operations import OPERATIONS, Operation, Request
 from autograd.tutor.probes import Engine, Members, describe_error
-from autograd.tutor.sources import Problem, Source, Statement, top_level
+from autograd.tutor.sources import Problem, Source, Statement, Unmarkable, top_level
 
 _ARITHMETIC = re.compile(r"_*(add|mul)_*")
 
 
-class Unmarkable(ValueError):
-    """There is no class to examine. The message names the cause."""
-
-    def __init__(self, status: str, cause: str) -> None:
-        super().__init__(cause)
-        self.status = status
-
-
-def check_source(text: str, ops: Iterable[str] | str | None = None) -> EngineReport:
+def check_source(text: str, ops: Iterable[str | Operation] | str | None = None) -> EngineReport:
     """`check_engine` for the text of a script. It runs in this process, and only as far as needed.
 
     Raises ValueError if no class can be had from it.
 
     >>> check_source("class Value:\\n    def __init__(self, x) pass")
     Traceback (most recent call last):
-    autograd.tutor.submission.Unmarkable: line 2: expected ':'
+    autograd.tutor.sources.Unmarkable: line 2: expected ':'
     """
     path = Path(os.devnull, "pasted", "engine.py")  # nothing stands beside it
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-        verdict = Submission(path, [Source(path, text)]).mark(Request.of(ops))
-    remarks = [f"{remark}." for remark in verdict.remarks]
-    return replace(verdict.report, notes=[*remarks, *verdict.report.notes])
+        mark = Submission(path.parent, [Source(path, text)], "Value", path).mark(Request.of(ops))
+    assert mark.report is not None
+    return replace(mark.report, notes=mark.notes)
 
 
-@dataclass
-class Verdict:
-    report: EngineReport
-    remarks: list[str]  # what was marked, and what a teacher should know about it
-    names: str = ""  # the report's note on what was taken for what
-    borrowed: bool = False
+class Mark(NamedTuple):
+    """`detail` says what was marked, or why nothing was."""
+
+    status: str
+    detail: str
+    report: EngineReport | None = None
+    borrowed: bool = False  # the engine uses code from outside the submission
+
+    @property
+    def score(self) -> float:
+        return getattr(self.report, "score", 0.0)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return getattr(self.report, "findings", [])
+
+    @property
+    def mistakes(self) -> list[str]:
+        return [finding.mistake for finding in self.findings]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*filter(None, [self.detail]), *getattr(self.report, "notes", [])]
 
 
 @dataclass(eq=False)
@@ -69,19 +78,14 @@ class Candidate:
 
 
 class Submission:
-    """The `sources` in the file or folder `root`. A class called `usual` is preferred."""
+    """The `sources` under `root`, a copy of `original`. A class called `usual` is preferred."""
 
-    def __init__(
-        self,
-        root: Path,
-        sources: Sequence[Source],
-        usual: str = "Value",
-        prepare: Callable[[Source, Statement], None] = lambda source, statement: None,
-    ) -> None:
-        self.root, self.sources, self.usual, self.prepare = root, sources, usual, prepare
+    def __init__(self, root: Path, sources: Sequence[Source], usual: str, original: Path) -> None:
+        self.root, self.sources, self.usual, self.original = root, sources, usual, original
 
-    def mark(self, request: Request) -> Verdict:
+    def mark(self, request: Request) -> Mark:
         """Raises Unmarkable."""
+        self.request = request
         with_classes = [source for source in self.sources if source.mentions(r"class\s")]
         classes = [drafts for source in with_classes for drafts in self._drafts(source)]
         chosen, others = self._choose(classes)
@@ -113,22 +117,23 @@ class Submission:
         drafts = next((drafts for drafts in classes if chosen in drafts), [chosen])
         # An exercise's starter code may follow the whole engine, and a library lie beside it.
         others += [d for d in drafts[::-1] if d.size > chosen.size and self._load(d).members][:1]
-        rivals = [self._rival(other, request) for other in others[:3]]
-        remarks = [*borrowed, *self._choice(chosen, drafts, rivals)]
+        remarks = [*borrowed, *self._choice(chosen, drafts, others[:3])]
         remarks += [f"Left out {self._about(s, problem.cause)}" for s, problem in problems[:3]]
         if chosen.project and chosen.project.failures and not report:
             remarks.append(f"It needs {self._about(*chosen.project.failures[0])}")
-        return Verdict(report, remarks, str(chosen.members or ""), bool(borrowed))
-
-    def _rival(self, other: Candidate, request: Request) -> str:
-        assert other.members
-        score = Examination(other.members, request).report().score
-        return f"{self._title(other)}, which would score {score:.0%}"
+        detail = " ".join(f"{remark}." for remark in remarks)
+        return Mark("passed" if report else "failed", detail, report, bool(borrowed))
 
     def _choice(
-        self, chosen: Candidate, drafts: list[Candidate], rivals: list[str]
+        self, chosen: Candidate, drafts: list[Candidate], others: list[Candidate]
     ) -> Iterator[str]:
         """What was marked, unless that goes without saying."""
+        rivals = [
+            f"{self._title(other)}, which would score {report.score:.0%}"
+            for other in others
+            if other.members
+            for report in [Examination(other.members, self.request).report()]
+        ]
         is_choice = len(self.sources) > 1 or len(drafts) > 1 or rivals
         if is_choice or chosen.name != self.usual or chosen.statement.cell:
             which = "the last" if chosen is drafts[-1] else "the last that runs"
@@ -182,7 +187,7 @@ class Submission:
 
     def _load(self, candidate: Candidate) -> Candidate:
         source, name = candidate.source, candidate.name
-        candidate.project = project = Project(self.root, self.sources, self.prepare)
+        candidate.project = project = Project(self.root, self.sources, self.original.parent)
         scope = project.scope(source.path)
         try:
             cls = scope.load(name, candidate.statement)
@@ -193,6 +198,11 @@ class Submission:
                 if isinstance(node, ast.FunctionDef) and LIKE_BACKWARD.search(node.name):
                     with suppress(Exception):  # backward(root) may be a function
                         scope[node.name]
+            for wanted in (op.method for op in self.request.unlisted if op.reference):
+                for other in (source, *self.sources):  # an exercise may be a function in any file
+                    if any(wanted in s.binds for s in other.statements):
+                        with suppress(Exception):
+                            scope.names.setdefault(wanted, project.scope(other.path)[wanted])
             candidate.members = find_members(cls)
         except (Exception, SystemExit) as error:
             candidate.failure = error
@@ -212,24 +222,19 @@ class Submission:
         if not (members := chosen.members):
             return []
         leaf = members.make(2.5)
-        own = {str(source.path) for source in self.sources}
 
         def foreign(thing: Any) -> str:
             home = getattr(getattr(thing, "__objclass__", thing), "__module__", None) or "builtins"
-            if home in own or home.partition(".")[0] in sys.stdlib_module_names:
+            is_standard = home.partition(".")[0] in sys.stdlib_module_names
+            if is_standard or Path(home).is_relative_to(self.root):
                 return ""
-            is_file = os.path.isabs(home)
-            return Path(os.path.relpath(home, self.root.parent)).as_posix() if is_file else home
+            return Path(home).as_posix().removeprefix(f"{self.original.parent.as_posix()}/")
 
         if home := foreign(type(leaf)):
             return [f"{chosen.name} is imported from {home}"]
-        names = dict.fromkeys(["backward", *(op.method for op in OPERATIONS)])
-        present = [name for name in names if has(type(leaf), name)]
-        taken = {name: foreign(getattr(type(leaf), name)) for name in present}
-        if taken := {name: home for name, home in taken.items() if home}:
-            what = "all its methods" if len(taken) == len(present) else ", ".join([*taken][:6])
-            what += f" and {len(taken) - 6} more" * (len(present) > len(taken) > 6)
-            return [f"{chosen.name} inherits {what} from {next(iter(taken.values()))}"]
+        for name in ["backward", *(op.method for op in OPERATIONS)]:
+            if home := foreign(getattr(type(leaf), name, None)):
+                return [f"{chosen.name} inherits methods from {home}, such as {name}"]
         held = [type(x) for _, x in inspect.getmembers_static(leaf) if has(type(x), "backward")]
         return [f"{chosen.name} wraps a class of {home}" for home in map(foreign, held) if home][:1]
 
@@ -238,9 +243,9 @@ class Submission:
         return f"{candidate.name} ({self._about(candidate.source, place)})"
 
     def _about(self, source: Source, words: str) -> str:
-        if source.path == self.root:
+        if len(self.sources) == 1 and source.path.name == self.original.name:
             return words
-        return f"{source.path.relative_to(self.root).as_posix()}, {words}"
+        return f"{Path(os.path.relpath(source.path, self.root)).as_posix()}, {words}"
 
 
 def _breadth(candidate: Candidate) -> tuple[int, bool, int]:

@@ -72,7 +72,7 @@ def check_reach(engine: Engine, operations: Sequence[Operation]) -> Finding | No
         outcome
         for outer in operations
         for inner in operations
-        for outcome in chains(engine, outer, inner)
+        for outcome, _ in chains(engine, outer, inner)
     ]
     if not outcomes:
         return None
@@ -117,10 +117,13 @@ def check_sharing(engine: Engine, carrier: Operation) -> Finding | None:
         return outcome.diagnosis("wrong_value") if outcome else None
     # Recursion and a list with repeats give the same numbers. The depth of the stack differs.
     depths = engine.run(_probe("(x @ y) @ z", carrier), spies=True).depths
-    if depths.get("x", 0) > depths.get("z", 0) > 0:
+    if depths.get("x", [0])[0] > depths.get("z", [0])[0] > 0:
         return outcome.finding("plain_recursion")
-    too_large = outcome.grads["x"] > outcome.true_grads["x"]
-    return outcome.finding("no_visited_set" if too_large else "wrong_order")
+    if outcome.grads["x"] <= outcome.true_grads["x"]:
+        return outcome.finding("wrong_order")
+    # A walk that knows where it has been does not go below the shared node a second time.
+    below = engine.run(_probe("h = (x @ y) @ z; (h @ a) @ (h @ b)", carrier), spies=True).depths
+    return outcome.finding("listed_twice" if len(below.get("x", [])) == 1 else "no_visited_set")
 
 
 def check_second_pass(engine: Engine, carrier: Operation, notes: list[str]) -> Finding | None:

@@ -1,21 +1,23 @@
-"""Mark a folder of students' engines. It runs their code, and is no sandbox."""
+"""Mark a class's engines. It runs their code, and is no sandbox."""
 
 from __future__ import annotations
 
 import argparse
 import io
 import re
-from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from autograd.tutor.grading import Mark
+    from autograd.tutor.submission import Mark
+
+    Marks = list[tuple[str, Mark]]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "folder", type=Path, help="a notebook, .py file, zip file or subfolder for each student"
+        "folder", type=Path, help="a folder or zip file: a platform's download, or an entry each"
     )
     parser.add_argument(
         "--out",
@@ -32,6 +34,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help='what each engine must have, such as "+,*,**,relu" (default: what it has)',
     )
     parser.add_argument(
+        "--exercises", type=Path, metavar="FILE", help="a script that defines each tutor.Exercise"
+    )
+    parser.add_argument(
         "--class",
         dest="class_name",
         default="Value",
@@ -43,9 +48,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(options: argparse.Namespace) -> None:
-    from autograd.tutor.grading import grade
-    from autograd.tutor.handed_in import list_folder
+def run(options: argparse.Namespace) -> int:
+    from tempfile import TemporaryDirectory
+
+    from tqdm import tqdm
+
+    from autograd.tutor.exports import list_class
+    from autograd.tutor.grading import Task, grade
     from nn.storage import write_atomically
 
     writers = {".csv": _as_csv, ".json": _as_json}
@@ -53,50 +62,52 @@ def run(options: argparse.Namespace) -> None:
         if path.suffix.lower() not in writers:
             raise ValueError(f"--out writes a .csv or a .json file, and {path} is neither.")
         path.parent.mkdir(parents=True, exist_ok=True)
-    submissions, others = list_folder(options.folder)
     ops = options.ops.replace(",", " ").split()
-    marks = grade(submissions, options.class_name, ops, options.timeout)
+    exercises = options.exercises and options.exercises.resolve()
+    task = Task(options.class_name, ops, exercises, options.timeout)
+    done: dict[int, Mark] = {}
+    with TemporaryDirectory() as scratch:
+        works, tables = list_class(options.folder, Path(scratch))
+        works = [work for work in works if work.parts[0][0].resolve() != exercises]
+        with suppress(KeyboardInterrupt), closing(grade(works, task)) as results:
+            done.update(tqdm(results, "Marking", len(works), leave=False, disable=None))
+    marks = [(works[index].name, done[index]) for index in sorted(done)]
     print(_table(marks))
     outputs = {path.resolve() for path in options.out}
-    if names := [_printable(path.name) for path in others if path.resolve() not in outputs]:
+    if names := [_printable(path.name) for path in tables if path.resolve() not in outputs]:
         print(f"Not marked, since they are tables: {', '.join(names)}")
-    if not ops and len({tuple(mark.report["operations"]) for mark in marks if mark.report}) > 1:
-        print(
-            "Each was marked on the operations it has, and these differ. --ops sets one standard."
-        )
-    for path in options.out:
+    if not ops and len({(*m.report.operations,) for _, m in marks if m.report is not None}) > 1:
+        print("Each was marked on the operations it has, which differ. --ops sets one standard.")
+    if stopped := len(marks) < len(works):
+        print(f"Stopped after {len(marks)} of {len(works)}.")
+    for path in options.out:  # a part of the marks must not replace the whole, nor pass for it
+        path = path.with_stem(path.stem + "-unfinished" * stopped)
         write_atomically(path.resolve(), writers[path.suffix.lower()](marks))
         print(f"Wrote {path}")
+    return 130 if stopped else 0
 
 
 def _printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def _table(marks: Sequence[Mark]) -> str:
+def _table(marks: Marks) -> str:
     rows = [("name", "score", "status", "mistakes")]
-    for mark in marks:
-        mistakes = ", ".join(dict.fromkeys(mark.mistakes))
-        said = _remarks(mark) if mark.status == "passed" else [mark.detail]
-        if mark.mistakes == ["missing_interface"] and mark.report:
-            said.append(mark.report["findings"][0]["message"])
-        remarks = "; ".join(filter(None, [mistakes, " ".join(said).strip()]))
-        rows.append((_printable(mark.name), f"{mark.score:.0%}", mark.status, _printable(remarks)))
+    for name, mark in marks:
+        said = [mark.detail] if mark.findings else mark.notes
+        said += [found.message for found in mark.findings if found.mistake == "missing_interface"]
+        remarks = "; ".join(filter(None, [", ".join(dict.fromkeys(mark.mistakes)), *said]))
+        rows.append((_printable(name), f"{mark.score:.0%}", mark.status, _printable(remarks)))
     width = max(len(row[0]) for row in rows)
     lines = [f"{a:{width}}  {b:>5}  {c:12}  {d}".rstrip() for a, b, c, d in rows]
-    passed = sum(mark.status == "passed" for mark in marks)
+    passed = sum(mark.status == "passed" for _, mark in marks)
     lines += ["", f"{passed} of {len(marks)} passed."]
-    if borrowers := [_printable(mark.name) for mark in marks if mark.borrowed]:
+    if borrowers := [_printable(name) for name, mark in marks if mark.borrowed]:
         lines.append(f"These use an engine from outside the submission: {', '.join(borrowers)}")
-    details = " ".join(mark.detail for mark in marks)
+    details = " ".join(mark.detail for _, mark in marks)
     if lacking := sorted({*re.findall(r"No module named '(\w+)'", details)}):
         lines.append(f"Some need modules that are not installed here: {', '.join(lacking)}")
     return "\n".join(lines)
-
-
-def _remarks(mark: Mark) -> list[str]:
-    notes = mark.report["notes"] if mark.report else []
-    return [mark.detail, *(note for note in notes if note not in mark.detail)]
 
 
 def _as_text(cell: str) -> str:
@@ -104,22 +115,24 @@ def _as_text(cell: str) -> str:
     return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + _printable(cell)
 
 
-def _as_csv(marks: Sequence[Mark]) -> str:
+def _as_csv(marks: Marks) -> str:
     import csv
 
     file = io.StringIO()
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(["name", "score", "status", "mistakes", "feedback"])
-    for mark in marks:
-        findings = mark.report["findings"] if mark.report else []
-        detail, *notes = _remarks(mark)
-        feedback = [detail, *(f"{f['message']} {f['hint']}" for f in findings), *notes]
-        texts = [mark.status, " ".join(mark.mistakes), " | ".join(filter(None, feedback))]
-        writer.writerow([_as_text(mark.name), mark.score, *map(_as_text, texts)])
+    for name, mark in marks:
+        feedback = [*(f"{found.message} {found.hint}" for found in mark.findings), *mark.notes]
+        texts = [mark.status, " ".join(mark.mistakes), " | ".join(feedback)]
+        writer.writerow([_as_text(name), mark.score, *map(_as_text, texts)])
     return "\ufeff" + file.getvalue()  # Excel needs the signature
 
 
-def _as_json(marks: Sequence[Mark]) -> str:
+def _as_json(marks: Marks) -> str:
     import json
 
-    return json.dumps([vars(mark) | {"mistakes": mark.mistakes} for mark in marks], indent=2) + "\n"
+    rows = [
+        {"name": name, **mark._asdict(), "score": mark.score, "mistakes": mark.mistakes}
+        for name, mark in marks
+    ]
+    return json.dumps(rows, indent=2, default=lambda report: json.loads(report.to_json())) + "\n"

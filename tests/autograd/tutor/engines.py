@@ -302,6 +302,12 @@ CORRECT = {
     "whole exponents only": edit(
         SLOPES, ("(a, n): return", "(a, n): assert type(n) is int and n > 0; return")
     ),
+    "activations with constants of their own": edit(
+        CLOSURES,
+        _method("def gelu(x): return x * (x * 1.702).sigmoid()"),
+        _method("def swish(x): return x * (x * 2).sigmoid()"),
+        _method("def elu(x): return x * 1 if x.data > 0 else (x.exp() - 1) * 0.5"),
+    ),
     "relu without a node": edit(
         SLOPES,
         ("node(a.data, (a, 1)) if a.data >= 0 else node(0, (a, 0))", "[Value(0), a][a.data > 0]"),
@@ -469,6 +475,16 @@ FAULTY = {
         _closures(UNVISITED, TUPLE),
         edit(SLOPES, ("seen.add(id(v))", "")),
     ],
+    "listed_twice": [
+        _closures(("                order.append(node)", "            order.append(node)")),
+        edit(
+            SLOPES,
+            (
+                "    elif id(v) not in seen:",
+                "    elif id(v) in seen: order.append(v)\n            else:",
+            ),
+        ),
+    ],
     "plain_recursion": [
         _closures(RECURSIVE),
         _closures(RECURSIVE, TUPLE),
@@ -546,7 +562,13 @@ FAULTY = {
         ),
     ],
     "wrong_in_combination": [_closures(("reversed(order)", "order[::-1][:20]"))],
-    "wrong_value": [_closures(("self * other ** -1", "self * other"))],
+    "wrong_value": [
+        _closures(("self * other ** -1", "self * other")),
+        _closures(_method("def gelu(self): return self")),
+        _closures(_method("def gelu(self): return self * self.sigmoid()")),
+        _closures(_method("def leaky_relu(self): return self * 1")),
+        _closures(_method("def leaky_relu(self): return self.relu()")),
+    ],
     "no_result": [_closures(("return out  # sum", ""))],
     "missing_operation": [
         _closures(("return self.exp() / (1 + self.exp())", "raise NotImplementedError")),
@@ -561,6 +583,9 @@ FAULTY = {
     ],
     "raises": [
         _closures(("math.tanh", "tanh")),
+        _closures(
+            ("self.data ** n,", "self.data ** n if type(n) is int else power(self.data, n),")
+        ),
         _closures(_walk("raise SystemExit")),
         _closures(("lambda: None", "None")),
     ],

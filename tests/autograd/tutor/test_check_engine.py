@@ -111,6 +111,21 @@ def test_the_report_as_text_and_as_json():
     assert "+=" not in str(report)  # a hint is not the solution
 
 
+def test_an_operation_is_either_examined_or_waiting():
+    report = check_engine(load(edit(CLOSURES, engines.OVERWRITE)))
+    examined = str(report).partition("Examined: ")[2].partition(".\n")[0].split(", ")
+    assert "-x" in report.waiting and ", ".join(report.waiting) in report.notes[0]
+    assert sorted(examined + report.waiting) == sorted(report.operations)
+
+
+def test_a_division_that_works_counts_though_another_power_does_not():
+    fractional = load(edit(CLOSURES, ("+= n * self", "+= int(n) * self")))
+    report = check_engine(fractional)
+    assert [finding.operations for finding in report.findings] == [("x ** 2",)]
+    assert not report.waiting
+    assert "x / y" in check_engine(load(edit(CLOSURES, engines.UNLOWERED))).waiting
+
+
 def test_more_faults_cost_more():
     faults = [engines.OPEN_GATE, engines.UNLOWERED, engines.UNREVERSED]
     one, three = (check_engine(load(edit(CLOSURES, *faults[:n]))).score for n in (1, 3))

@@ -145,6 +145,27 @@ def test_a_usual_slip_gets_a_hint(grads, words):
     assert words in check_steps(network(), PRINTED, grads).steps[-1].hint
 
 
+def test_a_slip_is_carried_along_every_path_or_along_none():
+    xs = [Value(x, label=f"x{i}") for i, x in enumerate((1, 2, 4), 1)]
+    mean = sum(xs) / 3
+    deviations = [x - mean for x in xs]
+    spread = (sum(d**2 for d in deviations) / 3).sqrt()
+    ys = [named(f"y{i}", d / spread) for i, d in enumerate(deviations, 1)]
+    root = ys[0] - 2 * ys[1] + 0.5 * ys[2]
+
+    def slope(upstream):  # the closed form for layer norm
+        along = sum(g * y.data for g, y in zip(upstream, ys)) / 3
+        return round((upstream[0] - sum(upstream) / 3 - ys[0].data * along) / spread.data, 3)
+
+    right, carried = slope([1, -2, 0.5]), slope([1, 2, 0.5])
+    numbers = {right: "correct", carried: "follows"}
+    numbers |= {
+        x / 10: "slip" for x in range(-6, 12) if min(abs(x / 10 - n) for n in numbers) > 0.02
+    }
+    for number, verdict in numbers.items():
+        assert verdicts_of(root, None, {"y2": 2, "x1": number}) == ["slip", verdict]
+
+
 def test_digits_sets_the_precision():
     assert check_steps(network(), {"h1": 0.76}, digits=2)
     assert not check_steps(network(), {"h1": 0.761}, digits=5)

@@ -6,8 +6,10 @@ import zipfile
 
 import pytest
 
+from autograd.tutor import grading
 from nn.cli import main
 from tests.autograd.tutor.engines import CLOSURES, FORWARD_MODE, RENAMINGS, UNLOWERED, edit
+from tests.autograd.tutor.test_exercises import COMPOSED
 
 FAULTY = edit(CLOSURES, UNLOWERED)
 FOR_EVER = "while True:\n    pass\n"
@@ -58,6 +60,29 @@ CASES = {
     "lecture.ipynb": (LECTURE, "passed", ["cell 6", "2 definitions", "2 - x, 2 / x"]),
     "lecture/": ({"a b/Untitled (1).ipynb": LECTURE}, "passed", ["Untitled (1).ipynb, cell 6"]),
     "download.ipynb.txt": (notebook(FAULTY), "failed", ["exponent"]),
+    "J. Smith - HW1": (notebook(CLOSURES), "passed", []),
+    "switched off.ipynb": (
+        notebook(
+            CLOSURES, *(f"%%{m}\n{FAULTY}" for m in ("script false", "markdown", "file a.py"))
+        ),
+        "passed",
+        [],
+    ),
+    "written.ipynb": (
+        notebook(f"%%writefile engine.py\n{FAULTY}", "from engine import Value"),
+        "failed",
+        ["exponent"],
+    ),
+    "console.py": (
+        ">>> import math\n>>> 1 + 1\n2\n>>> " + FORWARD_MODE.strip().replace("\n", "\n... "),
+        "passed",
+        [],
+    ),
+    "shows.ipynb": (
+        notebook(edit(CLOSURES, ("visit(self)\n", "display(visit(self))\n"))),
+        "passed",
+        [],
+    ),
     "=1+1.py": (FAULTY, "failed", ["exponent"]),
     "Zoë.py": ("\ufeff" + CLOSURES.replace("\n", "\r\n"), "passed", []),
     "node.py": (edit(CLOSURES, *RENAMINGS["node"]), "passed", ["Node", "x.value for x.data"]),
@@ -145,9 +170,9 @@ CASES = {
     "cut.ipynb": (LECTURE[:500], "unreadable", ["JSON is broken"]),
     "late.ipynb": ("{}", "unreadable", ["no notebook's cells"]),
     "blank.py": ("", "no class", ["no code"]),
-    "essay.pdf": ("%PDF", "unreadable", ["not a .py file"]),
+    "essay.pdf": ("%PDF", "unreadable", ["only essay.pdf"]),
     "torn.zip": ("PK", "unreadable", ["unzipped"]),
-    "prose/": ({"notes.txt": "Sorry"}, "no class", ["only notes.txt"]),
+    "prose/": ({"notes.txt": "Sorry"}, "unreadable", ["only notes.txt"]),
     "random.py": ("x = 1", "no class", ["no class"]),
     "syntax.py": ("\nclass Value\n", "syntax error", ["line 2:"]),
     "slip.ipynb": (notebook(FORWARD_MODE, CLOSURES + ")"), "syntax error", ["cell 3, line"]),
@@ -196,6 +221,145 @@ def test_no_row_is_added_and_no_file_is_touched(marked):
     assert not [*top.rglob("__pycache__")]
 
 
+ENGINE, UTIL = importing("from util import wrap"), helper("from engine import Value")
+ROSTER = """---
+submission_1:
+  :submitters:
+  - :name: Zoë O'Neil
+    :sid: '007'
+    :email: zoe@example.org
+  - :name: Ada
+    :sid:
+  :created_at: 2025-01-02 03:04:05.000000000 Z
+submission_2:
+  :submitters:
+  - :name: Bo
+    :sid: '12'
+"""
+# The files of each download, and the rows that it must give.
+DOWNLOADS = {
+    "Canvas": (
+        {
+            "leeada_LATE_11_901_engine.py": ENGINE,
+            "leeada_LATE_11_902_util-1.py": UTIL,
+            "leeada_LATE_11_903_losses.csv": "",
+            "leeada_12_904_hw_1_2.zip": zipped({"engine.py": FAULTY}),
+            "wubo_13_text.html": "Sorry",
+            "anon_a1B2c_905_engine.py": FORWARD_MODE,
+        },
+        {
+            "anon_a1B2c": "passed",
+            "leeada_12": "failed",
+            "leeada_LATE_11": "passed",
+            "wubo_13": "unreadable",
+        },
+    ),
+    "Gradescope": (
+        {
+            "assignment_7_export/submission_metadata.yml": ROSTER,
+            "assignment_7_export/submission_1/engine.py": ENGINE,
+            "assignment_7_export/submission_1/util.py": UTIL,
+            "assignment_7_export/submission_2/engine.py": FAULTY,
+        },
+        {"Zoë O'Neil (007)": "passed", "Ada (submission_1)": "passed", "Bo (12)": "failed"},
+    ),
+    "Moodle": (
+        {
+            "Ada Lee_5_assignsubmission_file_/work.zip": zipped({"a/engine.py": CLOSURES}),
+            "Ada Lee_5_assignsubmission_file_/plot.py": "1 / 0",
+            "Ada Lee_5_assignsubmission_onlinetext_/onlinetext.html": "See the zip",
+            "Bo Wu_6_assignsubmission_file/engine.py": FAULTY,
+            "Cy_7_assignsubmission_file_engine.py": ENGINE,
+            "Cy_7_assignsubmission_file_util.py": UTIL,
+        },
+        {"Ada Lee_5": "passed", "Bo Wu_6": "failed", "Cy_7": "passed"},
+    ),
+    "plain": (
+        {"ada.py": FORWARD_MODE, "bo/engine.py": FAULTY},
+        {"ada.py": "passed", "bo/": "failed"},
+    ),
+}
+
+
+def statuses(path, out, *options):
+    assert main(["grade", str(path), "--out", str(out / "marks.json"), *options]) == 0
+    rows = json.loads((out / "marks.json").read_text("utf-8"))
+    return {row["name"]: row["status"] for row in rows}
+
+
+@pytest.mark.parametrize("form", ["unzipped", "zipped", "zipped, in a folder"])
+@pytest.mark.parametrize("platform", DOWNLOADS)
+def test_a_download_gives_a_row_for_each_student(platform, form, tmp_path):
+    files, rows = DOWNLOADS[platform]
+    hand_in(tmp_path / "in", files if form == "unzipped" else {"all.zip": zipped(files)})
+    assert statuses(tmp_path / ("in/all.zip" if form == "zipped" else "in"), tmp_path) == rows
+
+
+@pytest.mark.parametrize(
+    ("files", "rows"),
+    [
+        ({"ada/engine.py": ENGINE, "ada/util.py": UTIL}, {"ada/": "passed"}),
+        ({"ada.zip": zipped({"engine.py": ENGINE, "util.py": UTIL})}, {"ada.zip": "passed"}),
+        ({"hw/ada.py": CLOSURES, "hw/bo.py": FAULTY}, {"hw/": "unclear"}),
+        ({"hw_1_2_ada.py": CLOSURES, "hw_1_2_bo.py": FAULTY}, {"hw_1": "unclear"}),
+        (
+            {"a.zip": zipped(DOWNLOADS["Canvas"][0]), "b.zip": zipped(DOWNLOADS["Gradescope"][0])},
+            {"a.zip": "unclear", "b.zip": "unclear"},
+        ),
+    ],
+    ids=["one folder", "one zip", "nested class", "named alike", "two downloads"],
+)
+def test_several_students_are_not_marked_as_one_nor_one_as_several(files, rows, tmp_path):
+    assert statuses(hand_in(tmp_path / "in", files), tmp_path) == rows
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (dict.fromkeys(["a.py", "b.py", "c.py", "d_1_2_a.py", "d_1_3_b.py"], ""), "unclear whose"),
+        ({"submission_1/a.py": "", "submission_metadata.yml": "a: ["}, "is damaged"),
+    ],
+)
+def test_nothing_is_marked_if_it_is_unclear_who_wrote_it(files, words, tmp_path, capsys):
+    assert main(["grade", hand_in(tmp_path, files)]) == 1
+    output = capsys.readouterr()
+    assert words in output.err and not output.out
+
+
+def test_a_teachers_exercises_are_marked(tmp_path):
+    files = {
+        "set.py": "import nn\nfrom autograd.tutor import Exercise\nprint('set')\n"
+        "SET = [Exercise('softmax', nn.softmax, [1, 2, 3])]",
+        "right.ipynb": notebook(CLOSURES, COMPOSED),
+        "apart/engine.py": CLOSURES,
+        "apart/functions.py": COMPOSED,
+        "wrong.py": CLOSURES + edit(COMPOSED, ("sum(terms)", "sum(terms).data")),
+        "without.py": CLOSURES,
+    }
+    folder = hand_in(tmp_path, files)
+    assert statuses(folder, tmp_path, "--exercises", str(tmp_path / "set.py")) == {
+        "apart/": "passed",
+        "right.ipynb": "passed",
+        "without.py": "failed",
+        "wrong.py": "failed",
+    }
+
+
+def test_ctrl_c_keeps_the_rows_so_far_and_the_previous_marks(tmp_path, monkeypatch, capsys):
+    def interrupted(jobs):
+        yield next(iter(jobs))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(grading, "as_completed", interrupted)
+    files = {"a.py": CLOSURES, "b.py": "class Value:\n    while 1: pass", "marks.csv": "old"}
+    arguments = ["--out", str(tmp_path / "marks.csv"), "--timeout", "600"]
+    assert main(["grade", hand_in(tmp_path, files), *arguments]) == 130
+    assert "Stopped after 1 of 2" in capsys.readouterr().out
+    assert (tmp_path / "marks.csv").read_text() == "old"
+    _, row = (tmp_path / "marks-unfinished.csv").read_text("utf-8").splitlines()
+    assert row.startswith('"a.py",1.0,"passed"')
+
+
 def test_an_endless_loop_runs_out_of_time(tmp_path, capsys):
     files = {"a.py": "class Value:\n    while 1: pass"}
     assert main(["grade", hand_in(tmp_path, files), "--timeout", "0.3"]) == 0
@@ -234,6 +398,8 @@ def test_a_full_disk_leaves_the_previous_marks(tmp_path, monkeypatch, capsys):
         (["empty"], "holds no .py file"),
         ([".", "--out", "a.py"], "is neither"),
         ([".", "--ops", "%"], "no operation"),
+        ([".", "--exercises", "a.py"], "has no exercise"),
+        ([".", "--exercises", "b.py"], "No such file"),
         ([".", "--timeout", "0"], "positive"),
     ],
 )
