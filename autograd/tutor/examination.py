@@ -44,17 +44,9 @@ def check_engine(
     The report is truthy when all is right. Whatever the engine raises becomes a finding, an
     endless loop is stopped, and what it prints is dropped.
 
-    >>> class Value:
-    ...     def __init__(self, data, parents=()):
-    ...         self.data, self.grad, self.parents = data, 0.0, parents
-    ...     def __mul__(self, other):
-    ...         return Value(self.data * other.data, [(self, self.data), (other, other.data)])
-    ...     def backward(self, upstream=1.0):
-    ...         self.grad += upstream
-    ...         for parent, slope in self.parents:
-    ...             parent.backward(upstream * slope)
-    >>> [finding.mistake for finding in check_engine(Value).findings]
-    ['swapped_partials']
+    >>> from autograd import Value
+    >>> check_engine(Value, ["+", "tanh"])
+    All correct. Score 100%. Examined: x + y, x + 2, 2 + x, x.tanh().
     """
     if not callable(cls):
         raise TypeError(
@@ -72,10 +64,8 @@ def check_engine(
 
 def report_lack(lack: NoEngine) -> EngineReport:
     (what, hint), (call, problem) = MISTAKES["missing_interface"], lack.args
-    finding = Finding(
-        "missing_interface", f"{what}: {call} {problem}.", hint, f"{call}  # {problem}"
-    )
-    return EngineReport(0.0, [finding], [], [])
+    message, example = f"{what}: {call} {problem}.", f"{call}  # {problem}"
+    return EngineReport(0.0, [Finding("missing_interface", message, hint, example)], [], [])
 
 
 class Examination:
@@ -144,12 +134,12 @@ class Examination:
             first = self.engine.forward(op.probes()[0])
             called = self.engine.watch.called
             refused = first.error is not None or math.isnan(first.value)
-            if op.name == "x ** y" and (first.refused if first.error else refused):
+            if op.name == "x ** y" and refused and not first.slipped:
                 continue
             calls[op] = called
             takes_numbers |= op.form == "reflected" or (op.form == "constant" and not refused)
-            extras = [probe for probe in op.extras if not self.engine.forward(probe).refused]
-            self.probes[op] = op.probes() + extras
+            extras = map(self.engine.forward, op.extras)
+            self.probes[op] = op.probes() + [o.probe for o in extras if o.slipped or not o.error]
             if first.is_node:
                 self.result_kinds.add(type(first.result))
         self.counted = [
@@ -164,7 +154,8 @@ class Examination:
             if self.engine.forward(square.probes()[0]).error:
                 self.counted = [op for op in self.counted if op is not square]
         names = {op: self.members.methods.get(op.method, op.method) for op in calls}
-        methods = {op: inspect.unwrap(getattr(self.kind, name, len)) for op, name in names.items()}
+        found = {op: self.members.functions.get(name) for op, name in names.items()}
+        methods = {op: inspect.unwrap(found[op] or getattr(self.kind, names[op])) for op in calls}
         uses = {
             op: [
                 other

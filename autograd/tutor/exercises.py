@@ -2,7 +2,7 @@
 
 import random
 import runpy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from keyword import iskeyword
 from pathlib import Path
@@ -42,13 +42,14 @@ class Exercise(Operation):
             result = eval(call, {name: reference}, {n: Value(x) for n, x in leaves.items()})
             calls = tuple(call + index for index in _indices(result))
             super().__init__(name, name, calls, (), "exercise", (*leaves,), reference=reference)
-            first, *nearby = _points([*leaves.values()])
-            self._add_point(first)
+            self._add_point((*leaves.values(),))
         except Exception as error:
             raise ValueError(f"On its example, {name} {describe_error(error)}.") from error
-        for point in nearby:
+        chance = random.Random(0)
+        for scale in (1, -1, 0.3, -0.3, 2, -2):  # round numbers hide mistakes, and so does one sign
+            point = [round(scale * (x + chance.uniform(-0.4, 0.4)), 3) for x in leaves.values()]
             with suppress(ValueError, ArithmeticError, AssertionError):  # outside the domain
-                self._add_point(point)
+                self._add_point((*point,))
 
     def _add_point(self, point: tuple[float, ...]) -> None:
         for expression in self.expressions:
@@ -60,9 +61,8 @@ def _written(argument: Any, name: str, leaves: dict[str, float]) -> str:
     """The argument as code, such as ``[x1, x2]``. Its numbers are added to `leaves`."""
     if isinstance(argument, list | tuple):
         stem = name + "_" * name[-1].isdigit()
-        return (
-            f"[{', '.join(_written(x, f'{stem}{n}', leaves) for n, x in enumerate(argument, 1))}]"
-        )
+        parts = [_written(x, f"{stem}{n}", leaves) for n, x in enumerate(argument, 1)]
+        return f"[{', '.join(parts)}]"
     if not isinstance(argument, int | float):
         raise TypeError(f"An exercise's example holds numbers and lists, but not {argument!r}.")
     leaves[name] = float(argument)
@@ -75,14 +75,6 @@ def _indices(result: Any) -> list[str]:
     if not isinstance(result, Value):
         raise TypeError(f"a reference must return a Value or a list of them, not {result!r}")
     return [""]
-
-
-def _points(example: list[float]) -> Iterator[tuple[float, ...]]:
-    """The example, and others of either sign: round numbers hide mistakes, and so does one side."""
-    chance = random.Random(0)
-    yield tuple(example)
-    for scale in (1, -1, 0.3, -0.3, 2, -2):
-        yield tuple(round(scale * (x + chance.uniform(-0.4, 0.4)), 3) for x in example)
 
 
 def exercises_in(file: Path) -> list[Exercise]:

@@ -102,8 +102,7 @@ def _work(scratch: str) -> None:
         sources = gather(work.parts, root := Path(scratch, "work"))
         if may_be_a_class(root, students, Path(scratch)):
             raise Unmarkable("unclear", "it may be several students' work: if so, mark it alone")
-        submission = Submission(root, sources, task.class_name, work.parts[0][0])
-        mark = submission.mark(task.request())
+        mark = Submission(root, sources, work.parts[0][0], task.request(), task.class_name).mark()
     except Unmarkable as error:
         mark = Mark(error.status, str(error))
     except Exception as error:

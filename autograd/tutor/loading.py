@@ -90,7 +90,6 @@ class Scope(dict[str, Any]):
             node = statement.node
             if isinstance(node, ast.ImportFrom) and "*" in statement.binds:
                 self.stars.insert(0, node)
-                continue
             imported |= statement.binds if isinstance(node, ast.Import) else set()
             for name in statement.binds | statement.changes - imported:  # plt.plot() is no change
                 self.waiting[name].append(statement)
@@ -117,8 +116,14 @@ class Scope(dict[str, Any]):
         if name in self.errors:
             raise self.errors[name]
         if name not in self.names:
-            raise NameError(f"{name} is not defined when the file is imported")
+            raise NameError(f"importing the file does not define {name}")
         return self.names[name]
+
+    def want(self, *names: str) -> None:
+        """Bring into the module those of the names that can be had."""
+        for name in names:
+            with suppress(Exception):
+                self[name]
 
     def __missing__(self, name: str) -> Any:
         for value in self._meanings(name):

@@ -38,7 +38,7 @@ def find_members(cls: Callable[..., Any]) -> Members:
     call = members.spell("Value(2.5)")
     if error := Watch().run(lambda: leaves.append(members.make(2.5))):
         raise NoEngine(call, describe_error(error))
-    (leaf,) = leaves
+    leaf, kind = leaves[0], type(leaves[0])
     numbers = {name: x for name, x in _attributes(leaf, "data", "val") if _is_number(x, leaf)}
     holders = [name for name, x in numbers.items() if close(read_number(x), 2.5)]
     if not holders:
@@ -48,17 +48,17 @@ def find_members(cls: Callable[..., Any]) -> Members:
     grads = [name for name in grads if name in numbers and name not in holders]
     members = replace(members, data=holders[0])
     # The checks plant gradients, so the attribute behind a read-only property serves better.
-    behind = {name for name in grads if _is_read_only(leaf, name) and f"_{name}" in grads}
-    grads = [name for name in grads if name not in behind]
+    read_only = {name for name in grads if not getattr(getattr(kind, name, None), "fset", True)}
+    grads = [name for name in grads if not (name in read_only and f"_{name}" in grads)]
     whole = _find_backward(members, leaf, ["grad"] if "grad" in grads else grads, watch)
     if not whole:
         lacks = [] if any(map(LIKE_BACKWARD.search, grads)) else ["no grad"]
         lacks += [] if hasattr(leaf, "backward") else ["no backward() for a whole graph"]
         raise NoEngine(call, f"has {' and '.join(lacks) or 'no backward()'}")
-    is_hidden = "backward" in getattr(leaf, "__dict__", ()) and hasattr(type(leaf), "backward")
+    is_hidden = "backward" in getattr(leaf, "__dict__", ()) and hasattr(kind, "backward")
     if is_hidden and whole.backward == "{0}.backward()" and not _try(whole, watch)[0].starts:
         raise NoEngine(call, "has an attribute called backward, which hides its method backward()")
-    return replace(whole, methods=dict(_other_names(whole, type(leaf))))
+    return replace(whole, methods=dict(_other_names(whole, kind)))
 
 
 def _constructor(cls: Callable[..., Any]) -> Members:
@@ -92,11 +92,6 @@ def _is_number(x: Any, leaf: Any) -> bool:
     if x is None or type(x) is type(leaf):
         return True
     return not isinstance(x, bool) and not callable(x) and not math.isnan(read_number(x))
-
-
-def _is_read_only(leaf: Any, name: str) -> bool:
-    found = getattr(type(leaf), name, None)
-    return isinstance(found, property) and not found.fset
 
 
 class _Effect(NamedTuple):

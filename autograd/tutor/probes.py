@@ -8,7 +8,8 @@ import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache
+from pathlib import Path
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from autograd.tutor.watch import PROBE_FILE, Runaway, Watch
 TOLERANCE = 2e-5  # single precision passes
 ROUGH_TOLERANCE = 2e-3  # for long programs, and for slopes found by differences
 REPEATS = 48  # an order that comes up every third time is missed once in 300 million checks
+_TUTOR = Path(__file__).parent
 _ENDLESS = (Runaway, RecursionError)
 _BUILT_IN = {"NoneType", "int", "float", "str", "tuple", "list", "set", "function", "method"}
 
@@ -82,14 +84,15 @@ class Members:
         name = getattr(self.cls, "__name__", "")
         return name if name.isidentifier() else "Value"
 
-    @cached_property
-    def make(self) -> Callable[[float], Any]:
-        make = partial(self.cls, **self.keywords)
-        return (lambda x: make(**{self.argument: x})) if self.argument else make
+    def make(self, x: float) -> Any:
+        if self.argument:
+            return self.cls(**{self.argument: x}, **self.keywords)
+        return self.cls(x, **self.keywords)
 
     def is_node(self, x: Any) -> bool:
         """A result may be of a sister class, which keeps no gradient."""
-        return hasattr(x, self.data) and (hasattr(x, self.grad) or isinstance(x, self._kin))
+        kin = tuple(b for b in getattr(self.cls, "__mro__", ()) if b not in (object, float))
+        return hasattr(x, self.data) and (hasattr(x, self.grad) or isinstance(x, kin))
 
     def data_of(self, node: Any) -> float:
         data = getattr(node, self.data)
@@ -113,17 +116,7 @@ class Members:
         return re.sub(r"(\w+)\.backward\(\)", lambda m: self.backward.format(m[1]), code)
 
     def run(self, code: str, names: dict[str, Any]) -> None:
-        if code not in self._programs:
-            self._programs[code] = _compile(self.spell(code))
-        exec(self._programs[code], dict(self.functions), names)
-
-    @cached_property
-    def _kin(self) -> tuple[type, ...]:
-        return tuple(b for b in getattr(self.cls, "__mro__", ()) if b not in (object, float))
-
-    @cached_property
-    def _programs(self) -> dict[str, CodeType]:
-        return {}
+        exec(_compile(self.spell(code)), dict(self.functions), names)
 
     def __str__(self) -> str:
         """What was taken for what, or nothing if all the names are the usual ones."""
@@ -156,9 +149,9 @@ class Outcome:
     """What an engine made of a probe. A number that it did not give is NaN."""
 
     probe: Probe
-    seeded: bool
     true_value: float = math.nan
     true_grads: dict[str, float] = field(default_factory=dict)
+    seeded: bool = False
     result: Any = None
     is_node: bool = False
     value: float = math.nan
@@ -203,10 +196,9 @@ class Outcome:
         return bool(self.error or self.mutated or self.wrong_value)
 
     @property
-    def refused(self) -> bool:
-        """Did it decline these operands? A name that is not defined is a slip, and no refusal."""
-        is_slip = isinstance(self.error, NameError | AttributeError | ImportError)
-        return self.error is not None and not is_slip
+    def slipped(self) -> bool:
+        """Did it use a name that is not there? Any other exception may be a refusal."""
+        return isinstance(self.error, NameError | AttributeError | ImportError)
 
     @property
     def failed(self) -> bool:
@@ -249,9 +241,8 @@ class Outcome:
     def diagnosis(self, otherwise: str, leaf: str | None = None) -> Finding:
         """As `finding`, but a failure that speaks for itself is named first."""
         if self.error:
-            return self.finding(
-                name_error(self.error, type(self.result) if self.went_backward else None)
-            )
+            node = type(self.result) if self.went_backward else None
+            return self.finding(name_error(self.error, node))
         return self.finding("mutated_operand" if self.mutated else otherwise, leaf)
 
 
@@ -281,18 +272,10 @@ def describe_error(error: BaseException, placed: bool = True) -> str:
     """An exception in a few words that are the same on every run."""
     if isinstance(error, _ENDLESS):
         return "never finishes"
-    frames = [
-        (frame.f_code, line)
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_code.co_filename != PROBE_FILE
-        and frame.f_globals.get("__package__") != __package__
-    ]
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if f.filename != PROBE_FILE and Path(f.filename).parent != _TUTOR]
     # The last line in the engine's own file: that of a library would mean nothing.
-    places = [
-        f" (line {line}, in {code.co_name})"
-        for code, line in frames
-        if code.co_filename == frames[0][0].co_filename
-    ]
+    places = [f" (line {f.lineno}, in {f.name})" for f in own if f.filename == own[0].filename]
     return f"raises {_error_text(error)}{''.join(places[-1:]) * placed}"
 
 
@@ -343,7 +326,7 @@ class Engine:
                 break  # more work each time means a growing tape, and a tape has only one order
             with suppress(Exception):
                 self._shuffle_free_memory()
-            blank = Outcome(probe, False, first.true_value, first.true_grads)
+            blank = Outcome(probe, first.true_value, first.true_grads)
             outcomes.append(self._run(blank, spies=spies))
         failures = [outcome for outcome in outcomes if outcome.failed]
         worst = min(failures, key=lambda o: (o.wrong_leaves, str(o.grads)), default=first)
@@ -360,14 +343,14 @@ class Engine:
 
     def _expect(self, probe: Probe) -> Outcome:
         if not probe.own_definition:
-            return Outcome(probe, False, *truth(probe))
+            return Outcome(probe, *truth(probe))
 
         def value(leaf: str = "", step: float = 0.0) -> float:
             point = tuple((name, x + step * (name == leaf)) for name, x in probe.point)
-            return self._run(Outcome(probe._replace(point=point), False), backward=False).value
+            return self._run(Outcome(probe._replace(point=point)), backward=False).value
 
         slopes = {x: (value(x, 1e-3) - value(x, -1e-3)) / 2e-3 for x, _ in probe.point}
-        return Outcome(probe, False, value(), slopes)
+        return Outcome(probe, value(), slopes)
 
     def _run(self, outcome: Outcome, backward: bool = True, spies: bool = False) -> Outcome:
         point, members = dict(outcome.probe.point), self.members

@@ -69,6 +69,15 @@ class Source:
     def mentions(self, pattern: str) -> bool:
         return any(re.search(pattern, text) for _, text in self.cells)
 
+    @property
+    def functions(self) -> list[str]:
+        return [s.node.name for s in self.statements if isinstance(s.node, ast.FunctionDef)]
+
+    def extends(self, name: str) -> bool:
+        """Does it import a class and add to it, as an ops.py may?"""
+        imports = [isinstance(s.node, ast.ImportFrom) for s in self.statements if name in s.binds]
+        return all(imports) and any(name in s.changes for s in self.statements)
+
     def write_files(self, root: Path) -> None:
         """Do what its ``%%writefile`` cells would do under `root`."""
         for _, text in self._typed:
@@ -94,7 +103,7 @@ class Source:
                     cause += "; the file is not UTF-8 text, so save it as UTF-8"
                 self.problems.append(Problem("syntax error", cause, text, len(found)))
                 continue
-            for node in chain.from_iterable(map(_one_name_each, _unguarded(nodes))):
+            for node in chain.from_iterable(map(_one_name_each, nodes)):
                 changes = _changes(node, helpers)
                 found.append(Statement(len(found), node, cell, set(_binds(node)), changes))
                 if isinstance(node, ast.FunctionDef):
@@ -127,17 +136,6 @@ def _read(path: Path) -> list[tuple[str, str]]:
         raise ValueError(f"its JSON is broken, so save it from Jupyter again ({error})") from None
     except (LookupError, TypeError):
         raise ValueError("it is JSON, but has no notebook's cells") from None
-
-
-def _unguarded(nodes: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
-    """A class may stand in ``def main():``, or under ``if __name__ == "__main__":``."""
-    for node in nodes:
-        match node:
-            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()])) | ast.FunctionDef("main"):
-                if any(isinstance(part, ast.ClassDef) for part in node.body):
-                    yield from node.body
-                    continue
-        yield node
 
 
 def _one_name_each(node: ast.stmt) -> list[ast.stmt]:

@@ -209,7 +209,7 @@ class _Marker:
             record, exact = self.records.get(node), self.exact[node]
             for working in self.workings:
                 working.values[node] = working.value(record) if record else exactly(exact)
-            if step := self._settle(node, answers, "value", exact, lambda w: w.values):
+            if step := self._settle(node, answers, "value", exact):
                 yield self._explained(step, node)
 
     def mark_grads(self, answers: Answers) -> Iterable[Step]:
@@ -225,19 +225,12 @@ class _Marker:
             for working in self.workings:
                 uses = self.uses[node]
                 working.grads[node] = working.grad(uses) if uses else exactly(1.0)
-            if step := self._settle(node, answers, "grad", exact, lambda w: w.grads):
+            if step := self._settle(node, answers, "grad", exact):
                 yield self._explained(step, node)
 
-    def _settle(
-        self,
-        node: Value,
-        answers: Answers,
-        kind: Kind,
-        exact: float,
-        table: Callable[[Working], dict[Value, Spread]],
-    ) -> Step | None:
+    def _settle(self, node: Value, answers: Answers, kind: Kind, exact: float) -> Step | None:
         """Judge the number given for a node, if any, and decide what is carried on from it."""
-        honest, carrying, literal = map(table, self.workings)
+        honest, carrying, literal = (w.grads if kind == "grad" else w.values for w in self.workings)
         label, given = answers.get(node, ("", None))
         expected = _number(literal[node])
         right, following = (

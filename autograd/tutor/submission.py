@@ -7,13 +7,13 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from autograd.tutor.examination import Examination, report_lack
-from autograd.tutor.findings import EngineReport, Finding
+from autograd.tutor.findings import EngineReport
 from autograd.tutor.loading import Project
 from autograd.tutor.members import LIKE_BACKWARD, NoEngine, find_members, has
 from autograd.tutor.operations import OPERATIONS, Operation, Request
@@ -34,9 +34,8 @@ def check_source(text: str, ops: Iterable[str | Operation] | str | None = None) 
     """
     path = Path(os.devnull, "pasted", "engine.py")  # nothing stands beside it
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-        mark = Submission(path.parent, [Source(path, text)], "Value", path).mark(Request.of(ops))
-    assert mark.report is not None
-    return replace(mark.report, notes=mark.notes)
+        mark = Submission(path.parent, [Source(path, text)], path, Request.of(ops)).mark()
+    return replace(mark.report, notes=[*filter(None, [mark.detail]), *mark.report.notes])
 
 
 class Mark(NamedTuple):
@@ -44,24 +43,8 @@ class Mark(NamedTuple):
 
     status: str
     detail: str
-    report: EngineReport | None = None
+    report: EngineReport = EngineReport(0.0, [], [], [])
     borrowed: bool = False  # the engine uses code from outside the submission
-
-    @property
-    def score(self) -> float:
-        return getattr(self.report, "score", 0.0)
-
-    @property
-    def findings(self) -> list[Finding]:
-        return getattr(self.report, "findings", [])
-
-    @property
-    def mistakes(self) -> list[str]:
-        return [finding.mistake for finding in self.findings]
-
-    @property
-    def notes(self) -> list[str]:
-        return [*filter(None, [self.detail]), *getattr(self.report, "notes", [])]
 
 
 @dataclass(eq=False)
@@ -77,20 +60,20 @@ class Candidate:
     failure: BaseException | None = None
 
 
+@dataclass
 class Submission:
     """The `sources` under `root`, a copy of `original`. A class called `usual` is preferred."""
 
-    def __init__(self, root: Path, sources: Sequence[Source], usual: str, original: Path) -> None:
-        self.root, self.sources, self.usual, self.original = root, sources, usual, original
+    root: Path
+    sources: Sequence[Source]
+    original: Path
+    request: Request
+    usual: str = "Value"
 
-    def mark(self, request: Request) -> Mark:
+    def mark(self) -> Mark:
         """Raises Unmarkable."""
-        self.request = request
-        with_classes = [source for source in self.sources if source.mentions(r"class\s")]
-        classes = [drafts for source in with_classes for drafts in self._drafts(source)]
-        chosen, others = self._choose(classes)
-        if not chosen:
-            chosen, others = self._choose([*self._imports()])
+        classes = [drafts for source in self.sources for drafts in self._drafts(source)]
+        engines = self._choose(classes) or self._choose([*self._imports()])
         # Lines that are no Python do no harm, unless the engine or its imports were among them.
         problems = [
             (source, problem)
@@ -100,19 +83,14 @@ class Submission:
             or not source.statements
         ]
         for source, problem in problems:
-            if not chosen or _supersedes(source, problem, chosen):
+            if not engines or _supersedes(source, problem, engines[0]):
                 raise Unmarkable(problem.status, self._about(source, problem.cause))
-        if not chosen:
+        if not engines:
             is_empty = not any(source.mentions(r"\S") for source in self.sources)
             cause = "it holds no code" if is_empty else "no class here has +, * or a backward pass"
             raise Unmarkable("no class", cause)
-        if isinstance(chosen.failure, NoEngine):
-            report = report_lack(chosen.failure)
-        elif chosen.members:
-            report = Examination(chosen.members, request).report()
-        else:
-            assert chosen.failure
-            raise Unmarkable("crashed", f"{self._title(chosen)} {describe_error(chosen.failure)}")
+        chosen, *others = engines
+        report = self._report(chosen)
         borrowed = self._borrowing(chosen)
         drafts = next((drafts for drafts in classes if chosen in drafts), [chosen])
         # An exercise's starter code may follow the whole engine, and a library lie beside it.
@@ -124,16 +102,19 @@ class Submission:
         detail = " ".join(f"{remark}." for remark in remarks)
         return Mark("passed" if report else "failed", detail, report, bool(borrowed))
 
+    def _report(self, candidate: Candidate) -> EngineReport:
+        if candidate.members:
+            return Examination(candidate.members, self.request).report()
+        if isinstance(failure := candidate.failure, NoEngine):
+            return report_lack(failure)
+        assert failure
+        raise Unmarkable("crashed", f"{self._title(candidate)} {describe_error(failure)}")
+
     def _choice(
-        self, chosen: Candidate, drafts: list[Candidate], others: list[Candidate]
+        self, chosen: Candidate, drafts: list[Candidate], rest: list[Candidate]
     ) -> Iterator[str]:
         """What was marked, unless that goes without saying."""
-        rivals = [
-            f"{self._title(other)}, which would score {report.score:.0%}"
-            for other in others
-            if other.members
-            for report in [Examination(other.members, self.request).report()]
-        ]
+        rivals = [f"{self._title(c)}, which would score {self._report(c).score:.0%}" for c in rest]
         is_choice = len(self.sources) > 1 or len(drafts) > 1 or rivals
         if is_choice or chosen.name != self.usual or chosen.statement.cell:
             which = "the last" if chosen is drafts[-1] else "the last that runs"
@@ -168,16 +149,15 @@ class Submission:
             for statement in (s for s in source.statements if self.usual in s.binds):
                 yield [Candidate(source, statement, self.usual, -1)]
 
-    def _choose(self, classes: list[list[Candidate]]) -> tuple[Candidate | None, list[Candidate]]:
-        """The engine that has the usual name, or else the one that has most; and its rivals."""
+    def _choose(self, classes: list[list[Candidate]]) -> list[Candidate]:
+        """The engine that has the usual name, or else the one that has most; then its rivals."""
         tried = [self._latest(drafts) for drafts in classes if drafts[0].name == self.usual]
         if not any(candidate.members for candidate in tried):
             tried += [self._latest(drafts) for drafts in classes if drafts[0].name != self.usual]
         if working := [candidate for candidate in tried if candidate.members]:
-            best = max(working, key=_breadth) if len(working) > 1 else working[0]
-            return best, [candidate for candidate in working if candidate is not best]
-        meant = [c for c in tried if c.name == self.usual or c.source.mentions("__(add|mul)__")]
-        return max(meant, key=lambda c: (c.name == self.usual, c.size), default=None), []
+            return sorted(working, key=_breadth, reverse=True) if len(working) > 1 else working
+        meant = [c for c in tried if c.name == self.usual or c.source.has_engine]
+        return sorted(meant, key=lambda c: (c.name != self.usual, -c.size))[:1]
 
     def _latest(self, drafts: list[Candidate]) -> Candidate:
         """The last definition, as Python would have it, unless that is a stub that cannot run."""
@@ -191,31 +171,16 @@ class Submission:
         scope = project.scope(source.path)
         try:
             cls = scope.load(name, candidate.statement)
-            for other in self.sources:  # ops.py may import the class, and add methods to it
-                if other is not source and other.mentions(rf"\b{name}(\.\w+ *=|\)|,)"):
-                    self._extend(project, other, name)
-            for node in (s.node for s in source.statements):
-                if isinstance(node, ast.FunctionDef) and LIKE_BACKWARD.search(node.name):
-                    with suppress(Exception):  # backward(root) may be a function
-                        scope[node.name]
-            for wanted in (op.method for op in self.request.unlisted if op.reference):
-                for other in (source, *self.sources):  # an exercise may be a function in any file
-                    if any(wanted in s.binds for s in other.statements):
-                        with suppress(Exception):
-                            scope.names.setdefault(wanted, project.scope(other.path)[wanted])
+            scope.want(*filter(LIKE_BACKWARD.search, source.functions))  # such as backward(root)
+            for other in (source, *self.sources):
+                if other.extends(name):
+                    project.scope(other.path).want(name)
+                for exercise in {op.method for op in self.request.unlisted} & {*other.functions}:
+                    scope.names.setdefault(exercise, project.scope(other.path)[exercise])
             candidate.members = find_members(cls)
         except (Exception, SystemExit) as error:
             candidate.failure = error
         return candidate
-
-    @staticmethod
-    def _extend(project: Project, source: Source, name: str) -> None:
-        binders = [s.node for s in source.statements if name in s.binds]
-        if all(isinstance(node, ast.ImportFrom) for node in binders) and any(
-            name in statement.changes for statement in source.statements
-        ):
-            with suppress(Exception):
-                project.scope(source.path)[name]
 
     def _borrowing(self, chosen: Candidate) -> list[str]:
         """Which of the engine's methods were written outside the submission, and where."""

@@ -76,7 +76,7 @@ def run(options: argparse.Namespace) -> int:
     outputs = {path.resolve() for path in options.out}
     if names := [_printable(path.name) for path in tables if path.resolve() not in outputs]:
         print(f"Not marked, since they are tables: {', '.join(names)}")
-    if not ops and len({(*m.report.operations,) for _, m in marks if m.report is not None}) > 1:
+    if not ops and len({(*m.report.operations,) for _, m in marks} - {()}) > 1:
         print("Each was marked on the operations it has, which differ. --ops sets one standard.")
     if stopped := len(marks) < len(works):
         print(f"Stopped after {len(marks)} of {len(works)}.")
@@ -94,10 +94,10 @@ def _printable(text: str) -> str:
 def _table(marks: Marks) -> str:
     rows = [("name", "score", "status", "mistakes")]
     for name, mark in marks:
-        said = [mark.detail] if mark.findings else mark.notes
-        said += [found.message for found in mark.findings if found.mistake == "missing_interface"]
-        remarks = "; ".join(filter(None, [", ".join(dict.fromkeys(mark.mistakes)), *said]))
-        rows.append((_printable(name), f"{mark.score:.0%}", mark.status, _printable(remarks)))
+        said = [", ".join(_mistakes(mark)), mark.detail, *mark.report.notes * bool(mark.report)]
+        said += [f.message for f in mark.report.findings if f.mistake == "missing_interface"]
+        remarks = _printable("; ".join(filter(None, said)))
+        rows.append((_printable(name), f"{mark.report.score:.0%}", mark.status, remarks))
     width = max(len(row[0]) for row in rows)
     lines = [f"{a:{width}}  {b:>5}  {c:12}  {d}".rstrip() for a, b, c, d in rows]
     passed = sum(mark.status == "passed" for _, mark in marks)
@@ -108,6 +108,10 @@ def _table(marks: Marks) -> str:
     if lacking := sorted({*re.findall(r"No module named '(\w+)'", details)}):
         lines.append(f"Some need modules that are not installed here: {', '.join(lacking)}")
     return "\n".join(lines)
+
+
+def _mistakes(mark: Mark) -> list[str]:
+    return [*dict.fromkeys(finding.mistake for finding in mark.report.findings)]
 
 
 def _as_text(cell: str) -> str:
@@ -122,17 +126,19 @@ def _as_csv(marks: Marks) -> str:
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(["name", "score", "status", "mistakes", "feedback"])
     for name, mark in marks:
-        feedback = [*(f"{found.message} {found.hint}" for found in mark.findings), *mark.notes]
-        texts = [mark.status, " ".join(mark.mistakes), " | ".join(feedback)]
-        writer.writerow([_as_text(name), mark.score, *map(_as_text, texts)])
+        findings = [f"{finding.message} {finding.hint}" for finding in mark.report.findings]
+        feedback = filter(None, [mark.detail, *findings, *mark.report.notes])
+        texts = [mark.status, " ".join(_mistakes(mark)), " | ".join(feedback)]
+        writer.writerow([_as_text(name), mark.report.score, *map(_as_text, texts)])
     return "\ufeff" + file.getvalue()  # Excel needs the signature
 
 
 def _as_json(marks: Marks) -> str:
     import json
 
-    rows = [
-        {"name": name, **mark._asdict(), "score": mark.score, "mistakes": mark.mistakes}
-        for name, mark in marks
-    ]
-    return json.dumps(rows, indent=2, default=lambda report: json.loads(report.to_json())) + "\n"
+    rows = []
+    for name, mark in marks:
+        report = json.loads(mark.report.to_json()) if mark.status in ("passed", "failed") else None
+        summary = {"name": name, "score": mark.report.score, "mistakes": _mistakes(mark)}
+        rows.append(summary | mark._asdict() | {"report": report})
+    return json.dumps(rows, indent=2) + "\n"

@@ -1,7 +1,6 @@
 """Which class is marked, and that only what it needs is run."""
 
 import sys
-from textwrap import indent
 
 import pytest
 
@@ -18,8 +17,6 @@ SETTER = "def add_to(cls):\n    return lambda f: setattr(cls, f.__name__, f)\n"
     [
         f"import math, no_such_library\n%matplotlib inline\n!pip install x\n{CLOSURES}\n{NEVER}",
         f"!pip install x \\\n    y z\n{CLOSURES}",
-        f"if __name__ == '__main__':\n{indent(CLOSURES + NEVER, '    ')}",
-        f"def main():\n{indent(CLOSURES + NEVER, '    ')}\nmain()",
         f"get_ipython().run_line_magic('matplotlib', 'inline')\n{CLOSURES}",
         f"{CLOSURES}\ndef train():\n    Value.tape = []\n    {NEVER}\ntrain()\nloss = train()",
         f"{CLOSURES}\nfor step in range(9):\n    Value.steps = 0\n    {NEVER}",
@@ -88,6 +85,7 @@ def test_a_statement_that_was_needed_and_failed_is_named():
         ("", "no code"),
         ("class Neuron:\n    def __call__(self, x): pass", "no class"),
         ("x = (", "line 1"),
+        ("if __name__ == '__main__':\n    class Value: pass", "does not define Value"),
         ("class Value(Base): pass", "'Base' is not defined"),
     ],
 )
