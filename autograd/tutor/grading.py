@@ -62,9 +62,8 @@ def _mark(work: Work, task: Task, students: int, stop: threading.Event) -> Mark:
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         Path(scratch, "orders").write_bytes(pickle.dumps((work, task, students)))
         process = subprocess.Popen(
-            [sys.executable, "-B", "-c", f"from {__name__} import _work; _work({scratch!r})"],
-            cwd=Path(__file__).parents[2],  # where this copy of autograd is found
-            env=os.environ | _ENVIRONMENT,
+            [sys.executable, "-BP", "-c", f"from {__name__} import _work; _work({scratch!r})"],
+            env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -97,12 +96,13 @@ def _work(scratch: str) -> None:
         for kind, limit in [(resource.RLIMIT_DATA, MEMORY_LIMIT), (resource.RLIMIT_CPU, seconds)]:
             with suppress(ValueError, OSError, OverflowError):
                 resource.setrlimit(kind, (limit, limit))
+    request = task.request()
     os.chdir(scratch)
     try:
         sources = gather(work.parts, root := Path(scratch, "work"))
         if may_be_a_class(root, students, Path(scratch)):
             raise Unmarkable("unclear", "it may be several students' work: if so, mark it alone")
-        mark = Submission(root, sources, work.parts[0][0], task.request(), task.class_name).mark()
+        mark = Submission(root, sources, work.parts[0][0], request, task.class_name).mark()
     except Unmarkable as error:
         mark = Mark(error.status, str(error))
     except Exception as error:

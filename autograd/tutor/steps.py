@@ -135,17 +135,18 @@ Answers = dict[Value, tuple[str, float | None]]  # for a node: the label as type
 
 
 class _Marker:
-    """Works the sheet three ways at once.
+    """Works the sheet several ways at once.
 
-    `honest` makes no slip, `carrying` goes on from each slip, and `literal` takes each
-    number as it is written, to say what the next should have been.
+    `honest` makes no slip, those `carrying` go on from each slip along every path, and `literal`
+    takes each number as it is written, to say what the next should have been.
     """
 
     def __init__(self, root: Value, precision: Precision) -> None:
         self.root, self.precision = root, precision
         self.nodes, self.leaves = topological_order(root)
-        self.honest, self.carrying, self.literal = map(Working, (precision, precision, None))
-        self.workings = (self.honest, self.carrying, self.literal)
+        self.honest, self.literal = Working(precision), Working(None)
+        self.carrying = [Working(precision), Working(precision, by_input=True)]
+        self.workings = (self.literal, self.honest, *self.carrying)
         self.records = {node: graph.record(node) for node in self.nodes}
         self.named: dict[object, list[Value]] = defaultdict(list)
         for node in (node for node in (*self.leaves, *self.nodes) if node.label):
@@ -230,23 +231,23 @@ class _Marker:
 
     def _settle(self, node: Value, answers: Answers, kind: Kind, exact: float) -> Step | None:
         """Judge the number given for a node, if any, and decide what is carried on from it."""
-        honest, carrying, literal = (w.grads if kind == "grad" else w.values for w in self.workings)
+        literal, *tables = (w.grads if kind == "grad" else w.values for w in self.workings)
         label, given = answers.get(node, ("", None))
         expected = _number(literal[node])
-        right, following = (
-            () if given is None else written_as(spreads[node], given, self.precision.at(given))
-            for spreads in (honest, carrying)
-        )
-        honest[node] = self.honest.carried(honest[node])
-        carrying[node] = self.carrying.carried(carrying[node])
         if given is None:
+            for table in tables:
+                table[node] = self.honest.carried(table[node])
             return Step(label, kind, None, exact, expected, "blank") if node in answers else None
+        right, *following = (written_as(t[node], given, self.precision.at(given)) for t in tables)
         # The writer goes on from the number as written, or from what the calculator still holds.
         literal[node], as_written = exactly(given), self.honest.carried(exactly(given))
-        carrying[node] = union(as_written + right + following)
-        if right:
-            honest[node] = union(as_written + right)
-        verdict: Verdict = "correct" if right else "follows" if following else "slip"
+        honest = tables[0]
+        honest[node] = union(as_written + right) if right else self.honest.carried(honest[node])
+        for working, table, fitting in zip(self.carrying, tables[1:], following):
+            table[node] = union(as_written + right + fitting)
+            if kind == "value" and not fitting:
+                working.astray.add(node)
+        verdict: Verdict = "correct" if right else "follows" if any(following) else "slip"
         if verdict == "follows" and self._is_trivial(node, kind, given):
             verdict = "trivial"
         return Step(label, kind, given, exact, expected, verdict)

@@ -171,11 +171,13 @@ class Submission:
         scope = project.scope(source.path)
         try:
             cls = scope.load(name, candidate.statement)
-            scope.want(*filter(LIKE_BACKWARD.search, source.functions))  # such as backward(root)
-            for other in (source, *self.sources):
+            exercises = {op.method for op in self.request.unlisted if op.reference}
+            # Like an exercise, the backward pass may be a function: backward(root).
+            scope.want(*exercises, *filter(LIKE_BACKWARD.search, source.functions))
+            for other in self.sources:
                 if other.extends(name):
                     project.scope(other.path).want(name)
-                for exercise in {op.method for op in self.request.unlisted} & {*other.functions}:
+                for exercise in exercises.intersection(other.functions):
                     scope.names.setdefault(exercise, project.scope(other.path)[exercise])
             candidate.members = find_members(cls)
         except (Exception, SystemExit) as error:

@@ -18,10 +18,15 @@ Use = tuple[Value, Record, int]  # a node, its record, and which of its operands
 
 
 class Working:
-    """Takes one step from what `values` and `grads` hold. With None, it rounds nothing."""
+    """Takes one step from what `values` and `grads` hold. With None, it rounds nothing.
 
-    def __init__(self, precision: Precision | None) -> None:
-        self.precision = precision
+    A node is `astray` if the value written for it does not follow from its operands. A slope such
+    as o(1 - o) is then worked from that value, or else `by_input`, but never from both.
+    """
+
+    def __init__(self, precision: Precision | None, by_input: bool = False) -> None:
+        self.precision, self.by_input = precision, by_input
+        self.astray: set[Value] = set()
         self.values: dict[Value, Spread] = {}
         self.grads: dict[Value, Spread] = {}
 
@@ -63,11 +68,11 @@ class Working:
         operands = self._operands(record)
         wanted = [node if place == index else None for place in range(len(operands))]
         from_input = apply(lambda *xs: op.slopes(xs, op(*xs), wanted)[index], *operands)
-        if op.gradient:
+        if op.gradient or (self.by_input and node in self.astray):
             return from_input
-        # A slope such as o(1 - o) is worked from the output on the sheet, right or wrong.
         from_output = apply(op.textbook[index], *operands, out)
-        return from_output if self.precision is None else union(from_input + from_output)
+        is_either = self.precision is not None and node not in self.astray
+        return union(from_input + from_output) if is_either else from_output
 
     def _operands(self, record: Record) -> list[Spread]:
         return [self._operand(record, index) for index in range(len(record.numbers))]

@@ -166,6 +166,14 @@ def test_a_slip_is_carried_along_every_path_or_along_none():
         assert verdicts_of(root, None, {"y2": 2, "x1": number}) == ["slip", verdict]
 
 
+def test_after_a_wrong_value_every_slope_is_worked_the_same_way():
+    s = Value(2, label="s")
+    root = named("a", 1 / s) + 10 * named("b", 3 / s)
+    # The slope of c / s is -c / s², or minus the value as written over s. Not one of each.
+    for grad, verdict in [(-7.75, "correct"), (7.75, "follows"), (7.25, "slip"), (-7.25, "slip")]:
+        assert verdicts_of(root, {"a": -0.5, "b": -1.5}, {"s": grad})[-1] == verdict
+
+
 def test_digits_sets_the_precision():
     assert check_steps(network(), {"h1": 0.76}, digits=2)
     assert not check_steps(network(), {"h1": 0.761}, digits=5)
