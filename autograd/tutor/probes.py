@@ -8,7 +8,8 @@ import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache
+from pathlib import Path
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from autograd.tutor.watch import PROBE_FILE, Runaway, Watch
 TOLERANCE = 2e-5  # single precision passes
 ROUGH_TOLERANCE = 2e-3  # for long programs, and for slopes found by differences
 REPEATS = 48  # an order that comes up every third time is missed once in 300 million checks
+_TUTOR = Path(__file__).parent
 _ENDLESS = (Runaway, RecursionError)
 _BUILT_IN = {"NoneType", "int", "float", "str", "tuple", "list", "set", "function", "method"}
 
@@ -31,11 +33,12 @@ class Probe(NamedTuple):
     point: tuple[tuple[str, float], ...]
     own_definition: bool = False
     rough: bool = False
+    calls: tuple[tuple[str, Callable[..., Any]], ...] = ()  # the functions that our side needs
 
     @classmethod
     def of(cls, code: str, **point: float) -> "Probe":
         """Of the leaves offered, keep those that the code uses."""
-        used = re.findall(r"\b\w\b", code)
+        used = re.findall(r"\w+", code)
         return cls(code, tuple(leaf for leaf in point.items() if leaf[0] in used))
 
     def lines(self) -> list[str]:
@@ -52,9 +55,10 @@ def _compile(source: str) -> CodeType:
 def truth(probe: Probe) -> tuple[float, dict[str, float]]:
     """The right value and gradients. Raises ValueError or ArithmeticError if there are none."""
     names = {name: Value(x) for name, x in probe.point}
-    exec(_compile("\n".join(probe.lines())), {}, names)
-    names["out"].backward()
-    return names["out"].data, {name: names[name].grad for name, _ in probe.point}
+    exec(_compile("\n".join(probe.lines())), dict(probe.calls), names)
+    out = names["out"] * Value(1.0)  # a teacher's reference may give a plain 0 on one side
+    out.backward()
+    return out.data, {name: names[name].grad for name, _ in probe.point}
 
 
 def close(a: float, b: float, tolerance: float = TOLERANCE) -> bool:
@@ -71,22 +75,24 @@ class Members:
     data: str = "data"
     grad: str = "grad"
     backward: str = "{}.backward()"
-    functions: Mapping[str, Any] = field(default_factory=dict)  # if `backward` calls a function
+    functions: Mapping[str, Any] = field(default_factory=dict)  # those that our code calls
     methods: Mapping[str, str] = field(default_factory=dict)  # such as ln for log
+    static: tuple[str, ...] = ()  # the exercises that are written in the class
 
     @property
     def name(self) -> str:
         name = getattr(self.cls, "__name__", "")
         return name if name.isidentifier() else "Value"
 
-    @cached_property
-    def make(self) -> Callable[[float], Any]:
-        make = partial(self.cls, **self.keywords)
-        return (lambda x: make(**{self.argument: x})) if self.argument else make
+    def make(self, x: float) -> Any:
+        if self.argument:
+            return self.cls(**{self.argument: x}, **self.keywords)
+        return self.cls(x, **self.keywords)
 
     def is_node(self, x: Any) -> bool:
         """A result may be of a sister class, which keeps no gradient."""
-        return hasattr(x, self.data) and (hasattr(x, self.grad) or isinstance(x, self._kin))
+        kin = tuple(b for b in getattr(self.cls, "__mro__", ()) if b not in (object, float))
+        return hasattr(x, self.data) and (hasattr(x, self.grad) or isinstance(x, kin))
 
     def data_of(self, node: Any) -> float:
         data = getattr(node, self.data)
@@ -105,20 +111,12 @@ class Members:
         call = f"{self.name}({self.argument}{'=' * bool(self.argument)}"
         code = re.sub(r"\bValue\(([-\d.]+)\)", lambda m: f"{call}{m[1]}{more})", code)
         code = re.sub(r"(?<=[\w)]\.)[a-z]\w*", lambda m: names.get(m[0], m[0]), code)
+        for name in self.static:
+            code = re.sub(rf"(?<![\w.]){name}\(", f"{self.name}.{name}(", code)
         return re.sub(r"(\w+)\.backward\(\)", lambda m: self.backward.format(m[1]), code)
 
     def run(self, code: str, names: dict[str, Any]) -> None:
-        if code not in self._programs:
-            self._programs[code] = _compile(self.spell(code))
-        exec(self._programs[code], dict(self.functions), names)
-
-    @cached_property
-    def _kin(self) -> tuple[type, ...]:
-        return tuple(b for b in getattr(self.cls, "__mro__", ()) if b not in (object, float))
-
-    @cached_property
-    def _programs(self) -> dict[str, CodeType]:
-        return {}
+        exec(_compile(self.spell(code)), dict(self.functions), names)
 
     def __str__(self) -> str:
         """What was taken for what, or nothing if all the names are the usual ones."""
@@ -129,13 +127,19 @@ class Members:
 
 
 class Spy(float):
-    """A gradient of zero that notes how deep the call stack is when something is added to it."""
+    """A gradient that notes how deep the call stack is each time that something is added to it."""
 
-    depth = 0
+    depths: list[int]
+
+    def __new__(cls, depths: list[int], number: float = 0.0) -> "Spy":
+        spy = super().__new__(cls, number)
+        spy.depths = depths
+        return spy
 
     def __add__(self, other: Any) -> Any:
-        self.depth = sum(1 for _ in traceback.walk_stack(sys._getframe()))
-        return 0.0 + other
+        self.depths.append(sum(1 for _ in traceback.walk_stack(sys._getframe())))
+        total = float(self) + other
+        return Spy(self.depths, total) if type(total) is float else total
 
     __radd__ = __add__
 
@@ -145,9 +149,9 @@ class Outcome:
     """What an engine made of a probe. A number that it did not give is NaN."""
 
     probe: Probe
-    seeded: bool
     true_value: float = math.nan
     true_grads: dict[str, float] = field(default_factory=dict)
+    seeded: bool = False
     result: Any = None
     is_node: bool = False
     value: float = math.nan
@@ -162,7 +166,7 @@ class Outcome:
     # With spies in place of the leaves' gradients:
     written_early: bool = False
     written: set[str] = field(default_factory=set)
-    depths: dict[str, int] = field(default_factory=dict)
+    depths: dict[str, list[int]] = field(default_factory=dict)
 
     def agree(self, a: float, b: float) -> bool:
         rough = self.probe.rough or self.probe.own_definition
@@ -190,6 +194,11 @@ class Outcome:
     def broken(self) -> bool:
         """Did it fail in some other way than by a wrong gradient?"""
         return bool(self.error or self.mutated or self.wrong_value)
+
+    @property
+    def slipped(self) -> bool:
+        """Did it use a name that is not there? Any other exception may be a refusal."""
+        return isinstance(self.error, NameError | AttributeError | ImportError)
 
     @property
     def failed(self) -> bool:
@@ -232,9 +241,8 @@ class Outcome:
     def diagnosis(self, otherwise: str, leaf: str | None = None) -> Finding:
         """As `finding`, but a failure that speaks for itself is named first."""
         if self.error:
-            return self.finding(
-                name_error(self.error, type(self.result) if self.went_backward else None)
-            )
+            node = type(self.result) if self.went_backward else None
+            return self.finding(name_error(self.error, node))
         return self.finding("mutated_operand" if self.mutated else otherwise, leaf)
 
 
@@ -264,18 +272,10 @@ def describe_error(error: BaseException, placed: bool = True) -> str:
     """An exception in a few words that are the same on every run."""
     if isinstance(error, _ENDLESS):
         return "never finishes"
-    frames = [
-        (frame.f_code, line)
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_code.co_filename != PROBE_FILE
-        and frame.f_globals.get("__package__") != __package__
-    ]
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if f.filename != PROBE_FILE and Path(f.filename).parent != _TUTOR]
     # The last line in the engine's own file: that of a library would mean nothing.
-    places = [
-        f" (line {line}, in {code.co_name})"
-        for code, line in frames
-        if code.co_filename == frames[0][0].co_filename
-    ]
+    places = [f" (line {f.lineno}, in {f.name})" for f in own if f.filename == own[0].filename]
     return f"raises {_error_text(error)}{''.join(places[-1:]) * placed}"
 
 
@@ -326,7 +326,7 @@ class Engine:
                 break  # more work each time means a growing tape, and a tape has only one order
             with suppress(Exception):
                 self._shuffle_free_memory()
-            blank = Outcome(probe, False, first.true_value, first.true_grads)
+            blank = Outcome(probe, first.true_value, first.true_grads)
             outcomes.append(self._run(blank, spies=spies))
         failures = [outcome for outcome in outcomes if outcome.failed]
         worst = min(failures, key=lambda o: (o.wrong_leaves, str(o.grads)), default=first)
@@ -343,14 +343,14 @@ class Engine:
 
     def _expect(self, probe: Probe) -> Outcome:
         if not probe.own_definition:
-            return Outcome(probe, False, *truth(probe))
+            return Outcome(probe, *truth(probe))
 
         def value(leaf: str = "", step: float = 0.0) -> float:
             point = tuple((name, x + step * (name == leaf)) for name, x in probe.point)
-            return self._run(Outcome(probe._replace(point=point), False), backward=False).value
+            return self._run(Outcome(probe._replace(point=point)), backward=False).value
 
         slopes = {x: (value(x, 1e-3) - value(x, -1e-3)) / 2e-3 for x, _ in probe.point}
-        return Outcome(probe, False, value(), slopes)
+        return Outcome(probe, value(), slopes)
 
     def _run(self, outcome: Outcome, backward: bool = True, spies: bool = False) -> Outcome:
         point, members = dict(outcome.probe.point), self.members
@@ -358,7 +358,7 @@ class Engine:
         if self.zero_is_one:
             outcome.excused = tuple(x for x, grad in outcome.true_grads.items() if grad == 0)
         leaves: dict[str, Any] = {}
-        planted = {name: Spy() for name in point if spies}
+        planted = {name: Spy([]) for name in point if spies}
 
         def written() -> set[str]:
             return {x for x, spy in planted.items() if getattr(leaves[x], members.grad) is not spy}
@@ -388,5 +388,5 @@ class Engine:
             outcome.mutated = {name: x for name, x in data.items() if not close(x, point[name])}
 
         outcome.error = self.watch.run(experiment)
-        outcome.depths = {name: spy.depth for name, spy in planted.items() if spy.depth}
+        outcome.depths = {name: spy.depths for name, spy in planted.items() if spy.depths}
         return outcome
