@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,9 +11,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from autograd.tutor.cells import as_python
+
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _LOOPS = (ast.For, ast.While)
-_FOR_IPYTHON = re.compile(r"(\s*)(?:[%!?]|[\w, ]+=\s*[%!]|[\w.]+\?+\s*$|(?:pip|conda|cd|ls)\s)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,8 @@ class Source:
         helpers: dict[str, _Helper] = {}
         for cell, text in self.cells:
             try:
-                nodes = _parse(text)
+                with warnings.catch_warnings(action="ignore"):
+                    nodes = ast.parse(as_python(text)).body
             except (SyntaxError, ValueError, RecursionError) as error:
                 line = getattr(error, "lineno", None)
                 place = ", ".join(filter(None, [cell, line and f"line {line}"]))
@@ -102,22 +103,6 @@ def _read(path: Path) -> list[tuple[str, str]]:
         raise ValueError(f"it is no whole notebook: its JSON is broken ({error})") from None
     except (LookupError, TypeError):
         raise ValueError("it is JSON, but has no notebook's cells") from None
-
-
-def _parse(text: str) -> list[ast.stmt]:
-    """A line for IPython, such as ``%matplotlib inline``, is passed over."""
-    lines = textwrap.dedent(re.sub(r"\r\n?", "\n", text)).split("\n")
-    while True:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.parse("\n".join(lines)).body
-        except SyntaxError as error:
-            row = min(error.lineno or 1, len(lines)) - 1
-            if not (magic := _FOR_IPYTHON.match(lines[row])):
-                raise
-            while lines[row].endswith("\\") and row + 1 < len(lines):  # it goes on below
-                lines[row], row = "", row + 1
-            lines[row] = f"{magic[1]}pass"
 
 
 def _unguarded(nodes: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
