@@ -24,6 +24,7 @@ from autograd.viz.lettering import font_faces
 HERE = Path(__file__).parent
 WEB, MODULES = HERE / "web", HERE / "node_modules"
 OUR_PACKAGES, THEIR_PACKAGES = ("autograd", "nn", "playground/bridge"), ("graphviz", "tqdm")
+PACKED = ".py", ".html", ".css", ".js", ".json", ".woff2"  # nothing compiled, and no source for it
 PYODIDE = "pyodide.asm.js", "pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json"
 
 
@@ -49,7 +50,8 @@ def build(site: Path) -> None:
     _write_sealed(site / "sandbox.html", sandbox, "blob: 'wasm-unsafe-eval'; worker-src blob:")
     page = stepper(Value(0.0)).html
     _write_sealed(site / "stepper.html", page, "; style-src 'unsafe-inline'; font-src data:")
-    (site / "licences.txt").write_text(_licences(), "utf-8")
+    # A host seldom names the encoding of a .txt, so the file does.
+    (site / "licences.txt").write_text(_licences(), "utf-8-sig")
 
 
 @contextmanager
@@ -82,7 +84,7 @@ def _zip_packages(path: Path) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, folder in folders.items():
             for file in sorted(folder.rglob("*")):
-                if file.is_file() and file.suffix not in (".pyc", ".ttf"):
+                if file.suffix in PACKED:
                     archive.write(file, Path(name, file.relative_to(folder)))
 
 
@@ -97,22 +99,19 @@ def _write_sealed(path: Path, page: str, allowed: str) -> None:
 
 def _licences() -> str:
     """Of all that the site carries of others' work."""
-    texts = {
-        "The font": (FONTS / "OFL.txt").read_text("utf-8"),
-        "Python, inside Pyodide": "PSF License: https://docs.python.org/3/license.html",
-        "Graphviz, inside Viz.js": "Eclipse Public License: https://graphviz.org/license/",
-    }
+    texts = {"The font": (FONTS / "OFL.txt").read_text("utf-8")}
     for name in THEIR_PACKAGES:
         files = [f for f in distribution(name).files or () if f.name.startswith("LICEN")]
         texts[name] = "\n".join(file.read_text("utf-8") for file in files)
-    for folder, package in json.loads((HERE / "package-lock.json").read_bytes())[
-        "packages"
-    ].items():
+    lock = json.loads((HERE / "package-lock.json").read_bytes())
+    for folder, package in lock["packages"].items():
         if folder and not package.get("dev") and not package.get("optional"):
-            manifest = json.loads((HERE / folder / "package.json").read_bytes())
-            found = [path.read_text("utf-8") for path in sorted((HERE / folder).glob("LICEN*"))]
-            mention = "" if found else f"{manifest['license']}: {manifest['repository']['url']}"
-            texts[f"{manifest['name']} {package['version']}"] = "\n".join(found) or mention
+            name = folder.rpartition("node_modules/")[2]
+            # Ours is for a package that ships no text, and has those of all that is built into it.
+            paths = sorted((HERE / folder).glob("LICEN*")) or [
+                HERE / "licences" / f"{Path(name).name}-{package['version']}.txt"
+            ]
+            texts[f"{name} {package['version']}"] = "\n".join(p.read_text("utf-8") for p in paths)
     return "\n\n".join(f"{name}\n{'=' * len(name)}\n\n{text}" for name, text in texts.items())
 
 
