@@ -1,6 +1,7 @@
 """What the page asks of Python. A request and its answer are JSON.
 
 explore, program, leaves   a program's picture; running it; where its numbers are written
+pasted, clean              what a program from the web expects; undoing what it changed
 train, settings, svg       a network in training; its program; its charts, quickly
 check                      a pasted Value class
 working                    a derivation, as rows

@@ -4,11 +4,13 @@ import re
 from typing import Any
 
 from autograd.tutor.submission import check_source
+from playground.bridge.clean import left_as_found
 
 
 def examine(code: str) -> dict[str, Any]:
     try:
-        report = check_source(code)
+        with left_as_found():
+            report = check_source(code)
     except ValueError as error:
         line = re.search(r"\bline (\d+)", str(error))
         message = f"This cannot be checked: {error}"

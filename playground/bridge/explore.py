@@ -1,6 +1,7 @@
 """Explore: a program's last expression as a notebook shows it, with its leaves and chain rules."""
 
-from contextlib import suppress
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from autograd import Value, draw, stepper
@@ -8,7 +9,7 @@ from autograd.viz.digraph import Digraph
 from autograd.viz.explanation import Explanation
 from autograd.viz.scene import Scene
 from autograd.viz.stepping import Stepper
-from playground.bridge.leaves import Place, Watched
+from playground.bridge.leaves import PICTURED, Place, Watched
 from playground.bridge.program import MOST_PRINTED
 from playground.bridge.working import chain_rule, working
 
@@ -18,18 +19,20 @@ MOST_LEAVES = 100
 class _Outcome:
     """What a program came to. It has a `scene` if that is a graph."""
 
-    def __init__(self, code: str) -> None:
-        self.program = Watched(code)
+    def __init__(self, code: str, seed: str) -> None:
+        if not seed.isdecimal():
+            raise ValueError("The link's random= needs a whole number, such as 0.")
+        self.program = Watched(code, int(seed))
         self.shown = self.program.shown
-        self.remark = self.text = ""
+        self.remarks = [*_remarks(self.program)]
         self.scene: Scene | None = None
         if isinstance(self.shown, Value):
             self._draw(self.shown)
-        elif not isinstance(self.shown, Stepper | Digraph | Explanation):
-            self.text = "" if self.shown is None else repr(self.shown)[:MOST_PRINTED]
-            if self.program.root is not None:
-                with suppress(TypeError):  # a rule written as a closure cannot be drawn
-                    self._draw(self.program.root)
+        elif not isinstance(self.shown, PICTURED) and self.program.root is not None:
+            try:
+                self._draw(self.program.root)
+            except TypeError as error:  # a rule written as a closure cannot be drawn
+                self.remarks.append(str(error))
         if isinstance(self.shown, Stepper):
             self.scene = self.shown.scene
 
@@ -39,17 +42,40 @@ class _Outcome:
             self.shown = stepper(root)
         except ValueError:
             self.shown, self.scene = draw(root), Scene(root)
-            self.remark = "This graph is too large to step through, so it is folded."
+            self.remarks.append("This graph is too large to step through, so it is folded.")
 
 
-_latest: dict[str, _Outcome] = {}  # of the last program that ended well, by its code
+def _remarks(program: Watched) -> Iterator[str]:
+    """Where the program has not run just as it is written."""
+    if program.python.split() != program.code.split():
+        yield "What only a notebook or a console reads is passed over."
+    if re.search(r"(?m)^\s*(from|import) +micrograd\b", program.python):
+        yield "chalkgrad's autograd and nn stand in for micrograd."
+    if lacking := ", ".join(dict.fromkeys(program.names["__lacking__"].values())):
+        yield f"It ran without {lacking}, which the playground lacks."
 
 
-def run(code: str, chosen: str = "") -> dict[str, Any]:
+def _has_an_engine(program: Watched) -> bool:
+    return any(
+        name == "Value" or hasattr(cls, "backward")
+        for name, cls in program.names.items()
+        if isinstance(cls, type) and not issubclass(cls, Value) and cls.__module__ == "__main__"
+    )
+
+
+_latest: dict[tuple[str, str], _Outcome] = {}  # of the last program that ended well
+
+
+def run(code: str, seed: str = "0", chosen: str = "") -> dict[str, Any]:
     """Run `code`. For a graph, also derive the gradient at the node `chosen`, or at a leaf."""
-    outcome = _Outcome(code)
-    shown, scene = outcome.shown, outcome.scene
-    found: dict[str, Any] = {"remark": outcome.remark, "text": outcome.text, "leaves": []}
+    outcome = _Outcome(code, seed)
+    program, shown, scene = outcome.program, outcome.shown, outcome.scene
+    found: dict[str, Any] = {
+        "text": program.text[:MOST_PRINTED],
+        "leaves": [],
+        "isRandom": program.is_random,
+        "ownEngine": not scene and _has_an_engine(program),
+    }
     if isinstance(shown, Stepper):
         found["stepper"] = shown.contents()
     elif isinstance(shown, Digraph):
@@ -57,30 +83,30 @@ def run(code: str, chosen: str = "") -> dict[str, Any]:
     elif isinstance(shown, Explanation):
         found["working"] = working(shown)
     if scene:
-        found["leaves"], count = _leaves(outcome.program, scene)
+        found["leaves"], count = _leaves(program, scene)
         if count > MOST_LEAVES:
-            found["remark"] += f" The first {MOST_LEAVES} of its {count:,} leaves are listed."
+            outcome.remarks.append(f"The first {MOST_LEAVES} of its {count:,} leaves are listed.")
         found["chain"] = _chain(scene, chosen, found["leaves"][0]["name"])
     _latest.clear()
-    _latest[code] = outcome
-    return found
+    _latest[code, seed] = outcome
+    return found | {"remark": " ".join(outcome.remarks)}
 
 
-def chain(code: str, chosen: str) -> dict[str, Any]:
+def chain(code: str, seed: str, chosen: str) -> dict[str, Any]:
     """The chain rule for another node of the graph on show."""
-    scene = _outcome(code).scene
+    scene = _outcome(code, seed).scene
     assert scene
     return _chain(scene, chosen, scene.names[scene.root])
 
 
-def still(code: str, step: int) -> dict[str, Any]:
+def still(code: str, seed: str, step: int) -> dict[str, Any]:
     """The stepper's picture at one move."""
-    frames = _outcome(code).shown.frames()
+    frames = _outcome(code, seed).shown.frames()
     return {"picture": _svg(frames[min(step, len(frames) - 1)])}
 
 
-def _outcome(code: str) -> _Outcome:
-    return _latest.get(code) or _Outcome(code)  # Python may have been started afresh
+def _outcome(code: str, seed: str) -> _Outcome:
+    return _latest.get((code, seed)) or _Outcome(code, seed)  # Python may have been started afresh
 
 
 def _chain(scene: Scene, chosen: str, otherwise: str) -> dict[str, Any]:
@@ -99,6 +125,7 @@ def _leaves(program: Watched, scene: Scene) -> tuple[list[dict[str, Any]], int]:
         {
             "name": scene.names[leaf],
             "number": f"{scene.values[leaf]:.6g}",
+            "exact": repr(scene.values[leaf]),
             "place": places[leaf]._asdict() if leaf in places else None,
         }
         for leaf in leaves

@@ -6,11 +6,17 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from autograd import Value
+from autograd.tutor.cells import as_python
+from autograd.viz.digraph import Digraph
+from autograd.viz.explanation import Explanation
 from autograd.viz.scene import Scene
-from playground.bridge import program
+from autograd.viz.stepping import Stepper
+from playground.bridge import pasted, program
+from playground.bridge.clean import left_as_found
 
 MOST_VISITS = 1000  # objects, in one search of the program's variables
 LONGEST_LABEL = 12
+PICTURED = Value | Stepper | Digraph | Explanation
 
 
 class Place(NamedTuple):
@@ -28,17 +34,18 @@ class Watched(ast.NodeTransformer):
     Each float in its text becomes an object of its own, which a leaf holds however it got there.
     """
 
-    def __init__(self, code: str) -> None:
-        self.code = code
+    def __init__(self, code: str, seed: int) -> None:
+        self.code, self.python = code, as_python(code)
         self.floats: list[float] = []
         self.float_nodes: list[ast.expr] = []
-        self.arguments: list[ast.expr] = []  # of each Value(...) in the text
+        self.arguments: list[ast.expr] = []  # of each Value(...) in the text that calls nothing
         self.made: dict[int, Any] = {}  # by each of those that ran once: its Value and number
         self.statements: list[ast.stmt] = []
         self.paths: list[dict[Value, str]] = []  # to the Values in reach before each of those
         self.root: Value | None = None  # of the last backward() in the text
         self.root_statement = 0
-        tree = ast.parse(code, program.FILE)
+        self.reads: Counter[str] = Counter()  # how often the text reads each name
+        tree = ast.parse(self.python, program.FILE)
         body, tree.body = tree.body, []
         for statement in body:
             # Nothing may stand before a docstring, or before an import from __future__.
@@ -47,13 +54,20 @@ class Watched(ast.NodeTransformer):
                 tree.body.append(ast.parse("__look__(globals())").body[0])
             tree.body.append(self.visit(statement))
         hooks = {"__floats__": self.floats, "__made__": self._note, "__look__": self._look}
-        names = program.run(code, tree, __root__=self._note_root, **hooks)
+        with left_as_found():
+            pasted.stand_in()
+            has_drawn = pasted.seed_all(seed)
+            self.names = names = program.run(tree, self.python, __root__=self._note_root, **hooks)
+            self.is_random, self.shown = has_drawn(), names["__shown__"]
+            self.text = "" if isinstance(self.shown, PICTURED | None) else repr(self.shown)
         self._look(names)
-        self.has_an_f = "f" in names
-        self.shown = names["__shown__"]
         match body[-1:]:
             case [ast.Assign([ast.Name(name)])] if self.root is None:
                 self.shown = names[name] if isinstance(names.get(name), Value) else None
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        self.reads[node.id] += isinstance(node.ctx, ast.Load)
+        return node
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         return self._own(node, node.value) if type(node.value) is float else node
@@ -72,7 +86,9 @@ class Watched(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         match node:
-            case ast.Call(ast.Name("Value") | ast.Attribute(attr="Value"), [first, *_]):
+            case ast.Call(ast.Name("Value") | ast.Attribute(attr="Value"), [first, *_]) if not any(
+                isinstance(part, ast.Call) for part in ast.walk(first)
+            ):  # without its random(), say, every later weight would get another number
                 site = ast.Constant(len(self.arguments))
                 self.arguments.append(first)
                 noted = ast.Call(ast.Name("__made__", ast.Load()), [site, node], [])
@@ -108,27 +124,36 @@ class Watched(ast.NodeTransformer):
             for value, path in paths.items():
                 if not value.label and "." not in path and len(path) <= LONGEST_LABEL:
                     value.label = path
-        if self.has_an_f and not root.label:  # a picture would call it f, even if it is grad(f)(x)
+        if (
+            "f" in self.names and not root.label
+        ):  # a picture would call it f, even if it is grad(f)(x)
             root.label = "result"
 
     def places(self, scene: Scene, leaves: list[Value]) -> dict[Value, Place]:
-        """For each leaf: its own literal, the argument of its Value(...), or else a new line."""
+        """For each leaf, a place that sets no other number.
+
+        That is the argument of its Value(...), its own literal, or else a new line.
+        """
         literals = {id(number): node for number, node in zip(self.floats, self.float_nodes)}
-        holders = Counter(id(scene.values[leaf]) for leaf in leaves)
-        arguments = {made: self.arguments[site] for site, made in self.made.items()}
+        holders = Counter(id(scene.values[node]) for node in scene.nodes if not scene.edges(node))
+        holders.update(id(x) for name, x in self.names.items() if self.reads[name] > 1)
+        arguments = {
+            (made[0], id(made[1])): self.arguments[site] for site, made in self.made.items() if made
+        }
         first_use = self._first_uses(scene)
         places = {}
         for leaf in leaves:
             number, use = id(scene.values[leaf]), first_use[leaf]
-            if number in literals and holders[number] == 1:
-                places[leaf] = self._span(literals[number])
-            elif argument := arguments.get((leaf, scene.values[leaf])):
+            if argument := arguments.get((leaf, number)):
                 places[leaf] = self._span(argument)
-            elif use >= 0 and leaf in self.paths[use]:
-                start = self._span(self.statements[use]).start
-                places[leaf] = Place(start, start, f"{self.paths[use][leaf]}.data = ", "\n")
-            elif number in literals:
+            elif number in literals and holders[number] == 1:
                 places[leaf] = self._span(literals[number])
+            elif use >= 0 and leaf in self.paths[use]:
+                start, row = self._span(self.statements[use]).start, self.statements[use].lineno - 1
+                prompt = self.code.split("\n")[row].removesuffix(self.python.split("\n")[row])
+                places[leaf] = Place(
+                    start, start, f"{self.paths[use][leaf]}.data = ", f"\n{prompt}"
+                )
         return places
 
     def _first_uses(self, scene: Scene) -> dict[Value, int]:
@@ -144,12 +169,12 @@ class Watched(ast.NodeTransformer):
         return uses
 
     def _span(self, node: Any) -> Place:
-        lines = self.code.encode().splitlines(keepends=True)
+        lines, as_run = self.code.split("\n"), self.python.split("\n")
 
         def offset(line: int, column: int) -> int:
-            """Python counts in UTF-8, and JavaScript in UTF-16."""
-            text = b"".join([*lines[: line - 1], lines[line - 1][:column]]).decode()
-            return len(text.encode("utf-16-le")) // 2
+            """Python counts in UTF-8 from behind any prompt, and JavaScript in UTF-16."""
+            rest = as_run[line - 1].encode()[column:].decode()
+            return len("\n".join(lines[:line]).removesuffix(rest).encode("utf-16-le")) // 2
 
         return Place(
             offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)

@@ -3,7 +3,6 @@
 import ast
 import io
 import linecache
-import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -11,60 +10,41 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from types import ModuleType
 from typing import Any
 
-import autograd
+from playground.bridge.pasted import advised, lenient
 
 FILE = "<program>"
 MOST_PRINTED = 50_000  # characters
 
 
-def run(code: str, tree: ast.Module | None = None, **given: Any) -> dict[str, Any]:
+def run(tree: ast.Module, code: str, **given: Any) -> dict[str, Any]:
     """The names that `code` defines. Its last expression is among them, as ``__shown__``."""
-    tree = tree or ast.parse(code, FILE)
     if tree.body and isinstance(last := tree.body[-1], ast.Expr):
         keep = ast.Assign([ast.Name("__shown__", ast.Store())], last.value)
         tree.body[-1] = ast.copy_location(keep, last)
+    tree.body = [part for statement in tree.body for part in lenient(statement)]
     linecache.cache[FILE] = len(code), None, code.splitlines(keepends=True), FILE
-    module, outer = ModuleType("__main__"), sys.modules["__main__"]
-    vars(module).update(given, __shown__=None)
-    sys.modules["__main__"] = module  # dataclasses and pickle look there
+    module = sys.modules["__main__"] = ModuleType("__main__")  # dataclasses and pickle look there
+    vars(module).update(given, __shown__=None, __lacking__={})
     try:
         exec(compile(ast.fix_missing_locations(tree), FILE, "exec"), vars(module))
     except SystemExit as stop:
         if stop.code:
             raise
-    finally:
-        sys.modules["__main__"] = outer
     return vars(module)
 
 
 def describe(error: BaseException) -> dict[str, Any]:
     """The `message`, and the program's own `line` that was last reached, if any."""
-    frames = traceback.walk_tb(error.__traceback__)
-    lines: list[int | None] = [line for frame, line in frames if frame.f_code.co_filename == FILE]
+    line, lacking = None, {}
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_filename == FILE:
+            line, lacking = number, frame.f_globals.get("__lacking__", {})
     if isinstance(error, SyntaxError) and error.filename == FILE:
         return {"line": error.lineno, "message": f"{type(error).__name__}: {error.msg}"}
     words = "".join(traceback.TracebackException.from_exception(error).format_exception_only())
     message = words.removeprefix(f"{type(error).__module__}.").rstrip()
     message = message.partition(f"\nIn {FILE}, line")[0]  # the page marks that line
-    return {
-        "line": lines[-1] if lines else None,
-        "message": _advised(error, message)[:MOST_PRINTED],
-    }
-
-
-def _advised(error: BaseException, message: str) -> str:
-    """Advice that can be followed here, where nothing can be installed."""
-    name, cause = str(getattr(error, "name", "")), re.split(r"\.\s|\n", message)[0]
-    if isinstance(error, NameError) and (name == "nn" or callable(getattr(autograd, name, None))):
-        return f"{cause}. Begin with: {'from autograd ' * (name != 'nn')}import {name}"
-    if isinstance(error, ModuleNotFoundError) and name.startswith("micrograd"):
-        return f"{cause}. Here its Value is in autograd, and its MLP in nn."
-    if isinstance(error, ModuleNotFoundError) or "pip install" in message:
-        return (
-            f"{cause}.\nThe playground has autograd, nn and the standard library. "
-            "Anything else needs chalkgrad on your own computer."
-        )
-    return message
+    return {"line": line, "message": advised(error, message, lacking)[:MOST_PRINTED]}
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from nn.layers import ACTIVATIONS
 
 MOST_LAYERS, MOST_UNITS, MOST_POINTS = 8, 16, 200
+_RATE = r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 DATA = {
     "xor": """\
@@ -59,7 +60,7 @@ class Settings:
             )
         if self.activation not in ACTIVATIONS or self.init not in INITS:
             raise ValueError("Choose an activation and the initial weights from their menus.")
-        if not re.fullmatch(r"[\d.]+(e-?\d+)?", self.rate) or not self.seed.isdecimal():
+        if not re.fullmatch(_RATE, self.rate) or not self.seed.isdecimal():
             raise ValueError("Give a rate such as 0.1, and a seed such as 0. Neither is negative.")
         data = DATA.get(self.data) or self._placed()
         modules = [name for name in ("math", "random", "nn.classics.moons") if f"{name}." in data]
@@ -67,6 +68,7 @@ class Settings:
             [
                 *(f"import {name}" for name in modules),
                 *["import nn"] * ("nn." not in data),
+                "from autograd import explain",
                 f"\n{data}\n",
                 f'model = nn.MLP(2, {[*map(int, sizes), 1]}, activation="{self.activation}",',
                 f"    seed={int(self.seed)}, init={INITS[self.init]})",

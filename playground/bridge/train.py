@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import inf
+from textwrap import indent
 from time import perf_counter
 from typing import Any
 
@@ -11,7 +12,6 @@ from autograd.viz.text import figure
 from nn.plot import charts
 from nn.plot.chart import Axis, Chart, Series
 from nn.training import RUNAWAY
-from playground.bridge import program
 from playground.bridge.settings import Settings
 from playground.bridge.svg import svg
 from playground.bridge.working import chain_rule
@@ -22,6 +22,10 @@ MOST_DRAWN = 300  # points of the loss curve
 
 PLANE = (-1.86, 1.86), (-1.5, 1.5)  # in the proportions of a chart's frame
 NO_GRADIENTS = Chart("", Axis("layer", (0.7, 2.3), whole=True), Axis("", (0, 1)))
+STUCK_AT_ZERO = (
+    "Every weight is 0, so no gradient gets back to the hidden units. They put out 0, so the "
+    "weights after them get none either. Only the last bias can move. Try Xavier."
+)
 FIT = "nn.fit(model, X, y, loss=nn.sse, optimizer=sgd,\n    epochs={}, batch_size=10, seed=0)"
 
 
@@ -32,7 +36,8 @@ class _Training:
         self._start()
 
     def _start(self) -> None:
-        self.names = program.run(self.code)
+        self.names: dict[str, Any] = {}
+        exec(self.code, self.names)
         self.model, self.X, self.y = (self.names[name] for name in ("model", "X", "y"))
         self.losses: list[float] = []
 
@@ -69,6 +74,22 @@ class _Training:
     def _has_run_away(self) -> bool:
         return bool(self.losses) and self.losses[-1] > RUNAWAY * max(self.losses[0], 1.0)
 
+    def pick(self, case: int, weight: str) -> tuple[int, str]:
+        """The case and the weight that were asked for, or ones that exist."""
+        weights = [parameter.label for parameter in self.model.parameters()]
+        return max(0, min(case, len(self.X) - 1)), weight if weight in weights else weights[0]
+
+    def program(self, case: int, weight: str) -> str:
+        """All that the page shows, as Python."""
+        fit = f"history = {FIT.format(self.epochs)}\nprint(history)"
+        if self.failure:
+            fit = f"try:\n{indent(fit, '    ')}\nexcept ArithmeticError as error:\n    print(error)"
+        case, weight = self.pick(case, weight)
+        return (
+            f"{self.code}\n{fit}\nprint(nn.gradient_flow(model, X, y))\n"
+            f'E = nn.trace(model, X[{case}], y[{case}]).loss\nprint(explain(E, "{weight}"))\n'
+        )
+
     def is_tame(self) -> bool:
         """Are the weights small enough that no chart overflows?"""
         return all(abs(weight.data) < 1e12 for weight in self.model.parameters())
@@ -103,7 +124,12 @@ _current: list[_Training] = []
 
 
 def frame(
-    settings: dict[str, str], epochs: int, hurry: bool = False, rewind: bool = True
+    settings: dict[str, str],
+    epochs: int,
+    case: int = 0,
+    weight: str = "",
+    hurry: bool = False,
+    rewind: bool = True,
 ) -> dict[str, Any]:
     """The network after `epochs`, or after as many as one frame has time for.
 
@@ -113,7 +139,7 @@ def frame(
         _current.clear()
     training = _reach(settings, epochs, SECONDS * (20 if hurry else 1))
     model, X, y, losses = training.model, training.X, training.y, training.losses
-    epochs = training.epochs
+    remark = ""
     pictures = {"boundary": training.boundary(), "loss": training.loss(), "gradients": NO_GRADIENTS}
     summary = [f"loss {figure(loss)}" for loss in losses[-1:]]
     if X and training.is_tame():
@@ -127,26 +153,27 @@ def frame(
             summary.append(f"{dead} of {len(hidden)} units dead")
         if copies := len(hidden) - len(kinds):
             summary.append(f"{copies} of {len(hidden)} units are copies")
+        weights = [w.data for layer in model.layers for unit in layer.neurons for w in unit.w]
+        if hidden and not any(weights) and not any(layer.weight_max for layer in flow):
+            remark = STUCK_AT_ZERO
     return {
-        "epochs": epochs,
+        "epochs": training.epochs,
         "loss": repr(losses[-1]) if losses else "",
         "summary": " · ".join(summary),
         "failure": training.failure,
         "cases": X,
         "plane": PLANE,
         "charts": {name: svg(chart) for name, chart in pictures.items()},
-        "code": f"{training.code}\nhistory = {FIT.format(epochs)}\n"
-        "print(history)\nprint(nn.gradient_flow(model, X, y))\n",
+        "remark": remark,
+        "code": training.program(case, weight),
     }
 
 
 def inspect(settings: dict[str, str], epochs: int, case: int, weight: str) -> dict[str, Any]:
     """One case in the network as it stands, and the chain rule for one weight."""
     training = _reach(settings, epochs, inf)
-    model, case = training.model, max(0, min(case, len(training.X) - 1))
+    model, (case, weight) = training.model, training.pick(case, weight)
     x, target = training.X[case], training.y[case]
-    weights = [parameter.label for parameter in model.parameters()]
-    weight = weight if weight in weights else weights[0]
     loss = nn.trace(model, x, target).loss
     pictures = {"network": nn.draw(model, x, target), "paths": draw(loss, weight)}
     return {
@@ -156,7 +183,7 @@ def inspect(settings: dict[str, str], epochs: int, case: int, weight: str) -> di
             for number, ((a, b), label) in enumerate(zip(training.X, training.y))
         ],
         "weight": weight,
-        "weights": weights,
+        "weights": [parameter.label for parameter in model.parameters()],
         "chain": chain_rule(loss, weight),
         **{
             name: picture.pipe(format="svg", encoding="utf-8") for name, picture in pictures.items()

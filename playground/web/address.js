@@ -1,7 +1,7 @@
 // The state, which lives in the address after its #. Each field is text, and has a default.
 
 const SCREENS = {
-  explore: { code: BUILT.examples[0], chosen: "", step: "-1" },
+  explore: { code: BUILT.examples[0], chosen: "", step: "-1", random: "0" },
   train: {
     data: "xor",
     points: "",
@@ -24,16 +24,30 @@ const GAP = 350; // milliseconds between writes: Safari refuses more of them
 
 export const state = {};
 let resting = false;
+let mark;
 
+// The entries of the browser's history that grew from one link share a mark. Between those, Back
+// undoes one thing: it returns to the other screen, or else to this screen's earlier work.
 export function read() {
-  Object.assign(state, DEFAULTS);
+  const found = fields();
+  const isOurs = mark && history.state === mark;
+  const undone = found.screen === state.screen ? Object.keys(SCREENS[found.screen]) : ["screen"];
+  mark = history.state ?? Math.random();
+  history.replaceState(mark, "");
+  for (const name of isOurs ? undone : Object.keys(found)) state[name] = found[name];
+  if (isOurs) update({});
+}
+
+function fields() {
+  const found = { ...DEFAULTS };
   // A link typed by hand may leave an & or a % of Python's as it is.
   const boundary = new RegExp(`&(?=(?:${Object.keys(DEFAULTS).join("|")})=)`);
   for (const field of location.hash.slice(1).split(boundary)) {
     const [, name, text] = field.match(/^(\w+)=(.*)/s) ?? [];
-    if (Object.hasOwn(DEFAULTS, name)) state[name] = decode(text).replace(/\r\n?/g, "\n");
+    if (Object.hasOwn(DEFAULTS, name)) found[name] = decode(text).replace(/\r\n?/g, "\n");
   }
-  if (!Object.hasOwn(SCREENS, state.screen)) state.screen = DEFAULTS.screen;
+  if (!Object.hasOwn(SCREENS, found.screen)) found.screen = DEFAULTS.screen;
+  return found;
 }
 
 function decode(text) {
@@ -50,8 +64,8 @@ export function update(changes) {
 
 // As update, but the browser's Back button undoes it.
 export function visit(changes) {
-  history.replaceState(null, "", address());
-  history.pushState(null, "", address());
+  history.replaceState(mark, "", address());
+  history.pushState(mark, "", address());
   update(changes);
 }
 
@@ -61,7 +75,7 @@ export const link = () => address([...Object.keys(SCREENS[state.screen]), "scree
 function write() {
   resting = address() !== location.href;
   if (!resting) return;
-  history.replaceState(null, "", address());
+  history.replaceState(mark, "", address());
   setTimeout(write, GAP);
 }
 

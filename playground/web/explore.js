@@ -11,7 +11,7 @@ import { listen, showGraph, tell } from "./stepper.js";
 const PAUSE = 400; // milliseconds without typing, after which the program runs
 
 const editor = new Editor(byId("code"), "The program", { onType, onRun: run });
-let good = null; // the last program that ended well: {code, leaves, version}
+let good = null; // the last program that ended well: {program, leaves, version}
 let edits = []; // those made for leaves since the text was last typed
 let place = {}; // for the stepper to take with the next graph, instead of keeping its own
 let step = 0;
@@ -46,20 +46,21 @@ function retyped() {
 
 async function run() {
   clearTimeout(timer);
-  const [code, log, version] = [editor.text, edits, edits.length];
+  const program = { code: editor.text, seed: state.random };
+  const [log, version] = [edits, edits.length];
   let printed = "";
   // A quick run replaces the last one's words at its end, with no flicker. A slow one clears them.
   const slow = setInterval(() => log === edits && report(printed), 200);
   const onPrint = (text) => {
     printed += text;
   };
-  const found = await call("explore.run", { code, chosen: state.chosen }, { onPrint });
+  const found = await call("explore.run", { ...program, chosen: state.chosen }, { onPrint });
   clearInterval(slow);
   if (!found || log !== edits) return; // other text was typed meanwhile, and runs next
   report(printed + (found.text ?? ""), found.error);
   byId("explore").classList.toggle("outdated", Boolean(found.error));
   if (found.error) return;
-  good = { code, leaves: found.leaves, version };
+  good = { program, leaves: found.leaves, version };
   byId("numbers").disabled = false;
   show(found);
 }
@@ -73,7 +74,7 @@ function report(text, error) {
   output.scrollTop = output.scrollHeight > 2 * output.clientHeight ? output.scrollHeight : 0;
 }
 
-function show({ stepper, picture, working, leaves, chain, remark }) {
+function show({ stepper, picture, working, leaves, chain, remark, isRandom, ownEngine }) {
   byId("stepper").hidden = !stepper;
   if (stepper) {
     showGraph(stepper, place);
@@ -82,9 +83,12 @@ function show({ stepper, picture, working, leaves, chain, remark }) {
   showPicture(byId("picture"), picture);
   byId("derivation").hidden = !working;
   if (working) showWorking(byId("derivation"), working);
-  byId("nothing").hidden = Boolean(stepper || picture || working);
+  byId("nothing").hidden = Boolean(stepper || picture || working || ownEngine);
   byId("save").disabled = !stepper && !picture;
   say("remark", remark);
+  byId("own-engine").hidden = !ownEngine;
+  byId("random").hidden = !isRandom;
+  byId("random-seed").textContent = good.program.seed;
   byId("numbers").hidden = byId("chain-card").hidden = !chain;
   showLeaves(leaves, { onChoose: choose, onNumber: setNumber });
   if (chain) showChain(chain);
@@ -101,7 +105,7 @@ function showChain(chain) {
 
 async function choose(chosen) {
   update({ chosen });
-  const found = await call("explore.chain", { code: good.code, chosen }, { patient: true });
+  const found = await call("explore.chain", { ...good.program, chosen }, { patient: true });
   if (found?.error) sayError("error", found.error);
   else if (found) showChain(found);
 }
@@ -128,18 +132,22 @@ byId("examples").append(
   ...BUILT.examples.map((code, value) => element("option", { value }, title(code))),
 );
 byId("examples").onchange = ({ target }) => {
-  visit({ code: BUILT.examples[target.value], chosen: "", step: -1 });
+  visit({ code: BUILT.examples[target.value], chosen: "", step: -1, random: 0 });
   restore();
   open();
 };
 byId("run").onclick = run;
+byId("redraw").onclick = () => {
+  visit({ random: Number(state.random) + 1 });
+  run();
+};
 byId("enlarge").onclick = ({ target }) => {
   target.ariaPressed = byId("explore").classList.toggle("enlarged");
 };
 byId("save").onclick = async () => {
   const found = byId("stepper").hidden
     ? { picture: pictureIn(byId("picture")) }
-    : await call("explore.still", { code: good.code, step }, { patient: true });
+    : await call("explore.still", { ...good.program, step }, { patient: true });
   if (found?.error) sayError("error", found.error);
   else if (found) download(found.picture, "graph");
 };

@@ -9,11 +9,12 @@ export function showLeaves(leaves, { onChoose, onNumber }) {
   const list = byId("leaves");
   // A field stays for as long as its leaf does: someone may be holding it.
   const old = new Map([...list.children].map((field) => [field.dataset.name, field]));
-  leaves.forEach(({ name, number, place }, index) => {
+  leaves.forEach(({ name, number, exact, place }, index) => {
     const field = old.get(name) ?? newField(name, onChoose, onNumber);
     const input = field.querySelector("input");
     old.delete(name);
     if (!field.isConnected) list.insertBefore(field, list.children[index] ?? null);
+    input.exact = Number(exact);
     if (input !== document.activeElement && !input.held) input.value = number;
     if (!input.held) input.style.minWidth = `${number.length + 0.5}ch`;
     input.disabled = !place;
@@ -28,8 +29,11 @@ export function markChosen(name) {
   }
 }
 
+// A comma is a decimal point, except in 1,000, which may mean either.
 const numberIn = ({ value }) =>
-  Number(value.replace("−", "-").replace(",", ".").trim() || Number.NaN);
+  /^\D*[1-9]\d{0,2},\d{3}\s*$/.test(value)
+    ? Number.NaN
+    : Number(value.replace("−", "-").replace(",", ".").trim() || Number.NaN);
 
 // Between a hundredth and a tenth of the number, so that a drag of any number feels the same.
 function notch(number) {
@@ -44,10 +48,21 @@ function newField(name, onChoose, onNumber) {
   field.dataset.name = name;
   button.onclick = () => onChoose(name);
 
+  // Text that is no number takes back what its first characters wrote.
+  let before, written;
+  input.onfocus = () => {
+    before = written = input.exact;
+  };
   input.oninput = () => {
-    const number = numberIn(input);
-    input.ariaInvalid = !Number.isFinite(number);
-    if (Number.isFinite(number)) onNumber(name, number);
+    const typed = numberIn(input);
+    const number = Number.isFinite(typed) ? typed : before;
+    input.ariaInvalid = !Number.isFinite(typed) && !/^[-−+.]*$/.test(input.value);
+    if (Number.isFinite(typed) || number !== written) onNumber(name, number);
+    written = number;
+  };
+  input.onblur = () => {
+    if (!Number.isFinite(numberIn(input))) input.value = Number(before.toPrecision(6));
+    input.ariaInvalid = false;
   };
   const turn = (start, notches) => {
     const text = String(Number((start + notches * notch(start)).toFixed(12)));

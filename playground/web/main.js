@@ -1,6 +1,6 @@
 // The page around the screens: which one shows, the theme, and the link.
 
-import { link, read, state, update } from "./address.js";
+import { DEFAULTS, link, read, state, update, visit } from "./address.js";
 import * as check from "./check.js";
 import { byId, copy } from "./dom.js";
 import * as explore from "./explore.js";
@@ -36,10 +36,17 @@ function restore() {
 
 for (const screen of Object.keys(screens)) {
   byId(`to-${screen}`).onclick = () => {
-    update({ screen });
+    if (screen !== state.screen) visit({ screen });
     showScreen();
   };
 }
+byId("check-it").onclick = () => {
+  visit({ screen: "check" });
+  // Back returns to the class that this one replaces.
+  (state.engine === DEFAULTS.engine ? update : visit)({ engine: state.code });
+  check.restore();
+  showScreen();
+};
 byId("theme").onclick = () => {
   update({ theme: isDark() ? "light" : "dark" });
   showTheme();

@@ -18,6 +18,7 @@ let turn = 0; // counts the user's actions, so that an answer to an older one is
 let rewind = true; // false while Python, if it is a frame ahead of the page, may stay so
 let cursor = [0, 0];
 
+const picked = () => ({ case: whole(state.case), weight: state.weight });
 const settings = () => Object.fromEntries([...FIELDS, "points"].map((name) => [name, state[name]]));
 const settingsOf = (button) =>
   Object.fromEntries(FIELDS.map((name) => [name, button.dataset[name] ?? DEFAULTS[name]]));
@@ -48,12 +49,14 @@ async function go(epochs) {
   byId("weight-chain").ariaBusy = true;
   while (true) {
     const rest = new Promise((resolve) => setTimeout(resolve, FRAME));
-    const found = await call("train.frame", { settings: settings(), epochs, hurry, rewind });
+    const wanted = { settings: settings(), epochs, ...picked(), hurry, rewind };
+    const found = await call("train.frame", wanted);
     if (mine !== turn) return;
     sayError("trouble", found.error ?? (found.failure && { message: found.failure }));
     if (!found.error) show(found);
-    if (found.error || found.failure || !found.cases.length) return setPlaying(false);
-    if (hurry && found.epochs < epochs) continue;
+    if (found.error || !found.cases.length) return setPlaying(false);
+    if (found.failure) setPlaying(false);
+    else if (hurry && found.epochs < epochs) continue;
     if (playing) await rest;
     if (mine !== turn) return;
     if (!playing) return inspect();
@@ -64,6 +67,7 @@ async function go(epochs) {
 
 function show(frame) {
   [latest, rewind] = [frame, false];
+  say("uninspected");
   update({ epochs: frame.epochs });
   byId("epoch").textContent = frame.epochs;
   byId("summary").textContent = frame.summary;
@@ -72,20 +76,19 @@ function show(frame) {
   const [left, top, width, height] = frame.charts.boundary.frame.map((part) => `${100 * part}%`);
   Object.assign(byId("plane").style, { left, top, width, height });
   python.text = frame.code;
+  say("stuck", frame.remark);
   // While paused, the menus stay where they are: the keyboard may be in one.
-  if (playing || frame.failure || !frame.cases.length) byId("train").classList.remove("inspected");
+  if (playing || !frame.cases.length) byId("train").classList.remove("inspected");
 }
 
 async function inspect() {
   const mine = turn;
-  const picked = { case: whole(state.case), weight: state.weight };
-  const found = await call("train.inspect", {
-    settings: settings(),
-    epochs: latest.epochs,
-    ...picked,
-  });
+  const wanted = { settings: settings(), epochs: latest.epochs, ...picked() };
+  const found = await call("train.inspect", wanted);
   if (!found || mine !== turn) return;
-  if (found.error) return sayError("trouble", found.error);
+  sayError("uninspected", found.error);
+  byId("train").classList.toggle("inspected", !found.error);
+  if (found.error) return;
   const option = (text, value) => element("option", { value }, text);
   byId("case").replaceChildren(...found.cases.map(option));
   byId("weight").replaceChildren(...found.weights.map((name) => option(name, name)));
@@ -94,7 +97,6 @@ async function inspect() {
   showWorking(byId("weight-chain"), found.chain);
   for (const name of ["network", "paths"]) showPicture(byId(name), found[name]);
   if (!byId("plane").matches(":focus-visible")) point(latest.cases[found.case]);
-  byId("train").classList.add("inspected");
   byId("weight-chain").ariaBusy = false;
 }
 
@@ -128,7 +130,11 @@ function point([x, y]) {
 function press() {
   const distances = latest.cases.map(([x, y]) => Math.hypot(x - cursor[0], y - cursor[1]));
   const nearest = Math.min(...distances);
-  if (state.data !== "points" || nearest < NEAR) return pick({ case: distances.indexOf(nearest) });
+  if (state.data !== "points" || nearest < NEAR) {
+    const card = byId("weight-card"); // on a phone, two charts lie between
+    if (card.getBoundingClientRect().top > innerHeight) card.scrollIntoView({ behavior: "smooth" });
+    return pick({ case: distances.indexOf(nearest) });
+  }
   const label = document.querySelector("[name=label]:checked").value;
   change({ points: `${state.points}${cursor.map((at) => at.toFixed(2))},${label};` });
 }

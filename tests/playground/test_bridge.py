@@ -2,15 +2,18 @@
 
 import json
 import math
+import random
 import re
+import subprocess
 import sys
+import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 import nn
-from playground import bridge
+from playground import bridge, build
 from playground.bridge.settings import DATA, INITS
 
 FOLDER = Path(bridge.__file__).parent.parent
@@ -53,6 +56,13 @@ PROGRAMS = {
     "random weights": "net = nn.MLP(1, [2, 1], seed=0)\nout = net([1.0])\n(out - 1) ** 2",
     "after training": "w = Value(1.0)\nfor _ in range(3):\n    w.data -= 0.25\nw * w",
     "backward": "ws = [Value(1) for _ in 'ab']\n(ws[0] * ws[1]).backward()\nprint(ws[0].grad)",
+    "a variable": "lr = 0.1\nw, v = Value(lr), Value(lr * 2)\nw * v",
+    "a variable in a list": "lr = 0.1\nws = [Value(v) for v in (lr, 2.0)]\nws[0] * Value(lr * 2)",
+    "unseeded weights": "net = nn.MLP(1, [2, 1])\nout = net([1.0])\n(out - 1) ** 2",
+    "unseeded leaves": "from random import *\na, b = Value(random()), Value(random())\na * b",
+    "an unseeded generator": "from random import *\nn = nn.Neuron(2, seed=Random())\nn([1, 2])",
+    "prompts": ">>> a = Value(2.0)\n>>> ws = [Value(1) for _ in 'ab']\n>>> a\n2\n>>> a * sum(ws)",
+    "magics": "%matplotlib inline\n%time θ = Value(2.0)\nθ * θ",
     "wide characters": "θ = Value(1.5, label='😀θ'); b = Value(2.5)  # 重み\nθ * b",
     **{path.stem: path.read_text("utf-8") for path in EXAMPLES},
 }
@@ -123,15 +133,99 @@ def test_the_last_expression_is_shown(last, kind):
         ("x = 1\ny = (", 2, "SyntaxError"),
         ("from autograd import *\ndef f(x):\n    return log(x)\nf(Value(-1.0))", 3, "DomainError"),
         ("x = Value(2)", 1, "is not defined. Begin with: from autograd import Value"),
-        ("from micrograd.engine import Value", 1, "its Value is in autograd"),
-        ("\nimport no_such_package", 2, "the standard library"),
+        ("MLP(2, [1])", 1, "Begin with: from nn import MLP"),
+        ("draw_dot(1)", 1, "Begin with: from autograd import draw as draw_dot"),
+        ("import absent.plot as plt\n%magic\nplt.show()", 3, "plt needs absent, which is not"),
+        ("\nfrom absent import *", 2, "the standard library"),
         ("def f():\n    f()\nf()", 2, "RecursionError"),
     ],
 )
-def test_an_error_has_its_line(code, line, words, monkeypatch):
-    monkeypatch.setitem(sys.modules, "micrograd.engine", None)  # as in the browser
+def test_an_error_has_its_line(code, line, words):
     error = ask("explore.run", code=code)["error"]
     assert error["line"] == line and words in error["message"]
+
+
+def test_a_leaf_that_cannot_be_set_alone_is_not_offered():
+    found = ask("explore.run", code=IMPORTS + "sum(Value(0.5) for _ in range(2))")
+    assert [leaf["place"] for leaf in found["leaves"]] == [None, None]
+
+
+def test_a_missing_package_does_no_harm_until_it_is_used():
+    code = """!pip install absent
+import absent as np, math
+from absent.plot import show
+try:
+    import absent
+except ImportError:
+    print(math.floor(2.5))"""
+    found = ask("explore.run", code=code)
+    assert found["printed"] == "2\n"
+    assert "without absent," in found["remark"] and "passed over" in found["remark"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from micrograd.engine import Value\nValue(3.0) ** 2",
+        "import micrograd.engine\nmicrograd.engine.Value(3.0) ** 2",
+        "from micrograd.nn import MLP\nMLP(1, [1])([6.0])",
+        "from micrograd import nn\nnn.Neuron(1, nonlin=False)([6.0])",
+    ],
+)
+def test_micrograds_imports_work_with_a_note(code):
+    found = ask("explore.run", code=code)
+    assert found["chain"]["value"] == "6.0" and "stand in for micrograd" in found["remark"]
+
+
+def test_a_class_of_ones_own_is_told_from_a_subclass():
+    own = (FOLDER / "examples/to_check.py").read_text("utf-8")
+    assert ask("explore.run", code=own + "Value(2.0).backward()")["ownEngine"]
+    assert not ask("explore.run", code=IMPORTS + "class Mine(Value): pass")["ownEngine"]
+
+
+def test_the_seed_decides_what_the_program_leaves_to_chance():
+    code = "import random\nrandom.random()"
+    found = ask("explore.run", code=code, seed="7")
+    assert found["isRandom"] and found["text"] == repr(random.Random(7).random())
+    found = ask("explore.run", code=code.replace("\n", "\nrandom.seed(3)\n"), seed="7")
+    assert not found["isRandom"] and found["text"] == repr(random.Random(3).random())
+    assert "whole number" in ask("explore.run", code=code, seed="x")["error"]["message"]
+
+
+@pytest.mark.parametrize("screen", ["explore.run", "check.examine"])
+def test_each_run_starts_clean(screen):
+    """In a fresh Python, where the program is the first to load some of the modules."""
+    spoiler = """import builtins, colorsys, math, nn, autograd
+def spoil():
+    autograd.Value.relu = autograd.Value.added = nn.MLP.__call__ = colorsys.rgb_to_hsv = None
+    del autograd.Value.tanh
+    nn.layers.ACTIVATIONS["relu"] = math.pi = builtins.round = None
+class Value:
+    spoil()
+    def __add__(self, other): ...
+"""
+    witness = f"""{IMPORTS}import colorsys, math
+net = nn.MLP.from_weights([[[-1]], [[1]]])
+print(Value(-1).relu().tanh().data, hasattr(Value, "added"), net([2]).data, end=" ")
+print(round(math.pi), colorsys.rgb_to_hsv(1, 1, 1)[2])"""
+    requests = [[screen, {"code": spoiler}], ["explore.run", {"code": witness}]] * 2
+    program = f"""import sys
+from playground.bridge import answer
+for request in {[*map(json.dumps, requests)]}:
+    answer(request, sys.stdout.write)"""
+    command = [sys.executable, "-c", program]
+    printed = subprocess.check_output(command, cwd=FOLDER.parent, text=True)
+    assert printed == "0.0 False 0.0 3 1\n" * 2
+
+
+def test_only_what_a_browser_can_use_is_packed(tmp_path, monkeypatch):
+    (tmp_path / "autograd").mkdir()
+    for name in "engine.py", "engine.pxd", "engine.c", "node.pyx", "engine.cpython-311.so":
+        (tmp_path / "autograd" / name).touch()
+    monkeypatch.setattr(build, "HERE", tmp_path / "playground")
+    build._zip_packages(tmp_path / "packages.zip")
+    with zipfile.ZipFile(tmp_path / "packages.zip") as archive:
+        assert [name for name in archive.namelist() if "autograd" in name] == ["autograd/engine.py"]
 
 
 def test_a_gradient_that_does_not_exist_is_a_remark_beside_the_picture():
@@ -189,10 +283,31 @@ def test_each_failure_is_what_its_button_says():
     assert flow[0].weight_rms < flow[-1].weight_rms / 100
     assert re.search("[456] of 6 units dead", trained(25, **preset("Dead units"))[0]["summary"])
     assert "3 of 4 units are copies" in trained(5, **preset("Symmetric weights"))[0]["summary"]
-    with pytest.raises(ArithmeticError, match="diverged") as raised:
-        trained(20, **preset("Divergence"))
-    found = ask("train.frame", settings=USUAL | preset("Divergence"), epochs=20)
-    assert found["failure"] == str(raised.value)
+
+
+def test_after_divergence_the_program_prints_the_failure_and_the_gradient_on_show(capsys):
+    asked = {"settings": USUAL | preset("Divergence"), "epochs": 20, "case": 3, "weight": "V₁₂"}
+    found, inside = ask("train.frame", **asked), ask("train.inspect", **asked)
+    exec(found["code"], names := {})
+    printed = capsys.readouterr().out
+    assert "diverged" in found["failure"] and printed.startswith(found["failure"])
+    assert printed.splitlines()[-1].split()[0] == "∂E/∂V₁₂"
+    names["E"].backward()
+    assert float(inside["chain"]["value"]) == names["model"].layers[1].neurons[0].w[1].grad
+
+
+@pytest.mark.parametrize("activation", ["tanh", "relu", "sigmoid"])
+@pytest.mark.parametrize("layers", ["", "2 2"])
+def test_zero_weights_are_called_stuck_just_where_they_stay_zero(activation, layers):
+    settings = {"init": "zero", "activation": activation, "layers": layers}
+    found, names = trained(2, **settings)
+    *others, _last_bias = names["model"].parameters()
+    assert bool(found["remark"]) == (not any(weight.data for weight in others))
+
+
+@pytest.mark.parametrize("rate", ["1E-2", ".01", "0.001e+1"])
+def test_a_rate_is_any_number_that_its_field_takes(rate):
+    assert "lr=0.01)" in ask("train.frame", settings=USUAL | {"rate": rate}, epochs=0)["code"]
 
 
 @pytest.mark.parametrize("points", ["", "0,0,1;"])

@@ -1,5 +1,6 @@
 """The built site in Chromium. Its numbers are compared with those of the Python that runs this."""
 
+import json
 import math
 import re
 import socketserver
@@ -23,6 +24,8 @@ expect.set_options(timeout=60_000)  # Python starts slowly on a busy machine
 IMPORTS = "from autograd import *\n"
 SQUARE = IMPORTS + "x = Value(3.0)\nx * x if x > 0 else x.exp()"
 EXAMPLES = sorted(build.HERE.glob("examples/[0-9]*.py"))
+# As the site of 0.2.0 made them, with what it showed for each.
+STORED = json.loads(Path(__file__).with_name("stored_links.json").read_bytes())
 
 
 @pytest.fixture(scope="module")
@@ -142,6 +145,82 @@ def test_a_link_keeps_plus_and_percent_and_ampersand(page):
     expect(page.locator("#output")).to_have_text("8 3 2")
 
 
+@pytest.mark.parametrize("stored", STORED, ids=range(len(STORED)))
+def test_a_link_of_the_last_release_shows_what_it_showed(page, stored):
+    visit(page, stored["link"])
+    for selector, text in stored["shows"].items():
+        expect(page.locator(selector)).to_be_visible()
+        expect(page.locator(selector)).to_have_text(text)
+
+
+def test_a_number_that_could_be_read_two_ways_is_refused(page):
+    explore(page, SQUARE)
+    page.click("#leaves input")
+    page.keyboard.type("1,000")
+    expect(page.locator("#no-number")).to_be_visible()
+    expect(page.locator("#code")).to_contain_text("Value(3.0)")
+    page.fill("#leaves input", "0,25")
+    expect(page.locator("#code")).to_contain_text("Value(0.25)")
+    expect(page.locator("#no-number")).to_be_hidden()
+
+
+def test_a_link_carries_the_seed(page):
+    visit(page, "code=" + quote("import random\nrandom.random()"))
+    page.click("#redraw")
+    expect(page.locator("#output")).to_have_text("0.13436424411240122")  # CPython's, for seed 1
+    page.click("#share")
+    link = page.evaluate("navigator.clipboard.readText()")
+    explore(page, SQUARE)
+    expect(page.locator("#random")).to_be_hidden()
+    page.goto(link)
+    expect(page.locator("#output")).to_have_text("0.13436424411240122")
+
+
+def test_a_pasted_notebook_is_drawn_and_its_class_checked(page):
+    code = f"""import numpy as np
+import matplotlib.pyplot as plt
+%matplotlib inline
+from graphviz import Digraph
+{(build.HERE / "examples/to_check.py").read_text("utf-8")}
+dot = Digraph(format="svg")
+dot.node("a", "{{ a | data %.4f }}" % Value(2.0).data, shape="record")
+dot"""
+    visit(page, "code=" + quote(code))
+    expect(page.locator("#remark")).to_contain_text("without numpy, matplotlib")
+    assert "data 2.0000" in texts(ElementTree.fromstring(saved(page, "#save")))
+    page.click("#check-it")
+    expect(page.locator("#engine")).to_contain_text("%matplotlib inline")
+    expect(page.locator("#report li")).to_have_count(1)
+
+
+def test_back_undoes_one_thing_and_keeps_the_other_screens_work(page):
+    page.select_option("#examples", label="A kink")
+    type_in(page, "#code", SQUARE)
+    page.click("#to-train")
+    page.select_option("#data", "circles")
+    page.click("#to-check")
+    type_in(page, "#engine", "class Mine: pass")
+    page.go_back()
+    expect(page.locator("#train")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#answer")).to_have_text("∂f/∂x = 6")
+    page.go_back()
+    expect(page.locator("#output")).to_have_text("afresh")
+    page.wait_for_url(re.compile("data=circles&engine=class%20Mine"))
+    visit(page, "code=1")  # another link, from which Back restores all
+    expect(page.locator("#data")).to_have_value("xor")
+    page.go_back()
+    expect(page.locator("#data")).to_have_value("circles")
+
+
+def test_the_page_links_to_the_licences(page):
+    address = page.locator("footer a").evaluate("link => link.href")
+    text = page.request.get(address).text()
+    for words in "Expat maintainers", "Emscripten authors", "Michael Daines", "Eclipse Public":
+        assert words in text
+    assert "PYTHON SOFTWARE FOUNDATION LICENSE VERSION 2" in text
+
+
 def test_an_error_names_its_line_and_keeps_the_picture(page):
     explore(page, SQUARE)
     type_in(page, "#code", IMPORTS + "\nValue(-1.0).log()")
@@ -247,6 +326,18 @@ def test_a_failure_is_one_click_away(page):
     expect(page.locator("#trouble")).to_contain_text("Training diverged")
     page.click("text=Symmetric weights")
     expect(page.locator("#summary")).to_contain_text("3 of 4 units are copies")
+
+
+def test_on_a_phone_a_failure_is_told_by_the_controls_and_can_be_looked_into(page):
+    page.set_viewport_size({"width": 390, "height": 664})
+    visit(page, "screen=train&rate=0.7&epochs=9&weight=V₁₁")
+    page.locator("#failures").scroll_into_view_if_needed()
+    expect(page.locator("#trouble")).to_be_in_viewport()
+    page.click("#plane")
+    expect(page.locator("#weight-chain")).to_be_in_viewport()
+    expect(page.locator("#weight-chain")).to_contain_text("∂E/∂V₁₁")
+    visit(page, "screen=train&rate=1e300&epochs=1")
+    expect(page.locator("#uninspected")).to_contain_text("too large")
 
 
 def test_check_gives_the_tutors_diagnosis(page):
