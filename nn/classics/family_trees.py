@@ -32,6 +32,7 @@ class Recipe(NamedTuple):
     words: str
 
 
+FEATURES: dict[str, Mapping[str, object]] = {"nationality": NATIONALITY, "generation": GENERATION}
 MOST_EAGER_SWEEPS = 500  # keeps a replay without the compiler well under a minute
 RECIPES = {
     "working": Recipe(
@@ -139,17 +140,25 @@ def answers(model: Module, fact: Fact) -> tuple[str, ...]:
     return tuple(name for name, output in zip(PEOPLE, outputs) if output > 0.5)
 
 
-def features(model: Network) -> dict[str, Feature]:
-    """How far "nationality" and "generation" appear in the weights of the person units.
+def shares(model: Network, feature: str) -> list[float]:
+    """How far the "nationality" or the "generation" appears in the weights of each person unit.
 
     A share is the part of the variance of a unit's 24 weights that lies between the groups: 1 if
     the weight depends on nothing else. An untrained network shows what chance gives.
     """
-    found = {}
-    for name, groups in (("nationality", NATIONALITY), ("generation", GENERATION)):
-        shares = [_share([w.data for w in unit.w], groups) for unit in model.person.neurons]
-        found[name] = Feature(shares.index(max(shares)) + 1, max(shares))
+    groups = [FEATURES[feature][person] for person in PEOPLE]
+    found = []
+    for unit in model.person.neurons:
+        weights = [w.data for w in unit.w]
+        means = [fmean(w for w, its in zip(weights, groups) if its == group) for group in groups]
+        found.append(pvariance(means) / (pvariance(weights) or 1.0))
     return found
+
+
+def features(model: Network) -> dict[str, Feature]:
+    """For "nationality" and "generation", the person unit with the largest of the `shares`."""
+    every = {name: shares(model, name) for name in FEATURES}
+    return {name: Feature(xs.index(max(xs)) + 1, max(xs)) for name, xs in every.items()}
 
 
 def figure(model: Network, history: History | None = None) -> Digraph:
@@ -212,10 +221,3 @@ def _sparsely(layer: Layer, x: Any) -> list[Any]:
     on = [index for index, number in enumerate(x) if isinstance(number, Number) or number]
     inputs = [x[index] for index in on]
     return [sigmoid(dot([unit.w[index] for index in on], inputs, unit.b)) for unit in layer.neurons]
-
-
-def _share(weights: list[float], groups: Mapping[str, object]) -> float:
-    def mean_of_group(person: str) -> float:
-        return fmean(w for w, other in zip(weights, PEOPLE) if groups[other] == groups[person])
-
-    return pvariance([*map(mean_of_group, PEOPLE)]) / (pvariance(weights) or 1.0)

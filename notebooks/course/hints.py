@@ -53,10 +53,11 @@ def by_hand(
         return math.isclose(given, x, rel_tol=tolerance) or given in (round(x, 3), round(x, 4))
 
     given = as_float(given)
-    if fits(right, tolerance):
+    # Rounding may blur the right answer with a slip's. Then it must lie nearer to the right one.
+    if fits(right, tolerance) and all(abs(given - right) <= abs(given - x) for x in slips):
         return given
     fitting = {hint for x, hint in slips.items() if fits(x, min(tolerance, 0.005))}
-    if given in (round(right, 1), round(right, 2)):
+    if given in (round(right, 1), round(right, 2), round(right, 3)):
         fitting.add("It is rounded too far: keep three figures.")
     opening = f"The first slip is in {name}. " if name else ""
     raise Wrong(opening + (fitting.pop() if len(fitting) == 1 and given else otherwise))

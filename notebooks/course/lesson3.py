@@ -38,6 +38,11 @@ def through_a_sigmoid(above: float, total: float, output: float) -> dict[float, 
     }
 
 
+def next_line(given: Any, from_above: float, exact: float) -> float:
+    """What a line should be: it follows from the line above, unless that was only shown rounded."""
+    return min(from_above, exact, key=lambda right: abs(right - as_float(given)))
+
+
 @exercise("3.1")
 def forward(values: Any) -> str:
     a1, h1, z1, o1 = entries(values, "a1", "h1", "z1", "o1")
@@ -131,14 +136,16 @@ def hidden_weight(grads: Any) -> str:
     h1 = by_hand("grad_h1", h1, TRACE.grads["h₁"], slips, otherwise, tolerance=0.05)
     slips = through_a_sigmoid(h1, 1.16, 0.761)
     otherwise = "Multiply the line above by the sigmoid's slope, at the output h₁. Keep 3 figures."
-    a1 = by_hand("grad_a1", a1, TRACE.grads["a₁"], slips, otherwise, tolerance=0.06)
+    right = next_line(a1, h1 * 0.761 * (1 - 0.761), TRACE.grads["a₁"])
+    a1 = by_hand("grad_a1", a1, right, slips, otherwise, tolerance=0.025)
     slips = {
         a1: "The local slope is left out.",
         a1 * 0.761: "W₁₁ carries the input x₁, not h₁.",
         0.9: "That is the local slope alone. Multiply it by the line above.",
     }
     otherwise = "Multiply the line above by the input that W₁₁ carries. Keep three figures."
-    by_hand("grad_W11", w11, TRACE.grads["W₁₁"], slips, otherwise, tolerance=0.07)
+    right = next_line(w11, a1 * 0.9, TRACE.grads["W₁₁"])
+    by_hand("grad_W11", w11, right, slips, otherwise, tolerance=0.025)
     return "It is some 80 times smaller than the gradient of V₁₁. Lesson 5 comes back to that."
 
 

@@ -1,12 +1,11 @@
 """The checks of lesson 6. Reading them spoils the exercises."""
 
 from itertools import product
-from statistics import fmean, pvariance
 from typing import Any
 
 from course.checking import exercise
 from course.hints import as_float, choice, entries, number, require, returned
-from nn.classics.families import GENERATION, NATIONALITY, PEOPLE
+from nn.classics import family_trees
 
 
 @exercise("6.1")
@@ -77,25 +76,21 @@ def six_units(prediction: Any) -> str:
 
 @exercise("6.7")
 def read_its_mind(units: Any, model: Any) -> str:
-    features = {
-        "nationality": (NATIONALITY, "differs most between the two families"),
-        "generation": (GENERATION, "changes with the number in brackets, alike in both families"),
+    signs = {
+        "nationality": "differs most between the two families",
+        "generation": "follows the number in brackets most closely, in both families",
     }
-    for given, (name, (groups, sign)) in zip(entries(units, *features), features.items()):
+    for given, (name, sign) in zip(entries(units, *signs), signs.items()):
         require(as_float(given) in range(1, 7), "The units are numbered from 1 to 6.")
-        shares = [_explained([w.data for w in unit.w], groups) for unit in model.person.neurons]
-        hint = f"Another unit shows the {name} better. Look for the column that {sign}."
-        require(shares[int(given) - 1] > 0.8 * max(shares), hint)
+        shares = family_trees.shares(model, name)
+        share, best = shares[int(as_float(given)) - 1], max(shares)
+        hint = (
+            f"The {name} explains {share:.0%} of the variation in that column, and {best:.0%} in "
+            f"another. Look for the one that {sign}."
+        )
+        # Several units may show one feature, and no eye can rank those.
+        require(share > min(0.5, 0.8 * best), hint)
     return "These features were in no input and no target. They made the error small."
-
-
-def _explained(weights: list[float], groups: dict[str, Any]) -> float:
-    """The share of the weights' variance that lies between the groups."""
-    means = [
-        fmean(w for w, other in zip(weights, PEOPLE) if groups[other] == groups[person])
-        for person in PEOPLE
-    ]
-    return pvariance(means) / pvariance(weights)
 
 
 @exercise("6.8")

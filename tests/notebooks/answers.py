@@ -202,8 +202,13 @@ ANSWERS = {
         "grad_h1 * sigmoid(0.761) * (1 - sigmoid(0.761))": "squashed already",
     },
     ("3.5", "grad_a1 * 0.9"): {
-        "0.0026": RIGHT, "0.003": RIGHT, "grad_a1": "left out", "grad_a1 * 0.761": "not h₁",
+        "0.0026": RIGHT, "0.003": "three figures", "grad_a1": "left out", "grad_a1 * 0.761": "not h₁",
+        "0.00274": "W11. Multiply",
         **dict.fromkeys(["0.001", "0", "grad_a1 * 0.8", "grad_h1 * 0.9", "-0.0026"], "W11. Multiply"),
+    },
+    ("3.5", 'grad_a1, "W11": grad_W11'): {
+        '0.003, "W11": 0.0027': RIGHT, '0.003, "W11": 0.0026': RIGHT, '0.003, "W11": 0.003': "W11. Multiply",
+        '0.0028, "W11": 0.0028': "left out", '0.0027, "W11": 0.0027': "first slip is in grad_a1",
     },
     ("3.6", '3, "ruinous": 6'): {
         '6, "ruinous": 3': "Those are the lines", '3, "ruinous": 7': "7 is sound",
@@ -320,6 +325,10 @@ ANSWERS = {
         'family_trees.features(relatives)["generation"].unit': "differs most between",
     },
     ("6.7", '["generation"].unit'): {'["nationality"].unit': "number in brackets"},
+    ("6.7", 'family_trees.features(relatives)["generation"].unit'): {
+        # The least clear of the units whose weights are mostly the generation's.
+        'min((s, n) for n, s in enumerate(family_trees.shares(relatives, "generation"), 1) if s > 0.5)[1]': RIGHT,
+    },
     ("6.8", "12"): {"4": "rule 2", "8": "last state", "7": "added the three", "64": "multiply", "6": "three paths"},
 
     ("7.1", "100 * (784 + 784 + 1)"): {
