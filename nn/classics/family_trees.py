@@ -14,8 +14,7 @@ from pathlib import Path
 from statistics import fmean, pvariance
 from typing import Any, NamedTuple
 
-from autograd import dot, relu, sigmoid
-from autograd.operation import Number
+from autograd import dot, relu
 from autograd.viz.digraph import Digraph
 from nn import SGD, Adam, Layer, Module, fit, predict
 from nn.classics import paper, report
@@ -33,7 +32,6 @@ class Recipe(NamedTuple):
 
 
 FEATURES: dict[str, Mapping[str, object]] = {"nationality": NATIONALITY, "generation": GENERATION}
-MOST_EAGER_SWEEPS = 500  # keeps a replay without the compiler well under a minute
 RECIPES = {
     "working": Recipe(
         1.0,
@@ -60,7 +58,7 @@ class Network(Module):
         )
 
     def __call__(self, x: Any) -> Any:
-        codes = _sparsely(self.person, x[:24]) + _sparsely(self.relation, x[24:])
+        codes = self.person(x[:24]) + self.relation(x[24:])
         return self.output(self.answer(self.central(codes)))
 
 
@@ -188,12 +186,9 @@ def replay(out: Path, seed: int = 0, recipe: str = "working") -> None:
     model, (training, held_out) = network(seed, recipe), split(seed)
     by_chance = features(model)
     fast = all(map(find_spec, ("numpy", "llvmlite")))
-    sweeps = settings.sweeps if fast else min(settings.sweeps, MOST_EAGER_SWEEPS)
     if not fast:
         report.say('This runs on the engine. After pip install ".[fast]" it takes only seconds.')
-    if sweeps < settings.sweeps:
-        report.say(f"So it stops after {sweeps} sweeps, long after its error has ceased to fall.")
-    history = train(model, training, recipe, epochs=sweeps, seed=seed, progress=True, compiled=fast)
+    history = train(model, training, recipe, seed=seed, progress=True, compiled=fast)
     rows = [
         ("", "this run", "in 1986"),
         ("training cases right", f"{score(model, *cases(training))} of 100", "learned"),
@@ -214,10 +209,3 @@ def replay(out: Path, seed: int = 0, recipe: str = "working") -> None:
         rows.append((f"{fact.person}'s {fact.relation}", said, ", ".join(fact.answers)))
     report.table(rows)
     report.write(figure(model, history), out, "family-trees")
-
-
-def _sparsely(layer: Layer, x: Any) -> list[Any]:
-    """``layer(x)``, sooner: an input that is a plain 0 adds nothing, and all but one are."""
-    on = [index for index, number in enumerate(x) if isinstance(number, Number) or number]
-    inputs = [x[index] for index in on]
-    return [sigmoid(dot([unit.w[index] for index in on], inputs, unit.b)) for unit in layer.neurons]
