@@ -48,7 +48,7 @@ class _Outcome:
 def _remarks(program: Watched) -> Iterator[str]:
     """Where the program has not run just as it is written."""
     if program.python.split() != program.code.split():
-        yield "What only a notebook or a console reads is passed over."
+        yield "Prompts such as >>> and commands such as !pip are passed over."
     if re.search(r"(?m)^\s*(from|import) +micrograd\b", program.python):
         yield "chalkgrad's autograd and nn stand in for micrograd."
     if lacking := ", ".join(dict.fromkeys(program.names["__lacking__"].values())):
@@ -73,6 +73,7 @@ def run(code: str, seed: str = "0", chosen: str = "") -> dict[str, Any]:
     found: dict[str, Any] = {
         "text": program.text[:MOST_PRINTED],
         "leaves": [],
+        "hasRoot": program.root is not None,
         "isRandom": program.is_random,
         "ownEngine": not scene and _has_an_engine(program),
     }

@@ -74,7 +74,7 @@ function report(text, error) {
   output.scrollTop = output.scrollHeight > 2 * output.clientHeight ? output.scrollHeight : 0;
 }
 
-function show({ stepper, picture, working, leaves, chain, remark, isRandom, ownEngine }) {
+function show({ stepper, picture, working, leaves, chain, remark, hasRoot, isRandom, ownEngine }) {
   byId("stepper").hidden = !stepper;
   if (stepper) {
     showGraph(stepper, place);
@@ -83,7 +83,7 @@ function show({ stepper, picture, working, leaves, chain, remark, isRandom, ownE
   showPicture(byId("picture"), picture);
   byId("derivation").hidden = !working;
   if (working) showWorking(byId("derivation"), working);
-  byId("nothing").hidden = Boolean(stepper || picture || working || ownEngine);
+  byId("nothing").hidden = Boolean(stepper || picture || working || hasRoot || ownEngine);
   byId("save").disabled = !stepper && !picture;
   say("remark", remark);
   byId("own-engine").hidden = !ownEngine;
