@@ -14,8 +14,7 @@ from pathlib import Path
 from statistics import fmean, pvariance
 from typing import Any, NamedTuple
 
-from autograd import dot, relu, sigmoid
-from autograd.operation import Number
+from autograd import dot, relu
 from autograd.viz.digraph import Digraph
 from nn import SGD, Adam, Layer, Module, fit, predict
 from nn.classics import paper, report
@@ -32,7 +31,7 @@ class Recipe(NamedTuple):
     words: str
 
 
-MOST_EAGER_SWEEPS = 500  # keeps a replay without the compiler well under a minute
+FEATURES: dict[str, Mapping[str, object]] = {"nationality": NATIONALITY, "generation": GENERATION}
 RECIPES = {
     "working": Recipe(
         1.0,
@@ -59,7 +58,7 @@ class Network(Module):
         )
 
     def __call__(self, x: Any) -> Any:
-        codes = _sparsely(self.person, x[:24]) + _sparsely(self.relation, x[24:])
+        codes = self.person(x[:24]) + self.relation(x[24:])
         return self.output(self.answer(self.central(codes)))
 
 
@@ -139,17 +138,25 @@ def answers(model: Module, fact: Fact) -> tuple[str, ...]:
     return tuple(name for name, output in zip(PEOPLE, outputs) if output > 0.5)
 
 
-def features(model: Network) -> dict[str, Feature]:
-    """How far "nationality" and "generation" appear in the weights of the person units.
+def shares(model: Network, feature: str) -> list[float]:
+    """How far the "nationality" or the "generation" appears in the weights of each person unit.
 
     A share is the part of the variance of a unit's 24 weights that lies between the groups: 1 if
     the weight depends on nothing else. An untrained network shows what chance gives.
     """
-    found = {}
-    for name, groups in (("nationality", NATIONALITY), ("generation", GENERATION)):
-        shares = [_share([w.data for w in unit.w], groups) for unit in model.person.neurons]
-        found[name] = Feature(shares.index(max(shares)) + 1, max(shares))
+    groups = [FEATURES[feature][person] for person in PEOPLE]
+    found = []
+    for unit in model.person.neurons:
+        weights = [w.data for w in unit.w]
+        means = [fmean(w for w, its in zip(weights, groups) if its == group) for group in groups]
+        found.append(pvariance(means) / (pvariance(weights) or 1.0))
     return found
+
+
+def features(model: Network) -> dict[str, Feature]:
+    """For "nationality" and "generation", the person unit with the largest of the `shares`."""
+    every = {name: shares(model, name) for name in FEATURES}
+    return {name: Feature(xs.index(max(xs)) + 1, max(xs)) for name, xs in every.items()}
 
 
 def figure(model: Network, history: History | None = None) -> Digraph:
@@ -179,12 +186,9 @@ def replay(out: Path, seed: int = 0, recipe: str = "working") -> None:
     model, (training, held_out) = network(seed, recipe), split(seed)
     by_chance = features(model)
     fast = all(map(find_spec, ("numpy", "llvmlite")))
-    sweeps = settings.sweeps if fast else min(settings.sweeps, MOST_EAGER_SWEEPS)
     if not fast:
         report.say('This runs on the engine. After pip install ".[fast]" it takes only seconds.')
-    if sweeps < settings.sweeps:
-        report.say(f"So it stops after {sweeps} sweeps, long after its error has ceased to fall.")
-    history = train(model, training, recipe, epochs=sweeps, seed=seed, progress=True, compiled=fast)
+    history = train(model, training, recipe, seed=seed, progress=True, compiled=fast)
     rows = [
         ("", "this run", "in 1986"),
         ("training cases right", f"{score(model, *cases(training))} of 100", "learned"),
@@ -205,17 +209,3 @@ def replay(out: Path, seed: int = 0, recipe: str = "working") -> None:
         rows.append((f"{fact.person}'s {fact.relation}", said, ", ".join(fact.answers)))
     report.table(rows)
     report.write(figure(model, history), out, "family-trees")
-
-
-def _sparsely(layer: Layer, x: Any) -> list[Any]:
-    """``layer(x)``, sooner: an input that is a plain 0 adds nothing, and all but one are."""
-    on = [index for index, number in enumerate(x) if isinstance(number, Number) or number]
-    inputs = [x[index] for index in on]
-    return [sigmoid(dot([unit.w[index] for index in on], inputs, unit.b)) for unit in layer.neurons]
-
-
-def _share(weights: list[float], groups: Mapping[str, object]) -> float:
-    def mean_of_group(person: str) -> float:
-        return fmean(w for w, other in zip(weights, PEOPLE) if groups[other] == groups[person])
-
-    return pvariance([*map(mean_of_group, PEOPLE)]) / (pvariance(weights) or 1.0)
