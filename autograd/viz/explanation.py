@@ -310,8 +310,10 @@ def _steps(scene: Scene, write: Notation) -> Iterator[Gradient]:
     # Layer by layer reads better than the engine's order, which follows one path to its end.
     for node in sorted(scene.nodes, key=scene.distances().__getitem__):
         if node is not scene.root:
-            grad, note = scene.grads.get(node, 0.0), scene.adding(node, write)
-            yield Gradient(scene.names[node], grad, tuple(paths.pop(node)), note)
+            arriving, cause = tuple(paths.pop(node)), scene.why_zero(node, write)
+            told = any(cause in path.note for path in arriving)
+            note = "; ".join(filter(None, [scene.adding(node, write), "" if told else cause]))
+            yield Gradient(scene.names[node], scene.grads.get(node, 0.0), arriving, note)
         if not (slopes := scene.slopes(node, write)):
             continue
         user, formula, book = scene.symbol(node), scene.formula(node), scene.textbook(node)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from autograd.engine import Value
 from autograd.ops import ADD, MULTIPLY
 from autograd.viz.notation import ATOM, PRODUCT, Notation
-from autograd.viz.reasons import BLOCKED
+from autograd.viz.reasons import UNDERFLOW
 from autograd.viz.scene import Scene
 from autograd.viz.terms import Term
 
@@ -52,11 +52,10 @@ def moves(scene: Scene, digits: int) -> Iterator[Move]:
 
 def _forward(scene: Scene, node: Value, write: Notation) -> Move:
     name = scene.names[node]
-    symbols, *numbers = write.sides(scene.formula(node), scene.values[node])
-    lines = [f"{name} = {symbols}", " = ".join([name, *numbers])]
+    _, *numbers = write.sides(scene.formula(node), scene.values[node])
+    lines = [scene.definition(node, write), " = ".join([name, *numbers])]
     if book := scene.textbook(node):
-        p, formula = book.p[book.true_class], book.probability(book.true_class)
-        lines[0] += f",   where {p.name} = {write(formula)} = {write(p.value)}"
+        lines[0] += f" = {write(book.p[book.true_class].value)}"
     return Move("forward", f"Compute {name}", lines, node)
 
 
@@ -64,7 +63,7 @@ def _backward(scene: Scene, results: list[Value], write: Notation) -> Iterator[M
     names, root = scene.names, scene.root
     lines = [f"{_gradient(scene, root, write)} = 1", "Every other gradient starts at 0."]
     yield Move("backward", f"Start at {names[root]}", lines, root, None, root, 1.0)
-    grads, causes, first = {root: 1.0}, {}, sum(len(scene.edges(node)) for node in results)
+    grads, first = {root: 1.0}, sum(len(scene.edges(node)) for node in results)
     for node in reversed(results):
         slopes = scene.slopes(node, write)
         first -= len(slopes)
@@ -73,11 +72,12 @@ def _backward(scene: Scene, results: list[Value], write: Notation) -> Iterator[M
             earlier, upstream = grads.get(target, 0.0), grads.get(node, 0.0)
             if share is not None:
                 grads[target] = earlier + share
-            elif node in grads:
-                causes[target] = why.removesuffix(BLOCKED)
-            else:
-                causes[target] = cause = causes.get(node, "")
-                why = f"No gradient reached {names[node]}, so none goes on{cause and ': '}{cause}"
+            if cause := scene.why_zero(node, write):
+                why = f"The gradient of {names[node]} is 0, so none goes on: {cause}"
+            elif edge.slope and share == 0:
+                why = UNDERFLOW
+            elif share and not grads[target]:
+                why = "this cancels what had arrived before"
             mine, theirs = _gradient(scene, target, write), _gradient(scene, node, write)
             working = _update(earlier, upstream, edge.slope, grads.get(target, 0.0), write)
             words = filter(None, (re.sub("^th", "Th", why), scene.adding(target, write)))

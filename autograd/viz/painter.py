@@ -1,12 +1,12 @@
 """The boxes and arrows of a graph, node by node."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from autograd.engine import Value
-from autograd.graph import Edge
 from autograd.viz import style
 from autograd.viz.digraph import Digraph
 from autograd.viz.explanation import Explanation
@@ -23,6 +23,15 @@ MOST_COLUMNS = 11  # a longer graph runs down the page, where it can be scrolled
 MOST_OPERANDS = 4
 MOST_ARRANGED = 120  # edges. Holding more in order would slow the layout
 WORDS = {"dot": "weighted sum", "total": "sum", "add": "sum", "multiply": "product"}
+
+
+class Arrow(NamedTuple):
+    """An edge of the scene, the attributes of its `line`, and its `label` if it has one."""
+
+    operand: Value
+    user: Value
+    line: dict[str, str]
+    label: str
 
 
 class Painter:
@@ -50,21 +59,41 @@ class Painter:
         fans = any(len(self.scene.edges(node)) > MOST_OPERANDS for node in self.scene.nodes)
         return fans and self.size.columns <= MOST_COLUMNS
 
-    def _gathers(self, node: Value) -> bool:
-        """Does `node` take in a layer's units, in a picture sparse enough to arrange them?"""
+    def _crosses(self, operand: Value, user: Value) -> bool:
+        """Is this one of the edges between two layers, in a picture sparse enough to part them?"""
         scene = self.scene
         sparse = self.size.edges <= MOST_ARRANGED and not scene.left_out
-        return sparse and len(scene.edges(node)) > 1 and not scene.records[node].op.arity
+        gathers = not scene.records[user].op.arity and len(scene.edges(user)) > 1
+        return sparse and gathers and len(scene.users[operand]) > 1
+
+    @cached_property
+    def ids(self) -> dict[Value, str]:
+        return {node: f"n{number}" for number, node in enumerate(self.scene.nodes)}
+
+    def graph(self, grads: Mapping[Any, float | None]) -> Digraph:
+        """The boxes and arrows.
+
+        Graphviz may set an edge's label nearer to another edge. So a label is a node, and its
+        edge runs through it in two halves.
+        """
+        picture, ids = self.canvas(self.size.columns), self.ids
+        for node, name in ids.items():
+            style.add(picture, name, id=name, **self.box(node, grads.get(node)))
+        for number, (operand, user, line, label) in enumerate(self.arrows):
+            middle, room = f"s{number}", 3 * self._crosses(operand, user)
+            if not label:
+                style.add(picture, ids[operand], ids[user], **line, minlen=str(3 + room))
+                continue
+            near = {"id": f"e{number}", "minlen": str(2 + room)}  # with room for the head
+            far = {"id": f"f{number}", "minlen": str(1 + room), "dir": "none"}
+            style.add(picture, middle, id=middle, label=label, **style.SLOPE)
+            style.add(picture, ids[operand], middle, **line, **near)
+            style.add(picture, middle, ids[user], **line, **far)
+        self._arrange(picture)
+        return picture
 
     def whole(self) -> Digraph:
-        scene = self.scene
-        picture = self.canvas(self.size.columns)
-        numbers = {node: f"n{number}" for number, node in enumerate(scene.nodes)}
-        for node, name in numbers.items():
-            style.add(picture, name, **self.box(node, scene.grads.get(node)))
-        for node, edge, arrow in self.arrows():
-            style.add(picture, numbers[edge.operand], numbers[node], **arrow)
-        self.arrange(picture, numbers)
+        scene, picture = self.scene, self.graph(self.scene.grads)
         lines = self.legend()
         summary = None
         if len(scene.wanted) == 1 and "grads" in self.show and not scene.problem:
@@ -75,21 +104,17 @@ class Painter:
         picture.attr(label=style.stack([ink(""), *lines]))
         return picture
 
-    def arrange(self, picture: Digraph, ids: dict[Value, str]) -> None:
+    def _arrange(self, picture: Digraph) -> None:
         """Stand each family, such as h₁, h₂ and h₃, in a column and in order."""
         families = defaultdict(list)
         for node, distance in self.scene.distances().items():
-            if (
-                node.label
-                and self.size.edges <= MOST_ARRANGED
-                and (name := stem(node)) != node.label
-            ):
+            if self.size.edges <= MOST_ARRANGED and (name := stem(node)) != node.label:
                 families[name, distance].append(node)
         for family in families.values():
             if len(family) > 1:
-                column = [ids[node] for node in self.scene.in_order(family)]
+                column = [self.ids[node] for node in self.scene.in_order(family)]
                 picture.body.append("\t{ rank=same\n")
-                style.add(picture, *column, style="invis", minlen="1" if self.crowded else "2")
+                style.add(picture, *column, style="invis")
                 picture.body.append("\t}\n")
 
     @cached_property
@@ -104,8 +129,8 @@ class Painter:
 
     def canvas(self, columns: int) -> Digraph:
         direction = "LR" if columns <= MOST_COLUMNS else "TB"
-        gaps = {"ranksep": "0.2", "nodesep": "0.1"} if self.crowded else {"ranksep": "0.16"}
-        picture = style.canvas(rankdir=direction, **gaps)
+        gap = "0.1" if self.crowded else "0.2"
+        picture = style.canvas(rankdir=direction, ranksep="0.11", nodesep=gap)
         picture.edge_attr["dir"] = "back" if self.backward else "forward"
         return picture
 
@@ -162,29 +187,24 @@ class Painter:
         name = name_of(self.scene.records[node].op)
         return WORDS.get(name, name)
 
-    def arrows(self) -> list[tuple[Value, Edge, dict[str, str]]]:
-        """Each edge with its user and its attributes. Where paths meet, each shows its share."""
+    @cached_property
+    def arrows(self) -> list[Arrow]:
+        """Where paths meet, each shows its share."""
         scene = self.scene
         edges = [(node, edge) for node in scene.nodes for edge in scene.edges(node)]
         scale = style.largest(scene.share(*pair) for pair in edges)
-        uses = Counter(edge.operand for _, edge in edges)
         arrows = []
         for node, edge in edges:
             share, lines = scene.share(node, edge), []
-            arrow = style.stroke(share, scale) if "grads" in self.show else {"arrowsize": "0.7"}
+            line = style.stroke(share, scale) if "grads" in self.show else {"arrowsize": "0.7"}
             if "slopes" in self.show:
                 slope = self.notation(edge.slope, PRODUCT)
-                lines.append(ink(f"×{slope}", style.DEAD if share is None else style.INK))
-            if "grads" in self.show and uses[edge.operand] > 1 and share is not None:
+                lines.append(ink(f"×{slope}", style.INK if share else style.DEAD))
+            if "grads" in self.show and len(scene.users[edge.operand]) > 1 and share:
                 amount = self.notation.number(share)
                 lines.append(ink(f"= {amount}" if lines else amount, style.colour(share)))
-            one_line = self.crowded or not lines
-            arrow["label"] = style.edge_label(
-                [ink("").join(lines) or ink("")] if one_line else lines
-            )
-            if uses[edge.operand] > 1 and self._gathers(node):
-                arrow["minlen"] = "3"  # room to cross on both sides of the labels
-            arrows.append((node, edge, arrow))
+            label = lines and style.stack([ink("").join(lines)] if self.crowded else lines)
+            arrows.append(Arrow(edge.operand, node, line, label or ""))
         return arrows
 
     def legend(self) -> list[str]:
@@ -197,7 +217,6 @@ class Painter:
             entries.append(ink("× local slope", style.QUIET))
         if "grads" in self.show:
             entries += style.sign_key("∂")
-            gates = (node for node, record in scene.records.items() if record.op.piecewise)
-            if any(edge.dead for node in gates for edge in scene.edges(node)):
-                entries.append(ink("grey, dashed: no influence", style.DEAD))
+            if not all(scene.share(v, edge) for v in scene.nodes for edge in scene.edges(v)):
+                entries.append(style.DASHED_KEY)
         return [*lines, style.spread(entries)] if entries else lines

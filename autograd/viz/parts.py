@@ -14,7 +14,7 @@ from autograd.operation import TABLE
 # A Value does not know its model. So models enlist here, by id, and a picture looks for its own.
 models: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
-_PRODUCTS = TABLE["multiply"], TABLE["dot"]
+PRODUCTS = TABLE["multiply"], TABLE["dot"]
 _PLACE = re.compile(r"(?:\.neurons)?(?:\.\d+)*\.(?:w\.\d+|b)$|(\.\d+)(?:\.\d+)*$|$")
 
 
@@ -38,7 +38,7 @@ def as_subscripted(path: str) -> str:
 
 def weight_in(record: Record, weights: Container[Value | None]) -> Value | None:
     """The first of `weights` that is a factor of this node, if it is a product."""
-    factors = record.operands if record.op in _PRODUCTS else ()
+    factors = record.operands if record.op in PRODUCTS else ()
     return next(filter(weights.__contains__, factors), None)
 
 

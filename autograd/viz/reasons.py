@@ -4,23 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 
 from autograd.graph import Record
-from autograd.operation import TABLE
+from autograd.operation import TABLE, Op
 from autograd.viz.notation import Notation
 from autograd.viz.terms import name_of
 from autograd.viz.text import digits_apart, figure
 
 NEARLY_FLAT = 0.01
 BLOCKED = ", so nothing passes"
+UNDERFLOW = "the gradient has become too small for a float"
 
 
 def reason(record: Record, place: int, slope: float, write: Notation) -> str:
     """For the operand at `place`, whose `slope` it is. Empty if the formula says it all."""
     op, _, numbers, result = record
     kind = name_of(op) if TABLE.get(op.name) is op else ""
-    if kind in ("multiply", "dot"):
-        return "" if slope else "the other factor is 0" + BLOCKED
-    saturated = kind in ("tanh", "sigmoid") and slope < NEARLY_FLAT
-    if not (op.piecewise or op.kink or op.jump or saturated):
+    saturated = is_saturated(op, slope)
+    if slope and not (op.piecewise or op.kink or op.jump or saturated):
         return ""
     digits = digits_apart([*numbers, result], write.digits)
     name, figures = write.mention(name_of(op)), [figure(x, digits) for x in numbers]
@@ -55,11 +54,17 @@ def reason(record: Record, place: int, slope: float, write: Notation) -> str:
             return f"{name} {leaks} because its input, {x}, is {side}"
     if saturated:
         return f"{name} is nearly flat because its input, {x}, is far from 0"
-    if not op.piecewise or slope:
+    if slope:
         return ""
+    if not op.piecewise:
+        return f"{name} has a slope of 0 where this operand is {own}{BLOCKED}"
     if op.jump:
         return f"{name} is flat between its jumps, and {own} is not at one{BLOCKED}"
     return f"{name} is flat because its input is {own}{BLOCKED}"
+
+
+def is_saturated(op: Op, slope: float) -> bool:
+    return op in (TABLE["tanh"], TABLE["sigmoid"]) and slope < NEARLY_FLAT
 
 
 def paths_add(name: str, users: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import cached_property
 from itertools import chain, count
@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 from autograd import graph
 from autograd.engine import Value, topological_order
 from autograd.graph import Edge
-from autograd.operation import Op
+from autograd.operation import TABLE, Op
 from autograd.viz.notation import Notation
-from autograd.viz.parts import as_subscripted, paths_to
-from autograd.viz.reasons import corner_of, paths_add, reason
+from autograd.viz.parts import PRODUCTS, as_subscripted, paths_to
+from autograd.viz.reasons import BLOCKED, UNDERFLOW, corner_of, paths_add, reason
 from autograd.viz.terms import LOG_LOSSES, CrossEntropy, Term, slope_terms
 from autograd.viz.text import count as counted
 from autograd.viz.text import legible, subscript
@@ -280,6 +280,14 @@ class Scene:
     def formula(self, node: Value) -> Term:
         return book.formula if (book := self.textbook(node)) else self._as_recorded(node)
 
+    def definition(self, node: Value, write: Notation) -> str:
+        """``name = formula``, and what p stands for if that is a cross-entropy."""
+        text = f"{self.names[node]} = {write(self.formula(node))}"
+        if book := self.textbook(node):
+            p, formula = book.p[book.true_class], book.probability(book.true_class)
+            text += f",   where {p.name} = {write(formula)}"
+        return text
+
     def _as_recorded(self, node: Value) -> Term:
         if node not in self._formulas:
             op, operands, numbers, _ = self.records[node]
@@ -299,19 +307,62 @@ class Scene:
         return [slope for slope in slopes if slope.edge.operand in self.near] + leaps
 
     def _rules(self, node: Value, write: Notation) -> list[tuple[Any, str]]:
-        record, book = self.records[node], self.textbook(node)
+        book = self.textbook(node)
         terms = book.slopes if book else slope_terms(self._as_recorded(node), self.symbol(node))
-        on_path = {edge.operand for edge in self._edges[node]}
-        places = [place for place, operand in enumerate(record.operands) if operand in on_path]
         found, corner = [], self.corner(node)
-        for (operand, slope, _), place in zip(self._edges[node], places):
+        for place, (operand, slope, _) in self._placed(node):
             rule = float(slope) if terms[place] is None or corner else terms[place]
-            why = reason(record, place, slope, write)
+            why = self._reason(node, place, slope, write)
             if operand in self._inlined:
-                found += [(rule * r, why or inner) for r, inner in self._rules(operand, write)]
+                inside = self._rules(operand, write)
+                found += [(rule * r, "; ".join(filter(None, [why, inner]))) for r, inner in inside]
             else:
                 found.append((rule, why))
         return found
+
+    def _placed(self, node: Value) -> Iterator[tuple[int, Edge]]:
+        """Each edge as it was recorded, after its place among the operands."""
+        on_path = {edge.operand for edge in self._edges[node]}
+        places = [place for place, v in enumerate(self.records[node].operands) if v in on_path]
+        return zip(places, self._edges[node])
+
+    def _reason(self, node: Value, place: int, slope: float, write: Notation) -> str:
+        op, operands, _, _ = record = self.records[node]
+        if slope or op not in PRODUCTS:
+            return reason(record, place, slope, write)
+        pairs = len(operands) // 2  # a dot's last operand is its bias
+        factor = operands[(place + pairs) % (2 * pairs)]
+        if factor is None or factor in self._inlined:
+            return f"a factor is 0{BLOCKED}"
+        maker = self.records.get(factor)
+        off = ", as its relu is off" if maker and maker.op is TABLE["relu"] else ""
+        return f"the factor {write.mention(self.names[factor])} is 0{off}{BLOCKED}"
+
+    def why_zero(self, node: Value, write: Notation) -> str:
+        """Why the gradient of `node` is 0, in words. Empty if it is not."""
+        if self.grads.get(node):
+            return ""
+        user, place, slope = self._stops[node]
+        if place is None:
+            return f"the paths to {write.mention(self.names[user])} cancel"
+        return UNDERFLOW if slope else self._reason(user, place, slope, write).removesuffix(BLOCKED)
+
+    @cached_property
+    def _stops(self) -> dict[Value, tuple[Value, int | None, float]]:
+        """Where each gradient of 0 stopped: at a node, its operand's place and the slope there.
+
+        There is no place if shares did arrive at the node, and cancelled.
+        """
+        stops: dict[Value, tuple[Value, int | None, float]] = {}
+        for node in reversed(self._edges):
+            for place, edge in self._placed(node):
+                if self.grads.get(edge.operand):
+                    continue
+                if self.share(node, edge):
+                    stops[edge.operand] = edge.operand, None, 0.0
+                else:
+                    stops.setdefault(edge.operand, stops.get(node, (node, place, edge.slope)))
+        return stops
 
 
 def _record(node: Value) -> graph.Record:

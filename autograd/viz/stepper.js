@@ -6,6 +6,7 @@ const PAUSE = 1100; // milliseconds between moves in play
 const READABLE = 0.78; // pixels to a point, below which the text is hard to read
 const CLOSE = 0.95; // at which a graph that does not fit is followed
 const LARGEST = 1.8; // above which a small graph looks blown up
+const MARGIN = 8; // points kept clear around what must be in view
 const SLACK = 5; // pixels that a click may move before it is a drag
 
 const byId = (id) => document.getElementById(id);
@@ -34,22 +35,24 @@ function readBox([id, node]) {
   return { ...node, id, group, value, grad, result: value.textContent };
 }
 
-// An edge has a head at each end, of which one is hidden. There the line runs on, under the box.
-const beyondTip = (head) => {
-  const [left, tip, right] = corners(head, "points");
-  return tip.map((t, axis) => t + 1.2 * (t - middle([left[axis], right[axis]])));
-};
+// The head of an edge that is yet to be followed. The one that Graphviz drew points back.
+const FORWARD_HEAD = `<marker id="head" markerUnits="userSpaceOnUse" refX="7" orient="auto"
+  overflow="visible"><path d="M0,-2.5L7,0L0,2.5"/></marker>`;
 
+// An edge comes in two halves with its label between them. They become one group.
 function readWire(user, number) {
-  const group = byId(`e${number}`);
+  const [group, label, half] = ["e", "s", "f"].map((part) => byId(part + number));
   const line = group.querySelector("path");
-  const curve = line.getAttribute("d");
-  const [tail, head] = [...group.querySelectorAll("polygon")].map(beyondTip);
-  return { user, group, line, forward: `M${tail}L${curve.slice(1)}`, back: `${curve}L${head}` };
+  const [near, far] = [line, half.querySelector("path")].map((path) => path.getAttribute("d").slice(1));
+  const [, tip] = corners(group.querySelector("polygon"), "points");
+  group.append(...label.querySelectorAll("text"));
+  for (const emptied of [label, half]) emptied.remove();
+  return { user, group, line, forward: `M${tip}L${near}L${far}`, back: `M${near}M${far}` };
 }
 
 function adopt(data) {
   svg = stage.querySelector("svg");
+  svg.insertAdjacentHTML("beforeend", FORWARD_HEAD);
   ({ width, height } = svg.viewBox.baseVal);
   ({ nodes, moves } = data);
   last = byId("slider").max = moves.length - 1;
@@ -137,17 +140,22 @@ function zoom(factor, from = [0, 0], to = from) {
   hold({ x, y, scale, zoomed: view.zoomed || factor !== 1 });
 }
 
-function keepInSight(id) {
-  const box = byId(id).getBoundingClientRect();
-  const frame = stage.getBoundingClientRect();
-  const beyond = (low, high) => (low < 0 ? low - 16 : high > 0 ? high + 16 : 0) / view.scale;
-  look({
-    x: view.x + beyond(box.left - frame.left, box.right - frame.right),
-    y: view.y + beyond(box.top - frame.top, box.bottom - frame.bottom),
-  });
+// The part of the picture that some elements cover: from `low` to `high`, with a margin.
+function extent(ids) {
+  const toPicture = svg.getScreenCTM().inverse();
+  const points = ids
+    .map((id) => byId(id).getBoundingClientRect())
+    .flatMap((box) => [new DOMPoint(box.left, box.top), new DOMPoint(box.right, box.bottom)])
+    .map((point) => point.matrixTransform(toPicture));
+  const along = (all) => ({ low: Math.min(...all) - MARGIN, high: Math.max(...all) + MARGIN });
+  return [along(points.map(({ x }) => x)), along(points.map(({ y }) => y))];
 }
 
-// A graph too large to read whole is followed closely. It starts and ends at its inputs.
+// The middle nearest to `at`, for a view of so much `room` that takes in a span.
+const takingIn = ({ low, high }, at, room) => Math.min(Math.max(at, high - room / 2), low + room / 2);
+
+// A graph too large to read whole is followed closely, as far as that leaves both ends of the
+// current edge in view. It starts and ends at its inputs.
 function reframe() {
   if (!stage.clientWidth || !stage.clientHeight) return;
   if (view.held) {
@@ -155,16 +163,21 @@ function reframe() {
   } else if (!view.zoomed && whole().scale >= READABLE) {
     look(whole());
   } else {
-    const scale = view.zoomed ? view.scale : CLOSE;
+    const { node, target, edge } = moves[step];
+    const [across, down] = extent(edge === null ? [node ?? boxes[0].id] : [node, target, `e${edge}`]);
+    const fitting = Math.min(
+      stage.clientWidth / (across.high - across.low),
+      stage.clientHeight / (down.high - down.low),
+    );
+    const scale = view.zoomed ? view.scale : Math.min(CLOSE, fitting);
     const within = (at, size, room) => Math.min(Math.max(at, room / 2), size - Math.min(room, size) / 2);
-    const { node, target } = moves[step];
+    const place = (span, at, size, room) => takingIn(span, within(at, size, room), room);
     const [x, y] = node || view.zoomed ? [view.x, view.y] : [0, 0];
     look({
-      x: within(x, width, stage.clientWidth / scale),
-      y: within(y, height, stage.clientHeight / scale),
+      x: place(across, x, width, stage.clientWidth / scale),
+      y: place(down, y, height, stage.clientHeight / scale),
       scale,
     });
-    [node ?? boxes[0].id, target].filter(Boolean).forEach(keepInSight);
   }
   report();
 }

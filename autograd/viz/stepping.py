@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -57,9 +58,7 @@ def _inputs_beside(scene: Scene) -> list[Value]:
 
 
 class Stepper(WebPage):
-    """The `moves` of a pass, as a page (`html`, `save`) and as pictures (`frames`)."""
-
-    _other_formats = "For a picture of one move, save one of its frames()."
+    """The `moves` of a pass: as a page, slides or an animation (`write`), and as `frames`."""
 
     def __init__(self, painter: Painter) -> None:
         self._painter, self.scene = painter, painter.scene
@@ -87,6 +86,15 @@ class Stepper(WebPage):
         picture = re.sub("<style>.*?</style>", "", self._stills.laid_out.inline_svg())
         return {"root": self.scene.names[self.scene.root], "picture": picture, "data": self._data()}
 
+    def _in_another_format(self, path: Path) -> bytes:
+        formats = {".pdf": self._stills.as_pdf, ".gif": self._stills.as_gif}
+        if path.suffix.lower() not in formats:
+            raise ValueError(
+                f"{path} must end in .html, .pdf or .gif. For a picture of one move, write one of "
+                "the frames()."
+            )
+        return formats[path.suffix.lower()]()
+
     def _repr_html_(self) -> str:
         # A frame keeps each page's ids, styles and keys apart from the notebook and other pages.
         # A notebook that is not trusted drops the frame and the style, which uncovers the still.
@@ -102,7 +110,7 @@ class Stepper(WebPage):
         return f"<Stepper of {len(self.moves):,} moves: call .save('steps.html') and open the file>"
 
     def _data(self) -> dict[str, Any]:
-        scene, ids, distances = self.scene, self._stills.ids, self.scene.distances()
+        scene, ids, distances = self.scene, self._painter.ids, self.scene.distances()
         # The view starts at the first: the furthest from the root, and an input before a weight.
         nodes = sorted(scene.nodes, key=lambda v: (-distances[v], -len(scene.users[v])))
         return {
@@ -115,12 +123,12 @@ class Stepper(WebPage):
                 }
                 for node in nodes
             },
-            "users": [ids[node] for node, _, _ in self._stills.arrows],
+            "users": [ids[arrow.user] for arrow in self._painter.arrows],
             "moves": [self._move(move) for move in self.moves],
         }
 
     def _move(self, move: Move) -> dict[str, Any]:
-        ids: dict[Any, str] = self._stills.ids
+        ids: dict[Any, str] = self._painter.ids
         grad = move.grad or 0.0
         return move._asdict() | {
             "node": ids.get(move.node),

@@ -1,12 +1,14 @@
 """The picture at each move of a pass. The graph is laid out once, so nothing jumps about."""
 
+import io
 import json
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, overload
 
 from autograd.engine import Value
+from autograd.errors import require
 from autograd.viz import style
 from autograd.viz.digraph import Digraph
 from autograd.viz.moves import Move
@@ -15,27 +17,21 @@ from autograd.viz.style import Point, Text
 
 LINE, HEAD = 18, 7  # points
 MOST_CAPTION_LINES = 8
+MOST_SLIDES = 300
+SLIDE = {"size": "13.33,7.5", "dpi": "144"}  # a GIF is no larger than 1920 by 1080 pixels
+PAUSE, LAST_PAUSE = 1500, 5000  # milliseconds
 
 
 class Stills(Sequence[Digraph]):
     """A picture for each move, made when it is asked for."""
 
     def __init__(self, painter: Painter, moves: Sequence[Move]) -> None:
-        self.painter, self.moves, self.arrows = painter, moves, painter.arrows()
-        scene = painter.scene
-        self.ids = {node: f"n{number}" for number, node in enumerate(scene.nodes)}
+        self.painter, self.moves = painter, moves
         # A box must have room for each partial sum that its gradient passes through.
         sums = sorted((m for m in moves if m.grad), key=lambda m: len(painter.notation(m.grad)))
-        widest = {move.target: move.grad for move in sums}
-        picture = painter.canvas(painter.size.columns)
-        picture.graph_attr["outputorder"] = "edgesfirst"
-        for node, name in self.ids.items():
-            style.add(picture, name, id=name, **painter.box(node, widest.get(node, 0.0)))
-        for number, (node, edge, arrow) in enumerate(self.arrows):
-            look = arrow | {"dir": "both", "id": f"e{number}"}
-            style.add(picture, self.ids[edge.operand], self.ids[node], **look)
-        painter.arrange(picture, self.ids)
-        self.laid_out = picture
+        widest = dict.fromkeys(painter.ids, 0.0) | {move.target: move.grad for move in sums}
+        self.laid_out = painter.graph(widest)
+        self.laid_out.graph_attr["outputorder"] = "edgesfirst"
 
     @cached_property
     def _layout(self) -> dict[str, Any]:
@@ -55,13 +51,39 @@ class Stills(Sequence[Digraph]):
         places = range(len(self))[index]
         return self._still(places) if isinstance(places, int) else [*map(self._still, places)]
 
+    def as_pdf(self) -> bytes:
+        """A page for each move."""
+        pages, file = require("pypdf", "slides").PdfWriter(), io.BytesIO()
+        for still in self._slides():
+            pages.append(io.BytesIO(still.pipe(format="pdf")))
+        pages.write(file)
+        return file.getvalue()
+
+    def as_gif(self) -> bytes:
+        """An animation that rests at its end, and then starts again."""
+        read, file = require("PIL.Image", "slides").open, io.BytesIO()
+        images = (read(io.BytesIO(still.pipe(format="png"))) for still in self._slides(**SLIDE))
+        pauses = [PAUSE] * (len(self) - 1) + [LAST_PAUSE]
+        next(images).save(file, "GIF", save_all=True, append_images=images, duration=pauses, loop=0)
+        return file.getvalue()
+
+    def _slides(self, **attributes: str) -> Iterator[Digraph]:
+        if len(self) > MOST_SLIDES:
+            raise ValueError(
+                f"{len(self):,} moves are too many for slides: the limit is {MOST_SLIDES}. Pass "
+                "wrt= to keep only the paths to one Value, or write the page, as .html."
+            )
+        for still in self:
+            still.graph_attr.update(attributes)
+            yield still
+
     def _still(self, index: int) -> Digraph:
         past, move, scene = self.moves[: index + 1], self.moves[index], self.painter.scene
         computed = {m.node for m in past}
         grads: dict[Value | None, float | None] = {m.target: m.grad for m in past}
         followed = {m.edge for m in past}
         picture = style.pinned_canvas()
-        for node, name in self.ids.items():
+        for node, name in self.painter.ids.items():
             known = node in computed or not scene.edges(node)
             grad = grads.get(node, 0.0)
             if grad is None and node in scene.grads:
@@ -74,22 +96,27 @@ class Stills(Sequence[Digraph]):
             place = self._layout[name]
             size = style.size(72 * float(place["width"]), 72 * float(place["height"]))
             style.add(picture, name, pos=place["pos"], **size, **box)
-        for number, (node, edge, arrow) in enumerate(self.arrows):
-            place = self._layout[f"e{number}"]
-            curve = _whole_curve(place["pos"])
-            ends = [self.ids[edge.operand], self.ids[node]]
-            feeding = move.phase == "forward" and node is move.node
-            if feeding or number == move.edge:
-                style.add(picture, *ends, color=style.GLOW, penwidth="13", **style.route(curve))
-            if number in followed:
-                style.add(
-                    picture, *ends[::-1], lp=place["lp"], **arrow, **style.route(curve[::-1], HEAD)
-                )
-            else:
-                line = style.stroke(0.0, 1.0) | ({"color": style.INK} if feeding else {})
-                style.add(picture, *ends, **line, **style.route(curve, HEAD))
+        for number in range(len(self.painter.arrows)):
+            self._add_arrow(picture, number, move, number in followed)
         self._add_caption(picture, index)
         return picture
+
+    def _add_arrow(self, picture: Digraph, number: int, move: Move, followed: bool) -> None:
+        operand, user, line, label = self.painter.arrows[number]
+        ends = self.painter.ids[operand], self.painter.ids[user]
+        near, far = (_whole_curve(self._layout[f"{half}{number}"]["pos"]) for half in "ef")
+        whole = [*near, near[-1], far[0], *far]
+        feeding = move.phase == "forward" and user is move.node
+        if feeding or number == move.edge:
+            style.add(picture, *ends, color=style.GLOW, penwidth="13", **style.route(whole))
+        if followed:
+            style.add(picture, *ends, **line, **style.route(near[::-1], HEAD))
+            style.add(picture, *ends, **line, **style.route(far))
+            place = self._layout[f"s{number}"]["pos"]
+            style.add(picture, f"s{number}", label=label, pos=place, **style.SLOPE)
+        else:
+            line = style.THIN | ({"color": style.INK} if feeding else {})
+            style.add(picture, *ends, **line, **style.route(whole, HEAD))
 
     def _add_caption(self, picture: Digraph, index: int) -> None:
         (width, height), lines = self._layout["size"], self._captions[index]
@@ -122,8 +149,6 @@ class Stills(Sequence[Digraph]):
 
 
 def _whole_curve(spline: str) -> list[Point]:
-    """Graphviz's "s,tip e,tip points...", with the curve carried on to both tips."""
-    start, end, *points = [
-        (float(x), float(y)) for *_, x, y in (part.split(",") for part in spline.split())
-    ]
-    return [start, start, points[0], *points, points[-1], end, end]
+    """Graphviz's points. If they open with "s,tip", the curve is carried on to that tip."""
+    points = [(float(x), float(y)) for *_, x, y in (part.split(",") for part in spline.split())]
+    return [points[0], *points[:2], *points[1:]] if spline[0] == "s" else points

@@ -17,6 +17,11 @@ LIT, GLOW, FADED, ALARM, RULE = "#fff3bf", "#ffe066", "#f1f2f4", "#ffe0e0", "#d0
 
 Point = tuple[float, float]
 
+THIN = {"color": QUIET, "penwidth": "0.9", "arrowsize": "0.7"}  # a line that shows no gradient
+# The node that holds an edge's label. Without its margin, a dash of the edge looks like a minus.
+SLOPE = {"shape": "none", "style": "", "margin": "0.05,0", "class": "slope"}
+DASHED_KEY = run("dashed: no gradient passes", DEAD, bold=False)
+
 
 def canvas(**attributes: str) -> Digraph:
     font = {"fontname": FONT, "fontsize": str(FONT_SIZE), "fontcolor": INK}
@@ -56,10 +61,11 @@ def largest(numbers: Iterable[float | None]) -> float:
 
 def stroke(gradient: float | None, scale: float, widest: float = 5.0) -> dict[str, str]:
     """An edge's attributes. Width grows as the square root, to keep small gradients in sight."""
-    size = min(abs(gradient) / scale, 1.0) if gradient and not math.isnan(gradient) else 0.0
+    if not gradient:
+        return THIN | {"color": DEAD, "style": "dashed"}
+    size = 0.0 if math.isnan(gradient) else min(abs(gradient) / scale, 1.0)
     width = 0.9 + (widest - 0.9) * math.sqrt(size)
-    line = {"color": colour(gradient), "penwidth": f"{width:.2f}"}
-    return line | {"style": "dashed" if gradient is None else "solid", "arrowsize": "0.7"}
+    return THIN | {"color": colour(gradient), "penwidth": f"{width:.2f}"}
 
 
 def point(place: Point) -> str:
@@ -85,7 +91,7 @@ def route(points: Sequence[Point], head: float = 0.0) -> dict[str, str]:
 
 # Labels are Graphviz's HTML-like kind. Users' text enters them through `ink` alone.
 
-_GAP = '<td fixedsize="true" width="{}" height="3"></td>'
+_GAP = '<td fixedsize="true" width="1" height="3"></td>'
 
 
 def ink(text: str, color: str = INK, bold: bool = False) -> str:
@@ -101,11 +107,6 @@ def table(rows: Iterable[str]) -> str:
 def stack(lines: Iterable[str]) -> str:
     """A label of centred lines."""
     return table(map(cell, lines))
-
-
-def edge_label(lines: Iterable[str]) -> str:
-    """Centred lines, with room around them for a wide line and its arrowhead."""
-    return table([*map(cell, lines), _GAP.format(34)])
 
 
 def spread(entries: Iterable[str]) -> str:
@@ -148,6 +149,6 @@ def sections(groups: Iterable[Iterable[Text]], padding: int = 1) -> str:
     """A label of centred lines, with a rule between one group and the next."""
     rows: list[str] = []
     for group in groups:
-        rows += [_GAP.format(1), "<hr/>", _GAP.format(1)] if rows else []
+        rows += [_GAP, "<hr/>", _GAP] if rows else []
         rows += [cell(text.markup, padding) for text in group]
     return table(rows)

@@ -49,7 +49,7 @@ class Diagram:
         self.ports: list[Port] = []
         self.headings: list[tuple[float, list[Text]]] = []
         self.summaries: list[tuple[float, list[Text]]] = []
-        self.scale, self.any_dead = 1.0, False
+        self.scale, self.any_dashed = 1.0, False
         self.classes: Classes | None = None
         self.spacing = 1.5 if blank else 1.0  # room for handwriting
         self._numbers = count()
@@ -159,8 +159,8 @@ class Diagram:
             key += [style.ink("values go forward →"), style.ink("← gradients of E (∂) come back")]
         if not self.blank:
             key += style.sign_key("∂" if self.backward else "weight")
-        if self.any_dead:
-            key.append(style.ink("grey, dashed: no influence", style.DEAD))
+        if self.any_dashed:
+            key.append(style.DASHED_KEY)
         lines_below = [*style.alarm(problem), *([style.spread(key)] if key else [])]
         if self.classes:
             facts = ["p = sigmoid(output)", "y is the target"]
@@ -217,7 +217,7 @@ class Diagram:
         return [Text(line, style.QUIET) for line in lines]
 
     def _strength(self, reading: Reading) -> float | None:
-        return 0.0 if self.blank else reading.grad if self.backward else reading.value
+        return reading.grad if self.backward else reading.value
 
     # Where it goes
 
@@ -262,8 +262,8 @@ class Diagram:
             bend = 0.45 * (x1 - x0)
             curve += [(x0 + bend, y0), (x1 - bend, y1), (x1, y1)]
         strength = self._strength(reading)
-        self.any_dead |= strength is None
-        stroke = style.stroke(strength, scale or self.scale, widest)
+        self.any_dashed |= self.backward and not self.blank and not strength
+        stroke = style.THIN if self.blank else style.stroke(strength, scale or self.scale, widest)
         head = HEAD if widest > 3 else 0.0
         style.add(self.picture, *self.anchors, **stroke, **style.route(curve, head))
 
