@@ -6,42 +6,52 @@ import math
 import os
 import random
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import autograd
-from autograd.viz.explanation import as_text
+from autograd import UndefinedDerivative, Value, graph
+from autograd.viz.explanation import Explanation, as_text, explain
 from autograd.viz.notation import Notation
+from autograd.viz.painter import Painter
+from autograd.viz.scene import Scene
 from autograd.viz.terms import Term
 from autograd.viz.text import figure
 from nn.layers import MLP, whole_number
 from nn.pictures.case import trace
 from nn.pictures.page import MOST_COLUMNS, Entry, Page, Section
 from nn.pictures.sketch import sketch
-from nn.pictures.working import forward_pass
+from nn.pictures.working import forward_pass, signal_names, worked_out
 
 if TYPE_CHECKING:
     from autograd.tutor import StepReport
 
 MOST_UNITS, MOST_LAYERS = 5, 4  # more would not fit a page, nor a lesson
 DIGITS = 4  # significant figures: four decimals would leave one or two of a small gradient
+GIVEN_DIGITS = 6
+MOST_NUMBERS, MOST_DRAWN = 50, 10  # of a teacher's graph; and columns that a page can show
 TENTHS = [tenth / 10 for tenth in range(1, 10)]
 SMALLEST_ANSWER = 0.01  # a gradient that is asked for should not drown in the rounding
 ATTEMPTS = 30
 
 
-def worksheet(seed: int, sizes: Sequence[int] = (2, 2, 2)) -> Worksheet:
+def worksheet(seed: int | Value, sizes: Sequence[int] = (2, 2, 2)) -> Worksheet:
     """One step of backpropagation in a sigmoid network, whose `sizes` run from inputs to outputs.
 
-    The same seed gives the same problem.
+    The same seed gives the same problem. For a problem on your own graph, pass its root instead.
 
     >>> sheet = worksheet(7)
     >>> bool(sheet.check(sheet.values, sheet.grads)), sheet.check({"E": 5.0}).slips
     (True, ['E'])
+    >>> worksheet(Value(3.0, label="x") ** 2).grads
+    {'x': 6.0}
     """
+    if isinstance(seed, Value):
+        return GraphSheet(seed)
     seed = whole_number(seed, "The seed", 0)
     sizes = [whole_number(size, "A size") for size in sizes] if hasattr(sizes, "__iter__") else []
     if not 2 <= len(sizes) <= MOST_LAYERS or max(sizes) > MOST_UNITS:
@@ -51,40 +61,39 @@ def worksheet(seed: int, sizes: Sequence[int] = (2, 2, 2)) -> Worksheet:
         )
     rng, drafts = random.Random(seed), []
     for _ in range(ATTEMPTS):
-        drafts.append(Worksheet(seed, sizes, rng))
+        drafts.append(NetworkSheet(seed, sizes, rng))
         if _smallest_answer(drafts[-1]) >= SMALLEST_ANSWER:
             break
     return max(drafts, key=_smallest_answer)
 
 
-class Worksheet:
+class Worksheet(ABC):
     """The `problem` and its `key`, as pages. A notebook shows the problem.
 
-    It is set on `model`, `x`, `target` and `rate`. `root` is the error, `values` and `grads` are
-    the exact answers by label, and `asked` names the weights whose gradients are to be derived.
-    Both pages bear its `code`. Only the key tells the `seed`, from which it can be printed again.
+    Both bear its `code`. `values` and `grads` are the exact answers under `root`, by label.
     """
 
-    def __init__(self, seed: int, sizes: Sequence[int], rng: random.Random) -> None:
-        def weight() -> float:
-            return rng.choice((-1, 1, 1)) * rng.choice(TENTHS[1:])
+    root: Value
+    values: dict[str, float]
+    grads: dict[str, float]
+    code: str
+    seed: int | None = None  # only the key tells it
 
-        matrices = [[[weight() for _ in range(m)] for _ in range(n)] for m, n in pairwise(sizes)]
-        self.seed, self.rate = seed, rng.choice((0.2, 0.5, 1.0))
-        self.model = MLP.from_weights(matrices, activation="sigmoid", output="sigmoid")
-        self.x = rng.sample(TENTHS, sizes[0])
-        self.target = [rng.choice((0.0, 1.0)) for _ in range(sizes[-1])]
-        self._trace = found = trace(self.model, self.x, self.target)
-        units = [unit for layer in found.layers for unit in layer.units]
-        signals = [reading for unit in units for reading in (unit.sum, unit.output) if reading]
-        self._weights = [weight for unit in units for weight in unit.weights]
-        self.root = found.loss
-        self.values = {reading.name: reading.value for reading in signals} | {"E": self.root.data}
-        self.grads = {r.name: r.grad or 0.0 for r in (*reversed(signals), *self._weights)}
-        ends = [found.layers[-1], found.layers[0]][: len(matrices)]
-        self._asked = [rng.choice(rng.choice(layer.units).weights) for layer in ends]
-        self.asked = [weight.name for weight in self._asked]
-        self.code = f"{zlib.crc32(repr((matrices, self.x, self.target)).encode()):08X}"
+    @cached_property
+    def problem(self) -> Page:
+        title = f"Backpropagation by hand: sheet {self.code}"
+        return Page(title, self._tasks(), f"Sheet {self.code}", to_hand_in=True)
+
+    @cached_property
+    def key(self) -> Page:
+        seed = "" if self.seed is None else f" (seed {self.seed})"
+        return Page(f"Key to sheet {self.code}{seed}", self._answers(), f"Key to {self.code}")
+
+    @abstractmethod
+    def _tasks(self) -> list[Section]: ...
+
+    @abstractmethod
+    def _answers(self) -> list[Section]: ...
 
     def check(
         self,
@@ -111,8 +120,119 @@ class Worksheet:
         stem = Path(folder) / f"worksheet-{self.code}"
         return self.problem.save(f"{stem}.html"), self.key.save(f"{stem}-key.html")
 
-    @cached_property
-    def problem(self) -> Page:
+    def __repr__(self) -> str:
+        return repr(self.problem)
+
+    def _repr_html_(self) -> str:
+        return self.problem._repr_html_()
+
+
+class GraphSheet(Worksheet):
+    """Both passes through a teacher's graph. Its `root` is a copy, with a label on each box."""
+
+    def __init__(self, root: Value) -> None:
+        scene = _SheetScene(root, concise=True)
+        _refuse_what_cannot_be_worked(scene)
+        copies = deepcopy(scene.nodes)
+        for node, copy in zip(scene.nodes, copies):
+            copy.label = scene.names[node]
+        self.root, self._scene = copies[-1], scene
+        self._results = [node for node in scene.nodes if node in scene.records]
+        self._leaves = scene.in_order(node for node in scene.nodes if node not in scene.records)
+        backward = [*self._results[-2::-1], *self._leaves]
+        self.values = {scene.names[node]: scene.values[node] for node in self._results}
+        self.grads = {scene.names[node]: scene.grads.get(node, 0.0) for node in backward}
+        givens = [(scene.names[v], figure(scene.values[v], GIVEN_DIGITS)) for v in self._leaves]
+        formulas = [scene.definition(node, _InFull(GIVEN_DIGITS)) for node in self._results]
+        self._givens = Section(entries=_chunks(givens), working="\n".join(formulas))
+        self.code = _code((givens, formulas))
+
+    def _tasks(self) -> list[Section]:
+        root, painter = self.root.label, Painter(self._scene, DIGITS, show="")
+        picture = painter.whole()
+        picture.graph_attr.update(size="6.8,4.5", ranksep="0.2")  # inches
+        lead = f"These numbers and formulas give {root}. Keep four significant figures."
+        task = f"Work out the derivative of {root} with respect to each number."
+        forward, backward = self._entries(answered=False)
+        return [
+            Section("", lead, picture if painter.size.columns <= MOST_DRAWN else None),
+            self._givens,
+            Section("1. Forward", "Work out each result.", entries=forward),
+            Section("2. Backward", task, entries=backward),
+        ]
+
+    def _answers(self) -> list[Section]:
+        forward, backward = self._entries(answered=True)
+        working = [worked_out(self._scene, node, DIGITS, DIGITS) for node in self._results]
+        return [
+            self._givens,
+            Section("1. Forward", entries=forward, working=as_text([working])),
+            Section("2. Backward", entries=backward),
+            Section(working=as_text(Explanation(self._scene, DIGITS, several=True).equations())),
+        ]
+
+    def _entries(self, answered: bool) -> list[list[list[Entry]]]:
+        return [
+            _rows(_chunks([*answers]), prefix, answers if answered else {})
+            for prefix, answers in [("", self.values), (f"∂{self.root.label}/∂", self.grads)]
+        ]
+
+
+class _SheetScene(Scene):
+    inlines_first_steps = True
+
+
+class _InFull(Notation):
+    most_terms = 1000  # a student cannot work from "a + b + … + z"
+
+
+def _refuse_what_cannot_be_worked(scene: Scene) -> None:
+    if not 1 < len(scene.nodes) <= MOST_NUMBERS:
+        raise ValueError(
+            f"A worksheet takes 2 to {MOST_NUMBERS} numbers, and this graph has "
+            f"{len(scene.nodes):,}. If you label the results to ask for, short steps between them "
+            "are not counted."
+        )
+    if scene.problem:
+        raise UndefinedDerivative(scene.problem)
+    for node, record in scene.records.items():
+        if corner := scene.corner(node):
+            raise ValueError(
+                f"{graph.describe(node)} is at a {corner}, where no slope is the right answer. "
+                "Change one of the numbers."
+            )
+        if record.op.forward is graph.refuse_closure:
+            raise ValueError(f"{record.op.name} has no formula to print. Write out its steps.")
+
+
+class NetworkSheet(Worksheet):
+    """One step of training on `model`, `x`, `target` and `rate`, with the error E as its root.
+
+    `asked` names the weights whose gradients are to be derived.
+    """
+
+    def __init__(self, seed: int, sizes: Sequence[int], rng: random.Random) -> None:
+        def weight() -> float:
+            return rng.choice((-1, 1, 1)) * rng.choice(TENTHS[1:])
+
+        matrices = [[[weight() for _ in range(m)] for _ in range(n)] for m, n in pairwise(sizes)]
+        self.seed, self.rate = seed, rng.choice((0.2, 0.5, 1.0))
+        self.model = MLP.from_weights(matrices, activation="sigmoid", output="sigmoid")
+        self.x = rng.sample(TENTHS, sizes[0])
+        self.target = [rng.choice((0.0, 1.0)) for _ in range(sizes[-1])]
+        self._trace = found = trace(self.model, self.x, self.target)
+        units = [unit for layer in found.layers for unit in layer.units]
+        signals = [reading for unit in units for reading in (unit.sum, unit.output) if reading]
+        self._weights = [weight for unit in units for weight in unit.weights]
+        self.root = found.loss
+        self.values = {reading.name: reading.value for reading in signals} | {"E": self.root.data}
+        self.grads = {r.name: r.grad or 0.0 for r in (*reversed(signals), *self._weights)}
+        ends = [found.layers[-1], found.layers[0]][: len(matrices)]
+        self._asked = [rng.choice(rng.choice(layer.units).weights) for layer in ends]
+        self.asked = [weight.name for weight in self._asked]
+        self.code = _code((matrices, self.x, self.target))
+
+    def _tasks(self) -> list[Section]:
         outputs = [unit.output.name for unit in self._trace.layers[-1].units]
         error = " + ".join(f"({name} − {t:g})²" for name, t in zip(outputs, self.target))
         first = self._trace.layers[0].units[0]
@@ -142,18 +262,14 @@ class Worksheet:
             sections.append(Section(f"3{part}. The chain rule for {name}", task, room=room))
         task = f"Take a step of gradient descent at the rate {self.rate:g}. Give the new "
         blanks = [[(f"new {name}", "") for name in self.asked]]
-        sections.append(
-            Section("4. The update", f"{task}{' and '.join(self.asked)}.", None, blanks)
-        )
-        title = f"Backpropagation by hand: sheet {self.code}"
-        return Page(title, sections, f"Sheet {self.code}", to_hand_in=True)
+        update = Section("4. The update", f"{task}{' and '.join(self.asked)}.", None, blanks)
+        return [*sections, update]
 
-    @cached_property
-    def key(self) -> Page:
+    def _answers(self) -> list[Section]:
         derivations = [
             Section(
                 f"3{part}. The chain rule for {name}",
-                working=as_text(autograd.explain(self.root, name, DIGITS).equations()),
+                working=as_text(explain(self.root, name, DIGITS).equations()),
             )
             for part, name in zip("ab", self.asked)
         ]
@@ -164,7 +280,7 @@ class Worksheet:
             new = Term(None, name=name, value=value) - step
             sides = Notation(DIGITS).sides(new, value - self.rate * grad)
             updates.append(f"{name} ← {' = '.join(sides[1:])}")
-        sections = [
+        return [
             Section(picture=sketch(self._trace)),
             self._givens(),
             Section("1. Forward", entries=self._forward(answered=True)),
@@ -173,7 +289,6 @@ class Worksheet:
             *derivations,
             Section("4. The update", working="\n".join(updates)),
         ]
-        return Page(f"Key to sheet {self.code} (seed {self.seed})", sections, f"Key to {self.code}")
 
     def _givens(self) -> Section:
         rows = [
@@ -182,32 +297,30 @@ class Worksheet:
         ]
         return Section(entries=[[(r.name, figure(r.value)) for r in row] for row in rows])
 
-    def _signals(self) -> list[list[str]]:
-        """The names of each layer's sums, and then of its outputs."""
-        groups = (zip(*((u.sum, u.output) for u in layer.units)) for layer in self._trace.layers)
-        return [[reading.name for reading in readings] for pair in groups for readings in pair]
-
     def _forward(self, answered: bool) -> list[list[Entry]]:
-        return _rows([*self._signals(), ["E"]], "", self.values if answered else {})
+        return _rows([*signal_names(self._trace), ["E"]], "", self.values if answered else {})
 
     def _backward(self, answered: bool) -> list[Section]:
         """The signals, and then a section for each layer's weights, so that each fits a page."""
         grads = self.grads if answered else {}
         task = "" if answered else "Work out the derivative of E with respect to each number."
-        sections = [Section("2. Backward", task, None, _rows(self._signals()[::-1], "∂E/∂", grads))]
+        signals = signal_names(self._trace)[::-1]
+        sections = [Section("2. Backward", task, None, _rows(signals, "∂E/∂", grads))]
         for layer in reversed(self._trace.layers):
             names = [[weight.name for weight in unit.weights] for unit in layer.units]
             sections.append(Section(entries=_rows(names, "∂E/∂", grads)))
         return sections
 
-    def __repr__(self) -> str:
-        return repr(self.problem)
 
-    def _repr_html_(self) -> str:
-        return self.problem._repr_html_()
+def _code(problem: object) -> str:
+    return f"{zlib.crc32(repr(problem).encode()):08X}"
 
 
-def _smallest_answer(sheet: Worksheet) -> float:
+def _chunks(items: list[Any]) -> list[list[Any]]:
+    return [items[start : start + MOST_COLUMNS] for start in range(0, len(items), MOST_COLUMNS)]
+
+
+def _smallest_answer(sheet: NetworkSheet) -> float:
     return min(abs(sheet.grads[name]) for name in sheet.asked)
 
 

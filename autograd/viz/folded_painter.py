@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from autograd.engine import Value
 from autograd.viz import style
 from autograd.viz.digraph import Digraph
-from autograd.viz.folding import fold, stem
+from autograd.viz.folding import Parts, fold, stem
 from autograd.viz.painter import Painter
 from autograd.viz.style import ink
 from autograd.viz.text import count, legible, root_mean_square
@@ -19,39 +19,43 @@ class FoldedPainter(Painter):
 
     crowded = False
 
-    def folded(self, max_nodes: int) -> Digraph:
-        scene, folded = self.scene, fold(self.scene, max_nodes)
+    def folded(self, max_nodes: int, parts: Parts) -> Digraph:
+        scene, folded = self.scene, fold(self.scene, max_nodes, parts)
+        self._named = {node for group in parts.values() for node in group}
         self.show, self.with_logits = self.show - {"slopes"}, False
         self._more_digits = {}  # no operands stand side by side
         picture = self.canvas(folded.size.columns - 2)  # columns without slopes are narrower
         picture.graph_attr["ranksep"] = "0.45"
-        for number, (nodes, parts) in enumerate(zip(folded.groups, folded.parts)):
-            first, *others = nodes
-            box = self._group(nodes, parts) if others else self.box(first, scene.grads.get(first))
+        for number, (nodes, names) in enumerate(zip(folded.groups, folded.parts)):
+            first, plain = nodes[0], len(nodes) == 1 and not names
+            box = self.box(first, scene.grads.get(first)) if plain else self._group(nodes, names)
             style.add(picture, f"n{number}", **box)
         sizes = {pair: _typical(shares) for pair, shares in folded.shares.items()}
         scale = style.largest(sizes.values())
+        drawn = []
         for (operand, user), shares in folded.shares.items():
-            arrow = style.stroke(sizes[operand, user], scale) | {"color": _common_colour(shares)}
-            style.add(picture, f"n{operand}", f"n{user}", **(arrow if "grads" in self.show else {}))
+            line = style.stroke(sizes[operand, user], scale) | {"color": _common_colour(shares)}
+            drawn.append(line if "grads" in self.show else {})
+            style.add(picture, f"n{operand}", f"n{user}", **drawn[-1])
         note = (
             f"Folded: {count(len(scene.nodes), 'node')} in {len(folded.groups)} boxes. A double "
             "box holds nodes that play the same part. To see more, pass wrt= or raise max_nodes."
         )
         key = [ink("both signs", style.MIXED), ink("|∂| ≈ root mean square", style.QUIET)]
-        lines = [*self.legend(), *([style.spread(key)] if "grads" in self.show else [])]
+        lines = [*self.legend(drawn), *([style.spread(key)] if "grads" in self.show else [])]
         notes = [ink(line) for line in textwrap.wrap(note, 90)]
         picture.attr(label=style.stack([ink(""), *notes, *lines]))
         return picture
 
     def _group(self, nodes: Sequence[Value], parts: Sequence[str]) -> dict[str, str]:
-        """The figures in the box of one part of a model are those of its weights."""
+        """The figures in the box of one part of a model are those of its own Values."""
         scene, number = self.scene, self.notation.number
         results = [node for node in nodes if node in scene.records]
-        weights = [node for node in nodes if node in scene.paths] if parts else []
+        own = [node for node in nodes if node in self._named] if parts else []
         size = count(len(nodes), "node" if results else "input")
-        if weights:
-            lines = [ink(legible(parts[0]), bold=True), ink(count(len(weights), "weight"))]
+        if own:
+            kind = "result" if own[-1] in scene.records else "weight"
+            lines = [ink(legible(parts[0]), bold=True), ink(count(len(own), kind))]
         elif parts:
             names = [parts[0], "…", parts[-1]] if len(parts) > 3 else parts
             rows = textwrap.wrap(legible("after " + ", ".join(names)), 18, break_long_words=False)
@@ -66,12 +70,12 @@ class FoldedPainter(Painter):
             rows = textwrap.wrap(names + "…" * (len(kinds) > 3), 22, break_long_words=False)
             lines += [ink(row, style.QUIET) for row in rows]
         if "values" in self.show:
-            values = [scene.values[node] for node in weights or nodes]
+            values = [scene.values[node] for node in own or nodes]
             lines.append(ink(" to ".join(dict.fromkeys(number(f(values)) for f in (min, max)))))
         if corners := sum(bool(scene.corner(node)) for node in results):
             lines.append(ink(f"▲ {corners:,} at a kink or jump", style.MIXED, bold=True))
         if "grads" in self.show:
-            grads = [scene.grads.get(node) for node in weights or nodes]
+            grads = [scene.grads.get(node) for node in own or nodes]
             lines.append(ink(f"|∂| ≈ {number(_typical(grads) or 0.0)}", _common_colour(grads)))
             if idle := grads.count(None):  # not "dead": it may only have lost to a larger one
                 lines.append(ink(f"{idle:,} without influence", style.DEAD))

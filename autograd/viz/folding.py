@@ -1,13 +1,13 @@
 """Folding a large graph: nodes that play the same part become one box."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from autograd.engine import Value
 from autograd.operation import TABLE
-from autograd.viz.parts import parts, weight_in
+from autograd.viz.parts import weight_in
 from autograd.viz.scene import Scene
 from autograd.viz.size import Size, measure
 from autograd.viz.text import SUBSCRIPTS
@@ -16,6 +16,8 @@ BANDS = 8  # the boxes that a long chain is cut into
 INDEX = SUBSCRIPTS + "0123456789,_"
 MOST_SINGLED_OUT = 4
 BOXES_PER_PART = 3  # its own, and room for those in which parts meet
+
+Parts = Mapping[str, Collection[Value]]
 
 
 @dataclass
@@ -36,13 +38,14 @@ def stem(node: Value) -> str:
     return str(node.label or "").rstrip(INDEX)
 
 
-def fold(scene: Scene, max_nodes: int) -> Folded:
-    """The finest grouping that fits."""
+def fold(scene: Scene, max_nodes: int, parts: Parts) -> Folded:
+    """The finest grouping that fits: by the `parts` of a model, or else by the graph's shape."""
     operands = {node: [edge.operand for edge in scene.edges(node)] for node in scene.nodes}
     alone = {scene.root, scene.fault}
     if len(scene.wanted) <= min(MOST_SINGLED_OUT, max_nodes - 4):
         alone.update(scene.wanted)
-    for kinds in chain(_by_parts(scene, max_nodes), _groupings(scene, operands, alone, max_nodes)):
+    by_parts = _by_parts(scene, max_nodes, parts) if parts else ()
+    for kinds in chain(by_parts, _groupings(scene, operands, alone, max_nodes)):
         kinds |= {node: node for node in alone if node in kinds}
         numbers: dict[Hashable, int] = {}
         place = {node: numbers.setdefault(kinds[node], len(numbers)) for node in scene.nodes}
@@ -51,7 +54,7 @@ def fold(scene: Scene, max_nodes: int) -> Folded:
             size = measure(len(numbers), [pair for pair in pairs if pair[0] != pair[1]])
             if size.fits(max_nodes) and size.can_be_laid_out():
                 break
-    named = [kind if isinstance(kind, _Parts) else () for kind in numbers]
+    named = [kind if isinstance(kind, _Names) else () for kind in numbers]
     folded = Folded([[] for _ in numbers], defaultdict(list), size, named)
     for node, group in place.items():
         folded.groups[group].append(node)
@@ -61,33 +64,31 @@ def fold(scene: Scene, max_nodes: int) -> Folded:
     return folded
 
 
-class _Parts(tuple[str, ...]):
+class _Names(tuple[str, ...]):
     """The names of some parts of a model."""
 
 
-def _by_parts(scene: Scene, max_nodes: int) -> Iterator[dict[Value, Hashable]]:
+def _by_parts(scene: Scene, max_nodes: int, named: Parts) -> Iterator[dict[Value, Hashable]]:
     """A node goes with the part whose weight it multiplies, or else with its operands' parts."""
-    named = parts((path, parameter) for parameter, path in scene.paths.items())
     wholes: dict[str, list[Value]] = defaultdict(list)  # block.q and block.k make block
     for name, parameters in named.items():
         wholes[name.rpartition(".")[0] or name] += parameters
     if BOXES_PER_PART * len(named) > max_nodes and len(wholes) > 1:
         named = wholes
-    if len(named) < 2:
-        return
     none = frozenset[str]()
     sources: dict[Value | None, frozenset[str]] = {}
     for name, parameters in named.items():
         sources |= dict.fromkeys(parameters, frozenset([name]))
+    weights = {node for node in sources if node not in scene.records}
     for node, record in scene.records.items():
-        weight = weight_in(record, scene.paths)
+        weight = weight_in(record, weights)
         found = {sources.get(v, none) for v in (record.operands if weight is None else [weight])}
-        sources[node] = found.pop() if len(found) == 1 else none.union(*found)
+        sources.setdefault(node, found.pop() if len(found) == 1 else none.union(*found))
     titles = {
-        own: _Parts(name for name in named if name in own) for own in {none, *sources.values()}
+        own: _Names(name for name in named if name in own) for own in {none, *sources.values()}
     }
     yield {node: titles[sources.get(node, none)] for node in scene.nodes}
-    yield {node: _Parts(titles[sources.get(node, none)][-1:]) for node in scene.nodes}
+    yield {node: _Names(titles[sources.get(node, none)][-1:]) for node in scene.nodes}
 
 
 def _groupings(

@@ -15,7 +15,6 @@ from autograd.viz.text import LOWERED, RAISED, figure, superscript
 
 # How tightly a piece of a formula holds together. A looser piece inside a tighter is bracketed.
 LOOSE, SUM, NEGATIVE, PRODUCT, POWER, ATOM = range(6)
-MOST_TERMS = 6  # of a longer sum or call, only the ends are written
 TYPED_DIGITS = 6  # a constant of no more figures was typed so, and a formula shows them all
 
 Piece = tuple[str, int]
@@ -29,6 +28,7 @@ class Notation:
     """Plain text. With `numbers`, each name is replaced by its value."""
 
     minus, dots, dot, cross = "−", "…", "·", " × "
+    most_terms = 6  # of a longer sum or call, only the ends are written
 
     def __init__(self, digits: int, numbers: bool = False) -> None:
         self.digits, self.numbers = digits, numbers
@@ -141,11 +141,12 @@ class Notation:
         if len(terms) < 2:
             return self._piece(terms[0] if terms else 0.0)
         first, *others = self._ends(terms, SUM)
+        first = first.removeprefix("0 + ") if not self.numbers else first  # as `sum` starts
         others = [self.bracket(t) if t.startswith(self.minus) else t for t in others]
         return " + ".join([first, *others]), SUM
 
     def _ends(self, terms: Sequence[Any], tightness: int) -> list[str]:
-        if len(terms) <= MOST_TERMS:
+        if len(terms) <= self.most_terms:
             return [self.part(term, tightness) for term in terms]
         return [*self._ends(terms[:2], tightness), self.dots, *self._ends(terms[-1:], tightness)]
 

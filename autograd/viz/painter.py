@@ -94,7 +94,7 @@ class Painter:
 
     def whole(self) -> Digraph:
         scene, picture = self.scene, self.graph(self.scene.grads)
-        lines = self.legend()
+        lines = self.legend(arrow.line for arrow in self.arrows)
         summary = None
         if len(scene.wanted) == 1 and "grads" in self.show and not scene.problem:
             summary = Explanation(scene, self.notation.digits).summary()
@@ -207,7 +207,7 @@ class Painter:
             arrows.append(Arrow(edge.operand, node, line, label or ""))
         return arrows
 
-    def legend(self) -> list[str]:
+    def legend(self, drawn: Iterable[dict[str, str]]) -> list[str]:
         scene, lines = self.scene, style.alarm(self.scene.problem)
         entries = []
         if "grads" in self.show:
@@ -217,6 +217,6 @@ class Painter:
             entries.append(ink("× local slope", style.QUIET))
         if "grads" in self.show:
             entries += style.sign_key("∂")
-            if not all(scene.share(v, edge) for v in scene.nodes for edge in scene.edges(v)):
+            if any(line.get("style") == "dashed" for line in drawn):
                 entries.append(style.DASHED_KEY)
         return [*lines, style.spread(entries)] if entries else lines

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from autograd.graph import Record
-from autograd.operation import TABLE, Op
+from autograd.operation import TABLE
 from autograd.viz.notation import Notation
 from autograd.viz.terms import name_of
 from autograd.viz.text import digits_apart, figure
 
-NEARLY_FLAT = 0.01
+SQUASHING, NEARLY_FLAT = (TABLE["tanh"], TABLE["sigmoid"]), 0.01  # below this slope, they saturate
 BLOCKED = ", so nothing passes"
 UNDERFLOW = "the gradient has become too small for a float"
 
@@ -18,7 +18,7 @@ def reason(record: Record, place: int, slope: float, write: Notation) -> str:
     """For the operand at `place`, whose `slope` it is. Empty if the formula says it all."""
     op, _, numbers, result = record
     kind = name_of(op) if TABLE.get(op.name) is op else ""
-    saturated = is_saturated(op, slope)
+    saturated = op in SQUASHING and slope < NEARLY_FLAT
     if slope and not (op.piecewise or op.kink or op.jump or saturated):
         return ""
     digits = digits_apart([*numbers, result], write.digits)
@@ -61,10 +61,6 @@ def reason(record: Record, place: int, slope: float, write: Notation) -> str:
     if op.jump:
         return f"{name} is flat between its jumps, and {own} is not at one{BLOCKED}"
     return f"{name} is flat because its input is {own}{BLOCKED}"
-
-
-def is_saturated(op: Op, slope: float) -> bool:
-    return op in (TABLE["tanh"], TABLE["sigmoid"]) and slope < NEARLY_FLAT
 
 
 def paths_add(name: str, users: Sequence[str]) -> str:

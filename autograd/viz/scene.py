@@ -48,6 +48,8 @@ class Scene:
     them, and have no node of their own.
     """
 
+    inlines_first_steps = False  # those that take only leaves, such as a weight times its input
+
     def __init__(self, root: Value, wrt: Wanted | None = None, concise: bool = False) -> None:
         if not isinstance(root, Value):
             raise TypeError(
@@ -59,7 +61,7 @@ class Scene:
         self.records = {node: _record(node) for node in results}
         self.nodes = [*self._leaves, *results]
         items = [] if wrt is None else _items(wrt)
-        self.wanted = [self._named(item) if isinstance(item, str) else item for item in items]
+        self.wanted = [self.named(item) if isinstance(item, str) else item for item in items]
         if wrt is None:
             self._edges = {node: graph.edges_of(*record) for node, record in self.records.items()}
         else:
@@ -75,7 +77,7 @@ class Scene:
         if self._inlined:
             self.nodes = [node for node in self.nodes if node not in self._inlined]
 
-    def _named(self, name: str) -> Value:
+    def named(self, name: str) -> Value:
         if name in self._by_name:
             return self._by_name[name]
         if parameters := [
@@ -117,8 +119,9 @@ class Scene:
                 continue
             below = [depths.get(v, DEEPEST_FORMULA) for v in record.operands if v in self.records]
             finite = all(math.isfinite(edge.slope) for edge in self._edges.get(node, ()))
-            if below and max(below) < DEEPEST_FORMULA and finite and not corner_of(record):
-                depths[node] = max(below) + 1
+            depth = max(below, default=0 if self.inlines_first_steps else DEEPEST_FORMULA)
+            if depth < DEEPEST_FORMULA and finite and not corner_of(record):
+                depths[node] = depth + 1
         inlined: set[Any] = set()
         for node, record in reversed(self.records.items()):
             if node.label or node is self.root or node in inlined:

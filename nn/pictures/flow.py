@@ -1,68 +1,91 @@
-"""`gradient_flow`: how much gradient reaches each part of a model, over many cases."""
+"""`gradient_flow`: how much gradient reaches each part of a model, or each step in time."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import chain, takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from operator import mul
 from typing import Any, NamedTuple
 
-from autograd import graph
 from autograd.engine import Value
 from autograd.operation import TABLE, Number, plain
 from autograd.ops import total
-from autograd.viz.parts import parts, weight_in
+from autograd.structure import flatten
+from autograd.viz.parts import groups, parts_of
 from autograd.viz.text import columns, figure, for_stdout, legible, root_mean_square
-from nn.data import as_list, cases, is_sequence
+from nn.data import cases
 from nn.losses import Loss, sse
 from nn.module import Module, in_mode
 from nn.pictures.case import Network, Watched, gradients, is_layered, layer_name, loss_of
+from nn.pictures.units import State, Units
 
 MOST_WEIGHTS, MOST_EDGES = 600_000, 100_000  # in one batch, counting each use
-DOT, SUMS = TABLE["dot"], (TABLE["add"], TABLE["total"])
+DOT = TABLE["dot"]
+UNCOUNTED = "(No units: the graph lacks whole weighted sums, as for an embedding or max(v, 0).)"
 
 
 class LayerFlow(NamedTuple):
-    """The gradient in one layer, or in one part of a model of your own.
+    """The gradient in one layer or part. A figure that it lacks, or that is uncertain, is None.
 
     `weight_rms` and `weight_max` are the root mean square and the largest size of its weights'
-    gradients, for the mean loss. `signal_rms` is the root mean square of the gradient at its
-    units' sums, case by case. `dead` counts the units whose activation is flat for every case.
+    gradients. `signal_rms` is that of the gradient at its results, or at its units' sums. Of its
+    `units`, the `dead` are flat in every case, and the `saturated` tanh or sigmoid nearly so.
     """
 
     name: str
-    units: int
-    weight_rms: float
-    weight_max: float
-    signal_rms: float
-    dead: int
+    units: int | Any = None
+    weight_rms: float | Any = None
+    weight_max: float | Any = None
+    signal_rms: float | Any = None
+    dead: int | Any = None
+    saturated: int | Any = None
 
 
 class GradientFlow(tuple[LayerFlow, ...]):
-    """A `LayerFlow` for each layer, from the first to the output. It prints as a table."""
+    """A `LayerFlow` for each layer or part, in order. It prints as a table."""
 
     def __repr__(self) -> str:
-        rows: list[Any] = [("layer", "units", "weight rms", "weight max", "signal rms", "dead")]
-        for name, units, rms, most, signal, dead in self:
-            of_units = (str(units), figure(signal), str(dead)) if units else "---"
-            rows.append((legible(name), of_units[0], figure(rms), figure(most), *of_units[1:]))
-        return for_stdout(columns(rows))
+        weighted = [part for part in self if part.weight_rms is not None]
+        table = [["part", *(legible(part.name) for part in self)]]
+        for field, numbers in zip(LayerFlow._fields[1:], [*zip(*self)][1:]):
+            if {*numbers} != {None} or (weighted and field in ("units", "dead")):
+                table.append([field.replace("_", " "), *map(_cell, numbers)])
+        notes = [UNCOUNTED] * any(part.units is None for part in weighted)
+        return for_stdout("\n".join([columns(zip(*table)), *notes]))
 
 
-def gradient_flow(model: Module, X: Any, y: Any, loss: Loss = sse) -> GradientFlow:
-    """The size of the gradient in each layer or named part, and its dead units. Changes no grad.
+def gradient_flow(
+    model: Module | Value, X: Any = None, y: Any = None, loss: Loss = sse, *, parts: Any = None
+) -> GradientFlow:
+    """The size of the gradient in each part, and its dead and saturated units. Changes no grad.
+
+    ``gradient_flow(model, X, y)`` runs a Module on the cases, and goes by their mean loss.
 
     >>> from nn import MLP
     >>> model = MLP.from_weights([[[1.0], [-1.0]], [[2.0, 2.0]]])
     >>> gradient_flow(model, [[1.0], [2.0]], [0.0, 0.0])
-    layer    units   weight rms   weight max   signal rms   dead
+    part     units   weight rms   weight max   signal rms   dead
     hidden   2       14.1         20           8.94         1
     output   1       7.07         10           6.32         0
+
+    ``gradient_flow(loss, parts)`` has a row for each item of a dict or a list. An item holds
+    Values at any depth: weights, or results such as the state at one step in time.
+
+    >>> states = [Value(1.0) * 0.1]
+    >>> states.append(states[0] * 0.1)
+    >>> gradient_flow(states[1], states)
+    part   signal rms
+    0      0.1
+    1      1
     """
-    if not isinstance(model, Module):
-        raise TypeError(f"gradient_flow() needs a Module, not {type(model).__name__}.")
+    if isinstance(model, Value) and y is None:
+        return _of_loss(model, X if parts is None else parts)
+    if not isinstance(model, Module) or X is None or y is None:
+        raise TypeError(
+            "Call gradient_flow(model, X, y) for a Module, or gradient_flow(loss, parts) for a "
+            "Value and a dict or a list of groups of Values."
+        )
     layered = is_layered(model)
     inputs, targets = cases(X, y, model, ragged=not layered)
     if layered and len(inputs.shape) > 2:
@@ -79,24 +102,59 @@ def gradient_flow(model: Module, X: Any, y: Any, loss: Loss = sse) -> GradientFl
     return GradientFlow(tally.flow(survey.totals, len(inputs)) for tally in survey.tallies)
 
 
-@dataclass
+def _of_loss(loss: Value, parts: Any) -> GradientFlow:
+    grads = defaultdict(float, gradients(loss))
+    given = groups(parts, grads)
+    tallies = [_Tally(name, [v for v in group if v.is_leaf]) for name, group in given.items()]
+    _count(tallies, Units(grads), grads)
+    signals = [[grads[v] for v in group if not v.is_leaf] for group in given.values()]
+    return GradientFlow(
+        tally.flow(grads, 1)._replace(signal_rms=root_mean_square(own) if own else None)
+        for tally, own in zip(tallies, signals)
+    )
+
+
+def _cell(number: float | None) -> str:
+    return "-" if number is None else str(number) if type(number) is int else figure(number)
+
+
 class _Tally:
-    """One layer or part, over the cases so far."""
+    """One layer or part, over the cases so far. A unit goes by its weights."""
 
-    name: str
-    weights: list[Value]
-    signals: list[float] = field(default_factory=list)
-    alive: dict[object, bool] = field(default_factory=dict)  # by unit
+    def __init__(self, name: str, weights: list[Value]) -> None:
+        self.name, self.weights = name, weights
+        self.signals: dict[Any, list[float]] = defaultdict(list)
+        self.states: dict[Any, State] = {}
 
-    def count(self, unit: object, signals: list[float], passing: Iterator[bool]) -> None:
-        self.signals += signals
-        self.alive[unit] = self.alive.get(unit) or any(signals) or any(passing)
+    def count(self, unit: Iterable[Value], signals: list[float], states: Iterator[State]) -> None:
+        self.signals[unit] += signals
+        while self.states.get(unit) not in (State.PASSING, State.STEEP):  # one such case settles it
+            if (state := next(states, None)) is None:
+                break
+            self.states[unit] = state
 
     def flow(self, totals: dict[Value, float], cases: int) -> LayerFlow:
-        grads = [*map(totals.__getitem__, self.weights)]
+        if not (grads := [*map(totals.__getitem__, self.weights)]):
+            return LayerFlow(self.name)
         sizes = root_mean_square(grads) / cases, max(map(abs, grads)) / cases
-        signal, dead = root_mean_square(self.signals or [0.0]), [*self.alive.values()].count(False)
-        return LayerFlow(self.name, len(self.alive), *sizes, signal, dead)
+        # The check on all that was found: each weight is in just one unit.
+        if sorted(map(id, chain(*self.states))) != sorted(map(id, self.weights)):
+            return LayerFlow(self.name, None, *sizes)
+        # Where max(v, 0) left a sum out of the graph, its gradient is 0.
+        uses = max(cases, *map(len, self.signals.values()))
+        signals = [x for own in self.signals.values() for x in own + [0.0] * (uses - len(own))]
+        states = [*self.states.values()]
+        dead = None if State.UNCLEAR in states else states.count(State.DEAD)
+        saturated = states.count(State.SATURATED)
+        flat = dead, saturated if saturated or State.STEEP in states else None
+        return LayerFlow(self.name, len(states), *sizes, root_mean_square(signals), *flat)
+
+
+def _count(tallies: list[_Tally], units: Units, grads: dict[Value, float]) -> None:
+    named = {tally.name: tally for tally in tallies}
+    part_of = {weight: tally.name for tally in tallies for weight in tally.weights}
+    for (name, unit), sums in units.sums(part_of).items():
+        named[name].count(unit, [grads[node] for node in sums], map(units.state, sums))
 
 
 class _Row(Number):
@@ -116,9 +174,14 @@ class _Row(Number):
         self.cases.append((xs, node))
         return node
 
-    def passes(self, start: Value) -> bool:
-        """Would a gradient get back through the activation to this sum, if one came?"""
-        return bool(gradients(self.neuron.function(probe := start.detach())).get(probe))
+    def __iter__(self) -> Iterator[Value]:
+        return iter(self.weights)
+
+    def state(self, start: Value) -> State:
+        """That of the activation at this sum, tried on its own."""
+        output = self.neuron.function(probe := +start.detach())
+        nodes = gradients(output)
+        return Units(nodes, {output}).state(probe) if probe in nodes else State.DEAD
 
 
 class _Layers:
@@ -145,7 +208,7 @@ class _Layers:
             for row in rows:
                 sums, row.cases = [node for _, node in row.cases], []
                 signals = [grads.get(node, 0.0) for node in sums]
-                tally.count(row, signals, map(row.passes, sums))
+                tally.count(row, signals, map(row.state, sums))
                 for weight, by_case in zip(row.weights, slopes) if any(signals) else ():
                     totals[weight] += sum(map(mul, signals, by_case))
 
@@ -163,70 +226,17 @@ class _Parts:
         biases = {parameter for path, parameter in named if path.endswith(".b")}
         self.tallies = [
             _Tally(name, [w for w in weights if w not in biases] or weights)
-            for name, weights in parts(named).items()
+            for name, weights in parts_of(named).items()
         ]
-        self.tally_of = {w: tally for tally in self.tallies for w in tally.weights}
-        self.model, self.totals, self.batch = model, dict.fromkeys(self.tally_of, 0.0), 1
+        self.totals = dict.fromkeys(chain(*(tally.weights for tally in self.tallies)), 0.0)
+        self.model, self.batch = model, 1
 
     def run(self, X: list[Any]) -> list[Any]:
         with in_mode(self.model, training=False):
             return [*map(self.model, X)]
 
     def count(self, grads: dict[Value, float], outputs: list[Any]) -> None:
-        batch = _Batch(grads, outputs)
-        for weight, sums in batch.sums(self.tally_of).items():
-            signals = [grads[node] for node in sums]
-            self.tally_of[weight].count(weight, signals, map(batch.passes, sums))
-        edges = sum(len(record.operands) for record in batch.records.values())
+        units = Units(grads, {*flatten(outputs)[0]})
+        _count(self.tallies, units, grads)
+        edges = sum(len(record.operands) for record in units.records.values())
         self.batch = 1 + MOST_EDGES * len(outputs) // edges
-
-
-class _Batch:
-    """The graph of some cases' losses."""
-
-    def __init__(self, nodes: dict[Value, float], outputs: list[Any]) -> None:
-        self.outputs = {*_flattened(outputs)}
-        self.records = {v: graph.record(v) for v in takewhile(lambda v: not v.is_leaf, nodes)}
-        self.users: dict[Value, list[Value]] = {node: [] for node in self.records}
-        for node, record in self.records.items():
-            for operand in self.users.keys() & record.operands:
-                self.users[operand].append(node)
-
-    def sums(self, tally_of: dict[Value, _Tally]) -> dict[Value, list[Value]]:
-        """The weighted sums of each unit. A unit goes by its first weight."""
-        wholes: dict[Value, Value] = {}
-        for node in reversed(self.records):
-            user, *others = self.users[node] or [node]
-            summand = user is not node and not others and self.records[user].op in SUMS
-            wholes[node] = wholes[user] if summand and node not in self.outputs else node
-        units: dict[tuple[str, Value], Value] = {}
-        for node, record in self.records.items():
-            if (weight := weight_in(record, tally_of)) is not None:
-                units.setdefault((tally_of[weight].name, wholes[node]), weight)
-        found = defaultdict(list)
-        for (_, whole), weight in units.items():
-            found[weight].append(whole)
-        return found
-
-    def passes(self, start: Value) -> bool:
-        """Would a gradient get back through the activation of this sum, if one came?
-
-        The activation ends where it meets other Values. To lose a contest there is not to be dead.
-        """
-        waiting, seen = [start], {start}
-        while waiting:
-            node = waiting.pop()
-            if node in self.outputs or not self.users.get(node):
-                return True
-            for user in self.users[node]:
-                if {*self.records[user].operands} - seen - {None}:
-                    return True
-                if user not in seen and any(e.slope for e in graph.edges(user)):
-                    waiting.append(user)
-                    seen.add(user)
-        return False
-
-
-def _flattened(outputs: Any) -> Iterator[Any]:
-    for item in as_list(outputs):
-        yield from _flattened(item) if is_sequence(item) else [item]

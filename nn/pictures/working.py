@@ -1,5 +1,6 @@
-"""The forward pass of a labelled network, written out in numbers."""
+"""A forward pass, written out in numbers."""
 
+from autograd.engine import Value
 from autograd.viz.explanation import Equation
 from autograd.viz.notation import Notation
 from autograd.viz.scene import Scene
@@ -9,17 +10,23 @@ from nn.pictures.case import Trace
 
 def forward_pass(trace: Trace, digits: int, result_digits: int) -> list[list[Equation]]:
     """A paragraph for each layer's sums, one for its outputs, and a last one for the loss."""
-    scene, numbers = Scene(trace.loss, concise=True), Notation(digits, numbers=True)
-    nodes = {name: node for node, name in scene.names.items()}
-    groups = [
-        [reading.name for reading in readings if reading]
-        for layer in trace.layers
-        for readings in zip(*((unit.sum, unit.output) for unit in layer.units))
+    scene = Scene(trace.loss, concise=True)
+    return [
+        [worked_out(scene, scene.named(name), digits, result_digits) for name in names]
+        for names in [*signal_names(trace), ["E"]]
     ]
 
-    def equation(name: str) -> Equation:
-        value, formula = trace.values[name], scene.formula(nodes[name])
-        exact = numbers.enough((formula, value, result_digits)) or numbers
-        return Equation(name, [[exact(formula)], [figure(value, result_digits)]], value=value)
 
-    return [[*map(equation, names)] for names in [*groups, ["E"]] if names]
+def signal_names(trace: Trace) -> list[list[str]]:
+    """Those of each layer's sums, and then of its outputs."""
+    groups = (zip(*((unit.sum, unit.output) for unit in layer.units)) for layer in trace.layers)
+    return [
+        [r.name for r in readings if r] for pair in groups for readings in pair if any(readings)
+    ]
+
+
+def worked_out(scene: Scene, node: Value, digits: int, result_digits: int) -> Equation:
+    value, formula, numbers = scene.values[node], scene.formula(node), Notation(digits, True)
+    exact = numbers.enough((formula, value, result_digits)) or numbers
+    sides = [[exact(formula)], [figure(value, result_digits)]]
+    return Equation(scene.names[node], sides, value=value)

@@ -39,7 +39,10 @@ def boundary(model: Any, X: Any, y: Any, ax: Any = None, *, threshold: float | N
 
 
 def gradients(flows: Any, ax: Any = None) -> Any:
-    """The size of the gradient in each layer: of an `nn.gradient_flow`, or a dict of them by name.
+    """The size of the gradient in each part: of an `nn.gradient_flow`, or a dict of them by name.
+
+    A list of flows, one for each epoch, gives a grid of the parts against the epochs, with a
+    colour for each size. So does a dict of more than ten.
 
     >>> from matplotlib.figure import Figure
     >>> from nn import MLP, gradient_flow

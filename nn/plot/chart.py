@@ -13,7 +13,7 @@ _COLOURS += ["#c99700", "#3fa7d6", "#6b4f9e", "#7a8a2e", "#8b9099"]
 
 
 class Axis(NamedTuple):
-    """`names` stand at 0, 1, 2... in place of numbers. Without `limits`, the data sets them."""
+    """`names`, unless empty, stand at 0, 1, 2... for numbers. Without `limits`, the data sets them."""
 
     label: str = ""
     limits: tuple[float, float] | None = None
@@ -33,7 +33,8 @@ class Series(NamedTuple):
 class Chart:
     """Each series takes the next `colour`. Behind them lie `areas`: polygons, by colour.
 
-    In a `square` chart, a unit is as long on one axis as on the other.
+    In a `square` chart, a unit is as long on one axis as on the other. A `grid` of sizes, with its
+    first row at the top, fills the limits of both axes. Only matplotlib paints one.
     """
 
     title: str
@@ -42,6 +43,7 @@ class Chart:
     series: Sequence[Series] = ()
     areas: dict[str, list[Polygon]] = field(default_factory=dict)
     square: bool = False
+    grid: Sequence[Sequence[float]] = ()
 
 
 def colour(index: int) -> str:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from math import sqrt
+from itertools import chain
+from math import ceil, sqrt
 from typing import Any
 
 from autograd import sigmoid
@@ -14,7 +15,8 @@ from nn.plot.regions import regions
 from nn.training import predict
 
 CELLS = 64  # along each side of a decision boundary's grid
-MOST_CLASSES = 10
+MOST_CLASSES, MOST_CURVES, MOST_NAMES = 10, 10, 24  # that can be told apart
+GRADIENT = "size of the gradient (rms)"
 
 
 def loss(histories: Any, log: bool | None = None) -> Chart:
@@ -35,23 +37,57 @@ def loss(histories: Any, log: bool | None = None) -> Chart:
 
 
 def gradients(flows: Any) -> Chart:
-    for _, flow in (named := _named(flows)):
-        if not isinstance(flow, Sequence) or not all(hasattr(f, "weight_rms") for f in flow):
-            raise TypeError("gradients() takes what nn.gradient_flow(model, X, y) returns.")
-    parts = [*dict.fromkeys(legible(layer.name) for _, flow in named for layer in flow)]
-    by_depth = all(re.fullmatch(r"hidden( \d+)?|output", part) for part in parts)
-    series = []
-    for name, flow in named:
-        labels = [str(n) if by_depth else legible(f.name) for n, f in enumerate(flow, 1)]
-        if zeros := [x for x, f in zip(labels, flow) if not f.weight_rms]:  # a log scale has no 0
-            name = f"{name} (0 in layer {', '.join(zeros)})".strip()
-        places = [int(label) if by_depth else parts.index(label) for label in labels]
-        points = [(x, f.weight_rms) for x, f in zip(places, flow) if f.weight_rms]
-        series.append(Series(name, sorted(points), marked=True))
-    depth = max(len(flow) for _, flow in named)
-    x = Axis("layer, from the input to the output", (0.7, depth + 0.3), whole=True)
-    x = x if by_depth else Axis("", (-0.3, len(parts) - 0.7), parts)
-    return Chart("", x, Axis("size of the weights' gradients (rms)", log=True), series)
+    by_epoch = isinstance(flows, list | tuple) and not _is_flow(flows)
+    named = [("", flow) for flow in flows] if by_epoch else _named(flows)
+    if not named or not all(_is_flow(flow) for _, flow in named):
+        raise TypeError("gradients() takes what nn.gradient_flow returns, or a list or dict of it.")
+    sizes = [_sizes(flow) for _, flow in named]
+    parts = [*dict.fromkeys(chain(*sizes))]
+    if not by_epoch and len(named) <= MOST_CURVES:
+        of_results = named[0][1][-1].weight_rms is None
+        return _curves([name for name, _ in named], sizes, parts, "step" if of_results else "part")
+    grid = [[column.get(part, 0.0) for column in sizes] for part in parts]
+    if not any(map(any, grid)):
+        raise ValueError("There is nothing to plot: every gradient is 0.")
+    x = Axis("epoch", (0.5, len(named) + 0.5), whole=True)
+    x = x if by_epoch else Axis("", (-0.5, len(named) - 0.5), _thinned([n for n, _ in named]))
+    title = GRADIENT + "; grey: none" * (not all(map(all, grid)))
+    return Chart(title, x, Axis("", (len(parts) - 0.5, -0.5), _thinned(parts)), grid=grid)
+
+
+def _curves(names: list[str], sizes: list[dict[str, float]], parts: list[str], item: str) -> Chart:
+    """Layers and the items of a list are joined by a line. Named parts have no order."""
+    layers = all(re.fullmatch(r"hidden( \d+)?|output", part) for part in parts)
+    steps = all(part.isdecimal() for part in parts)
+    series, places = [], {part: int(part) if steps else n for n, part in enumerate(parts)}
+    for name, own in zip(names, sizes):
+        own_places = {part: depth for depth, part in enumerate(own, 1)} if layers else places
+        zeros = [f"layer {own_places[p]}" if layers else p for p in own if not own[p]]
+        if zeros:  # a log scale has no 0
+            name = f"{name} (0 in {', '.join(zeros) if len(zeros) < 4 else f'{len(zeros)} parts'})"
+        points = sorted((own_places[part], size) for part, size in own.items() if size)
+        marked = len(points) <= MOST_NAMES or not (layers or steps)
+        series.append(Series(name.strip(), points, layers or steps, marked))
+    x = Axis(item, whole=True) if steps else Axis("", (-0.5, len(parts) - 0.5), _thinned(parts))
+    if layers:
+        depth = max(map(len, sizes))
+        x = Axis("layer, from the input to the output", (0.7, depth + 0.3), whole=True)
+    return Chart("", x, Axis(GRADIENT, log=True), series)
+
+
+def _is_flow(flow: Any) -> bool:
+    return isinstance(flow, Sequence) and {hasattr(part, "weight_rms") for part in flow} == {True}
+
+
+def _sizes(flow: Any) -> dict[str, float]:
+    """By part: that of its weights' gradients, or else of its results'."""
+    found = {f.name: f.signal_rms if f.weight_rms is None else f.weight_rms for f in flow}
+    return {legible(name): size for name, size in found.items() if size is not None}
+
+
+def _thinned(names: list[str]) -> list[str]:
+    every = ceil(len(names) / MOST_NAMES)
+    return ["" if place % every else name for place, name in enumerate(names)]
 
 
 def hinton(

@@ -3,6 +3,7 @@
 from typing import Any
 
 from autograd.errors import require
+from autograd.viz.style import RULE
 from nn.plot.chart import Chart, colour
 
 MARKERS = "os^Dv"
@@ -20,6 +21,8 @@ def paint(chart: Chart, ax: Any = None) -> Any:
     for fill, polygons in chart.areas.items():
         # Without antialiasing, no seam shows between polygons that touch.
         ax.add_collection(PolyCollection(polygons, fc=fill, lw=0, antialiased=chart.square))
+    if chart.grid:
+        _paint_grid(chart, ax)
     # A second plot on the same axes goes on to new colours, unless they must match its areas.
     for index, series in enumerate(chart.series, 0 if chart.areas else len(ax.lines)):
         ax.plot(
@@ -40,7 +43,8 @@ def paint(chart: Chart, ax: Any = None) -> Any:
             ax.set(**{f"{name}lim": axis.limits})
         if axis.names:
             upright = name == "x" and max(map(len, axis.names)) > 2
-            drawn.set_ticks(range(len(axis.names)), axis.names, rotation=90 * upright, **VERBATIM)
+            ticks = {place: text for place, text in enumerate(axis.names) if text}
+            drawn.set_ticks([*ticks], ticks.values(), rotation=90 * upright, **VERBATIM)
         elif axis.whole:
             ax.locator_params(name, integer=True, nbins="auto", min_n_ticks=1)
     if chart.title:
@@ -51,3 +55,10 @@ def paint(chart: Chart, ax: Any = None) -> Any:
         for text in ax.legend(**(BESIDE if chart.areas else {})).get_texts():
             text.set(**VERBATIM)
     return ax
+
+
+def _paint_grid(chart: Chart, ax: Any) -> None:
+    extent = [limit for axis in (chart.x, chart.y) for limit in axis.limits or ()]
+    image = ax.imshow(chart.grid, norm="log", aspect="auto", interpolation="nearest", extent=extent)
+    ax.set_facecolor(RULE)  # it shows where a log scale has no colour
+    ax.figure.colorbar(image, ax=ax)

@@ -131,7 +131,7 @@ def boundaries(models: Mapping[str, Any], X: Any, y: Any) -> None:
 
 
 def gradients(flows: Mapping[str, Any]) -> None:
-    """The size of the gradient in each layer of some networks."""
+    """The size of the gradient in each layer, or at each step, of some networks."""
     _, ax = plt.subplots(figsize=(6.5, 4), layout="constrained")
     _legend_beside(nn.plot.gradients(flows, ax))
     plt.show()

@@ -5,7 +5,7 @@ from typing import Any
 
 import nn
 from course.checking import exercise
-from course.hints import as_float, choice, entries, number, require
+from course.hints import as_float, choice, entries, number, require, returned
 from nn.classics import moons
 
 X, Y = moons.cases(40)
@@ -157,3 +157,14 @@ def diagnose(diagnoses: Any) -> str:
     for given, (name, (right, hint)) in zip(entries(diagnoses, *cases), cases.items()):
         choice(given, right, dict.fromkeys(illnesses - {right}, f"Look again at {name}. {hint}"))
     return "B's units died of too large a rate: see the spike. Always plot the error."
+
+
+@exercise("5.9")
+def way_round(blend: Any, through_time: Any) -> str:
+    differs = as_float(returned(blend(0.3, 0.5))) != as_float(blend(0.3, -0.5))
+    require(differs, "That state never hears of the inputs. Let some of `new` in.")
+    _, first, *_, last = (step.signal_rms for step in through_time(blend))
+    share = f"The first step gets {first / last:.2g} times the last's gradient."
+    require(first >= 0.1 * last, f"{share} What slope must each step have for `old`?")
+    require(first <= 10 * last, f"{share} Now it explodes: each step makes it larger.")
+    return "That path has a slope near 1. An LSTM or a GRU learns how much to keep, step by step."

@@ -306,6 +306,11 @@ ANSWERS = {
     ("5.8", '"dead units"'): {'"dead_units"': RIGHT, '"rate too large"': "After its spike"},
     ("5.8", '"rate too small"'): {'"dead units"': "again at C"},
     ("5.8", '"rate too large"'): {'"no zero_grad"': "again at D"},
+    ("5.9", "0.9 * old + 0.1 * new"): {
+        "0.95 * old + 0.05 * new": RIGHT, "old + 0.1 * new": RIGHT, "old": "never hears", "new": "What slope",
+        "(old + new) / 2": "What slope", "0.1 * old + 0.9 * new": "What slope", "2 * old + new": "explodes",
+        "print(old)": "`return` missing",
+    },
 
     ("6.1", "= 3"): {"= 4": "Try to draw", "= 2": "do better", "= 1": "count the cases", "= 0.75": "count the"},
     ("6.2", "+ -1"): {"+ 0": "just one input", "+ 1": "just one input", "+ -2": "too low", "+ -1.5": "cancel all"},
