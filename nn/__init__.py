@@ -12,7 +12,9 @@ _LAZY = {
     "optimizers": "SGD Adam clip_grad_norm",
     "training": "fit predict",
     "storage": "save load",
-    "pictures": "draw trace gradient_flow",
+    "pictures.case": "trace",
+    "pictures.drawing": "draw",
+    "pictures.flow": "gradient_flow",
     "plot": "",
     "classics": "",
     "worksheets": "worksheet",
@@ -34,9 +36,9 @@ if TYPE_CHECKING:
     from nn.optimizers import SGD as SGD
     from nn.optimizers import Adam as Adam
     from nn.optimizers import clip_grad_norm as clip_grad_norm
-    from nn.pictures import draw as draw
-    from nn.pictures import gradient_flow as gradient_flow
-    from nn.pictures import trace as trace
+    from nn.pictures.case import trace as trace
+    from nn.pictures.drawing import draw as draw
+    from nn.pictures.flow import gradient_flow as gradient_flow
     from nn.storage import load as load
     from nn.storage import save as save
     from nn.training import fit as fit
@@ -47,4 +49,4 @@ else:
     __all__ = " ".join(_LAZY.values()).split()
 
     def __dir__():
-        return sorted({*__all__, *_LAZY})
+        return sorted({*__all__, *filter(str.isidentifier, _LAZY)})

@@ -6,8 +6,7 @@ import math
 import os
 import random
 import zlib
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property
 from itertools import pairwise
@@ -67,7 +66,7 @@ def worksheet(seed: int | Value, sizes: Sequence[int] = (2, 2, 2)) -> Worksheet:
     return max(drafts, key=_smallest_answer)
 
 
-class Worksheet(ABC):
+class Worksheet:
     """The `problem` and its `key`, as pages. A notebook shows the problem.
 
     Both bear its `code`. `values` and `grads` are the exact answers under `root`, by label.
@@ -78,6 +77,8 @@ class Worksheet(ABC):
     grads: dict[str, float]
     code: str
     seed: int | None = None  # only the key tells it
+    _tasks: Callable[[], list[Section]]
+    _answers: Callable[[], list[Section]]
 
     @cached_property
     def problem(self) -> Page:
@@ -88,12 +89,6 @@ class Worksheet(ABC):
     def key(self) -> Page:
         seed = "" if self.seed is None else f" (seed {self.seed})"
         return Page(f"Key to sheet {self.code}{seed}", self._answers(), f"Key to {self.code}")
-
-    @abstractmethod
-    def _tasks(self) -> list[Section]: ...
-
-    @abstractmethod
-    def _answers(self) -> list[Section]: ...
 
     def check(
         self,

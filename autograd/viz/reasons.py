@@ -1,6 +1,5 @@
 """Why a slope is what it is, in words: where an operation gates or chooses, and where paths add."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from autograd.graph import Record
@@ -65,14 +64,10 @@ def reason(record: Record, place: int, slope: float, write: Notation) -> str:
 
 def paths_add(name: str, users: Sequence[str]) -> str:
     """For a node that is used more than once. `users` has a name for each use."""
-    uses = Counter(users)
-    if len(uses) > 3:
-        where = _times(len(users))
-    elif len(uses) == len(users):
-        where = f"{_times(len(users))}, in {_listed([*uses])}"
-    else:
-        where = _listed([f"{_times(number)} in {user}" for user, number in uses.most_common()])
-    return f"{name} is used {where}, so its paths add"
+    *first, last = dict.fromkeys(users)
+    times = "twice" if len(users) == 2 else f"{len(users):,} times"
+    where = f", in {', '.join(first)} and {last}" if first else f" in {last}"
+    return f"{name} is used {times}{where * (len(first) < 3)}, so its paths add"
 
 
 def corner_of(record: Record) -> str:
@@ -81,11 +76,3 @@ def corner_of(record: Record) -> str:
     if op.jump and op.jump(*numbers):
         return "jump"
     return "kink" if op.kink and op.kink(*numbers) else ""
-
-
-def _times(number: int) -> str:
-    return {1: "once", 2: "twice"}.get(number) or f"{number:,} times"
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -5,7 +5,7 @@ import json
 import textwrap
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, overload
+from typing import Any
 
 from autograd.engine import Value
 from autograd.errors import require
@@ -43,11 +43,7 @@ class Stills(Sequence[Digraph]):
     def __len__(self) -> int:
         return len(self.moves)
 
-    @overload
-    def __getitem__(self, index: int) -> Digraph: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Digraph]: ...
-    def __getitem__(self, index: int | slice) -> Digraph | list[Digraph]:
+    def __getitem__(self, index: int | slice) -> Any:
         places = range(len(self))[index]
         return self._still(places) if isinstance(places, int) else [*map(self._still, places)]
 
@@ -125,10 +121,7 @@ class Stills(Sequence[Digraph]):
         for name, corner in {"low": (-reach, -depth), "high": (reach, height + 4)}.items():
             place = style.point((width / 2 + corner[0], corner[1]))
             style.add(picture, name, pos=place, shape="point", style="invis")
-        place = style.point((width / 2, -16 - LINE * len(lines) / 2))
-        style.add(
-            picture, "caption", label=style.sections([lines]), pos=place, shape="plain", style=""
-        )
+        style.write(picture, lines, (width / 2, -16 - LINE * len(lines) / 2))
 
     @cached_property
     def _captions(self) -> list[list[Text]]:

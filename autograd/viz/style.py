@@ -145,6 +145,12 @@ class Text(NamedTuple):
         return width(self.name, True) + width(self.words) + 4
 
 
+def write(picture: Digraph, lines: Iterable[Text], centre: Point, style: str = "") -> None:
+    """Bare text on a pinned canvas. If its `style` is "filled", it hides what lies under it."""
+    name = f"t{len(picture.body)}"
+    add(picture, name, label=sections([lines]), pos=point(centre), shape="plain", style=style)
+
+
 def sections(groups: Iterable[Iterable[Text]], padding: int = 1) -> str:
     """A label of centred lines, with a rule between one group and the next."""
     rows: list[str] = []

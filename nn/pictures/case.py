@@ -145,11 +145,12 @@ class Network:
                 "autograd.draw(loss) draw any model's loss."
             )
         layers = _neurons_by_layer(model)
-        self.layers = [
-            [Watched(neuron, names, row) for row, neuron in enumerate(neurons)]
-            for depth, neurons in enumerate(layers, 1)
+        self.by_name = {
+            _layer_name(depth, len(layers)): [Watched(n, names, row) for row, n in enumerate(layer)]
+            for depth, layer in enumerate(layers, 1)
             for names in [letters(depth, len(layers))]
-        ]
+        }
+        self.layers = [*self.by_name.values()]
         self.x: list[Any] = []
 
     def __call__(self, x: Any) -> Any:
@@ -181,27 +182,23 @@ class Network:
 
     def read(self, grads: dict[Value, float]) -> tuple[list[Reading], list[LayerTrace]]:
         """The inputs and the layers, under the user's labels or else the usual ones."""
-        grad, new = grads.get, tuple.__new__  # which takes half the time of calling Reading
 
-        def reading(node: Value, letter: str, place: int) -> Reading:
-            return new(Reading, (node.label or _name(letter, place), node.data, grad(node)))
+        def reading(node: Value, letter: str, *place: int) -> Reading:
+            return Reading(node.label or _name(letter, *place), node.data, grads.get(node))
 
         layers = []
-        for depth, neurons in enumerate(self.layers, 1):
+        for depth, (name, neurons) in enumerate(self.by_name.items(), 1):
             weight, bias, before, after = letters(depth, len(self.layers))
             units = [
                 Unit(
-                    [
-                        new(Reading, (w.label or _name(weight, row, column), w.data, grad(w)))
-                        for column, w in enumerate(neuron.w)
-                    ],
+                    [reading(w, weight, row, column) for column, w in enumerate(neuron.w)],
                     None if neuron.b is None else reading(neuron.b, bias, row),
                     None if neuron.sum is neuron.output else reading(neuron.sum, before, row),
                     reading(neuron.output, after, row),
                 )
                 for row, neuron in enumerate(neurons)
             ]
-            layers.append(LayerTrace(layer_name(depth, self.layers), _activation(neurons), units))
+            layers.append(LayerTrace(name, _activation(neurons), units))
         inputs = self.x or named_inputs([0.0] * len(self.layers[0][0].w))
         return [reading(x, "x", place) for place, x in enumerate(inputs)], layers
 
@@ -217,8 +214,8 @@ def _neurons_by_layer(model: Any) -> list[list[Neuron]]:
     return [model.neurons if _are_plain([model], Layer) else [model]]
 
 
-def layer_name(depth: int, layers: Sequence[Any]) -> str:
-    return "output" if depth == len(layers) else f"hidden {depth}" if len(layers) > 2 else "hidden"
+def _layer_name(depth: int, layers: int) -> str:
+    return "output" if depth == layers else f"hidden {depth}" if layers > 2 else "hidden"
 
 
 def named_inputs(x: Any) -> list[Value]:

@@ -5,7 +5,7 @@ by side, each under its own label, so no label can lie on another or on a wire.
 """
 
 from collections.abc import Sequence
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from autograd.operation import is_number
@@ -52,7 +52,6 @@ class Diagram:
         self.scale, self.any_dashed = 1.0, False
         self.classes: Classes | None = None
         self.spacing = 1.5 if blank else 1.0  # room for handwriting
-        self._numbers = count()
         # A wire has its whole course given, but must still have a node at each end.
         self.anchors = [self._node((0, y), "", shape="point", style="invis") for y in (0, 1)]
 
@@ -268,15 +267,13 @@ class Diagram:
         style.add(self.picture, *self.anchors, **stroke, **style.route(curve, head))
 
     def _write(self, text: Text, left: float, y: float) -> None:
-        label = style.stack([text.markup])
-        self._node((left + text.width / 2, y), label, shape="plain", style="")
+        style.write(self.picture, [text], (left + text.width / 2, y))
 
     def _note(self, x: float, top: float, lines: list[Text]) -> None:
-        label = style.sections([lines])
-        self._node((x, top - len(lines) * LINE / 2), label, shape="plain", style="")
+        style.write(self.picture, lines, (x, top - len(lines) * LINE / 2))
 
     def _node(self, centre: Point, label: str, **look: str) -> str:
-        name = f"n{next(self._numbers)}"
+        name = f"n{len(self.picture.body)}"
         style.add(self.picture, name, label=label, pos=style.point(centre), **look)
         return name
 

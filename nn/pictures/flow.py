@@ -1,7 +1,5 @@
 """`gradient_flow`: how much gradient reaches each part of a model, or each step in time."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -17,7 +15,7 @@ from autograd.viz.text import columns, figure, for_stdout, legible, root_mean_sq
 from nn.data import cases
 from nn.losses import Loss, sse
 from nn.module import Module, in_mode
-from nn.pictures.case import Network, Watched, gradients, is_layered, layer_name, loss_of
+from nn.pictures.case import Network, Watched, gradients, is_layered, loss_of
 from nn.pictures.units import State, Units
 
 MOST_WEIGHTS, MOST_EDGES = 600_000, 100_000  # in one batch, counting each use
@@ -93,7 +91,8 @@ def gradient_flow(
     survey = _Layers(model) if layered else _Parts(model)
     done = 0
     while rows := range(done, min(done + survey.batch, len(inputs))):
-        outputs = survey.run([*map(inputs.row, rows)])
+        with in_mode(model, training=False):
+            outputs = [survey.model(inputs.row(case)) for case in rows]
         losses = [loss_of(o, targets.row(case), loss) for o, case in zip(outputs, rows)]
         grads, done = gradients(total(losses)), rows.stop
         for weight in survey.totals.keys() & grads.keys():
@@ -188,34 +187,26 @@ class _Layers:
     """The survey of an MLP, a Layer or a Neuron."""
 
     def __init__(self, model: Module) -> None:
-        self.network = Network(model)
-        self.layers = [[*map(_Row, layer)] for layer in self.network.layers]
+        self.model = Network(model)
+        self.layers = [[*map(_Row, layer)] for layer in self.model.layers]
         self.tallies = [
-            _Tally(layer_name(depth, self.layers), [*chain(*(row.weights for row in rows))])
-            for depth, rows in enumerate(self.layers, 1)
+            _Tally(name, [*chain(*rows)]) for name, rows in zip(self.model.by_name, self.layers)
         ]
         self.totals = dict.fromkeys(chain(*(tally.weights for tally in self.tallies)), 0.0)
         self.batch = 1 + MOST_WEIGHTS // sum(len(tally.weights) for tally in self.tallies)
 
-    def run(self, X: list[Any]) -> list[Any]:
-        return [*map(self.network, X)]
-
     def count(self, grads: dict[Value, float], outputs: list[Any]) -> None:
         totals = self.totals
         for tally, rows in zip(self.tallies, self.layers):
-            # Each weight's slope in each case, which is the same for all units of a layer.
-            slopes = [*zip(*(_weights_slopes(rows[0].numbers, xs) for xs, _ in rows[0].cases))]
+            # A weight's slope is its input, which is the same for all units of a layer.
+            inputs = [map(plain, xs) if isinstance(xs[0], Value) else xs for xs, _ in rows[0].cases]
+            slopes = [*zip(*inputs)]
             for row in rows:
                 sums, row.cases = [node for _, node in row.cases], []
                 signals = [grads.get(node, 0.0) for node in sums]
                 tally.count(row, signals, map(row.state, sums))
                 for weight, by_case in zip(row.weights, slopes) if any(signals) else ():
                     totals[weight] += sum(map(mul, signals, by_case))
-
-
-def _weights_slopes(weights: list[float], xs: Sequence[Any]) -> Sequence[float]:
-    numbers = [x.data for x in xs] if isinstance(xs[0], Value) else xs
-    return DOT.slopes([*weights, *numbers, 0.0], None, ())[: len(weights)]
 
 
 class _Parts:
@@ -230,10 +221,6 @@ class _Parts:
         ]
         self.totals = dict.fromkeys(chain(*(tally.weights for tally in self.tallies)), 0.0)
         self.model, self.batch = model, 1
-
-    def run(self, X: list[Any]) -> list[Any]:
-        with in_mode(self.model, training=False):
-            return [*map(self.model, X)]
 
     def count(self, grads: dict[Value, float], outputs: list[Any]) -> None:
         units = Units(grads, {*flatten(outputs)[0]})

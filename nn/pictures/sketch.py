@@ -28,16 +28,12 @@ def sketch(trace: Trace) -> Digraph:
     )
     across, down = min(190.0, (WIDTH - TO_ERROR - BOX) / len(trace.layers)), 80 if named else 38
 
-    def write(text: Text, centre: Point, **look: str) -> None:
-        picture.node(
-            style.point(centre), style.stack([text.markup]), pos=style.point(centre), **look
-        )
-
     def column(texts: list[str], x: float) -> list[Box]:
         boxes = []
-        for place, name in enumerate(texts):
-            text, centre = Text("", name=name), (x, ((len(texts) - 1) / 2 - place) * down)
-            write(text, centre, **style.size(text.width + 8, HEIGHT))
+        for row, name in enumerate(texts):
+            text, centre = Text("", name=name), (x, ((len(texts) - 1) / 2 - row) * down)
+            place, size = style.point(centre), style.size(text.width + 8, HEIGHT)
+            picture.node(place, style.stack([text.markup]), pos=place, **size)
             boxes.append(Box(centre, text.width + 8))
         return boxes
 
@@ -47,7 +43,7 @@ def sketch(trace: Trace) -> Digraph:
         course = [(x0 + t * (x1 - x0), y0 + t * (y1 - y0)) for t in (0, 0.24, 0.76, 1)]
         picture.edge(style.point(source.centre), style.point(target.centre), **style.route(course))
         if name:
-            write(Text(name), course[2], shape="plain", style="filled")
+            style.write(picture, [Text(name)], course[2], "filled")
 
     layers = [column(texts, index * across) for index, texts in enumerate(names)]
     top = (max(map(len, names)) - 1) / 2 * down + HEIGHT
@@ -58,7 +54,7 @@ def sketch(trace: Trace) -> Digraph:
             wire(source, target, unit.weights[index].name * named)
         if not named:
             matrix = layer.units[0].weights[0].name[:-2]
-            write(Text(matrix), (targets[0].centre[0] - across / 2, top), shape="plain", style="")
+            style.write(picture, [Text(matrix)], (targets[0].centre[0] - across / 2, top))
     (error,) = column(["E"], len(trace.layers) * across + TO_ERROR)
     for output in layers[-1]:
         wire(output, error)

@@ -13,7 +13,7 @@ _COLOURS += ["#c99700", "#3fa7d6", "#6b4f9e", "#7a8a2e", "#8b9099"]
 
 
 class Axis(NamedTuple):
-    """`names`, unless empty, stand at 0, 1, 2... for numbers. Without `limits`, the data sets them."""
+    """`names` stand at 0, 1, 2... in place of numbers. Without `limits`, the data sets them."""
 
     label: str = ""
     limits: tuple[float, float] | None = None

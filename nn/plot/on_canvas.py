@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from autograd.viz.digraph import Digraph
-from autograd.viz.style import PAPER, QUIET, Point, Text, pinned_canvas, point, stack
+from autograd.viz.style import PAPER, QUIET, Point, Text, pinned_canvas, write
 from autograd.viz.text import figure
 from nn.plot.chart import Axis, Chart, colour, rectangle
 
@@ -98,9 +98,7 @@ class Page:
 
     def text(self, text: str, place: Point, side: int = 0) -> None:
         """Centred on `place`, or to its left (-1) or right (1)."""
-        label = stack([Text(text or " ").markup])
-        centre = point((place[0] + side * Text(text).width / 2, place[1]))
-        self.graph.node(str(len(self.graph.body)), label, pos=centre, shape="plain", style="")
+        write(self.graph, [Text(text or " ")], (place[0] + side * Text(text).width / 2, place[1]))
 
 
 def _scale(axis: Axis, numbers: Sequence[float]) -> _Scale:
