@@ -145,7 +145,7 @@ class GraphSheet(Worksheet):
     def _tasks(self) -> list[Section]:
         root, painter = self.root.label, Painter(self._scene, DIGITS, show="")
         picture = painter.whole()
-        picture.graph_attr.update(size="6.8,4.5", ranksep="0.2")  # inches
+        picture.graph_attr.update(size="6.8,4.5")  # inches
         lead = f"These numbers and formulas give {root}. Keep four significant figures."
         task = f"Work out the derivative of {root} with respect to each number."
         forward, backward = self._entries(answered=False)

@@ -80,15 +80,15 @@ class Painter:
         for node, name in ids.items():
             style.add(picture, name, id=name, **self.box(node, grads.get(node)))
         for number, (operand, user, line, label) in enumerate(self.arrows):
-            middle, room = f"s{number}", 3 * self._crosses(operand, user)
+            middle, ranks = f"s{number}", 3 if self._crosses(operand, user) else 1
             if not label:
-                style.add(picture, ids[operand], ids[user], **line, minlen=str(3 + room))
+                style.add(picture, ids[operand], ids[user], **line, minlen=str(2 * ranks))
                 continue
-            near = {"id": f"e{number}", "minlen": str(2 + room)}  # with room for the head
-            far = {"id": f"f{number}", "minlen": str(1 + room), "dir": "none"}
+            half = line | {"minlen": str(ranks)}
             style.add(picture, middle, id=middle, label=label, **style.SLOPE)
-            style.add(picture, ids[operand], middle, **line, **near)
-            style.add(picture, middle, ids[user], **line, **far)
+            # The weight keeps the label of a long edge in the column of labels beside its operand.
+            style.add(picture, ids[operand], middle, id=f"e{number}", weight="2", **half)
+            style.add(picture, middle, ids[user], id=f"f{number}", dir="none", **half)
         self._arrange(picture)
         return picture
 
@@ -130,7 +130,7 @@ class Painter:
     def canvas(self, columns: int) -> Digraph:
         direction = "LR" if columns <= MOST_COLUMNS else "TB"
         gap = "0.1" if self.crowded else "0.2"
-        picture = style.canvas(rankdir=direction, ranksep="0.11", nodesep=gap)
+        picture = style.canvas(rankdir=direction, ranksep="0.21", nodesep=gap)
         picture.edge_attr["dir"] = "back" if self.backward else "forward"
         return picture
 

@@ -3,6 +3,7 @@ import io
 import math
 import re
 import sys
+from itertools import pairwise
 
 import matplotlib
 import pandas as pd
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.path import Path
 
 import nn
+from autograd import Value
 from autograd.viz.style import NEGATIVE, POSITIVE
 from nn.plot import charts, on_canvas
 from nn.plot.chart import tint
@@ -132,6 +134,8 @@ def test_a_boundary_takes_a_threshold_and_names_the_columns(ax):
         (lambda: charts.loss({}), "nothing to plot"),
         (lambda: charts.loss([[1, 2]]), "one loss for each epoch"),
         (lambda: charts.gradients(nn.MLP(1, [1])), "gradient_flow"),
+        (lambda: charts.gradients([]), "gradient_flow"),
+        (lambda: charts.gradients([nn.gradient_flow((x := Value(1)) * 0, [x])]), "is 0"),
         (lambda: charts.hinton(nn.MLP(1, [1])), "one layer"),
         (lambda: charts.hinton([1, 2]), "matrix"),
         (lambda: charts.hinton([[1, 2]], columns=["a"]), "2 columns, but there are 1"),
@@ -175,6 +179,41 @@ def test_the_gradients_of_a_model_of_your_own_stand_over_its_parts():
     ax = nn.plot.gradients(flow, Figure().subplots())
     assert [text.get_text() for text in ax.get_xticklabels()] == [part.name for part in flow]
     assert ax.lines[0].get_xydata().tolist() == [[n, f.weight_rms] for n, f in enumerate(flow)]
+
+
+def halving(steps):
+    states = [Value(1.0) * 1]
+    for _ in range(steps):
+        states.append(states[-1] * 0.5)
+    return states[-1], states
+
+
+def test_steps_are_joined_and_named_parts_are_not(ax):
+    loss, states = halving(3)
+    nn.plot.gradients(nn.gradient_flow(loss, states), ax)
+    nn.plot.gradients(nn.gradient_flow(loss, dict(zip("abcd", states))), ax)
+    assert ax.lines[0].get_xydata().tolist() == [[0, 0.125], [1, 0.25], [2, 0.5], [3, 1]]
+    assert [line.get_linestyle() for line in ax.lines] == ["-", "None"]
+
+
+@pytest.mark.parametrize("epochs", [1, 30, 1000])
+def test_parts_against_epochs(epochs, ax):
+    a, b = Value(1.0), Value(1.0)
+    flows = [nn.gradient_flow(a * (n + 1) + b * n, {"a": a, "$b": b}) for n in range(epochs)]
+    nn.plot.gradients(flows, ax).figure.draw_without_rendering()
+    assert ax.images[0].get_array().tolist() == [[*range(1, epochs + 1)], [*range(epochs)]]
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["a", "$b"]
+    assert ax.get_xlim() == (0.5, epochs + 0.5) and ax.yaxis_inverted()
+    assert "grey" in ax.get_title() and not ax.get_legend()
+
+
+def test_many_named_flows_make_a_grid_whose_names_keep_apart(ax):
+    flow = nn.gradient_flow(*halving(99))
+    nn.plot.gradients({f"epoch {n}": flow for n in range(30)}, ax).figure.draw_without_rendering()
+    assert ax.images[0].get_array().shape == (100, 30)
+    for names in ax.get_xticklabels(), ax.get_yticklabels():
+        places = [name.get_window_extent() for name in names]
+        assert len(places) > 10 and not any(a.overlaps(b) for a, b in pairwise(places))
 
 
 def test_a_boundarys_legend_covers_no_case(ax):

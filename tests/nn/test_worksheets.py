@@ -1,10 +1,13 @@
 import io
 import math
 import re
+import unicodedata
 
 import pytest
 
+import autograd
 import nn
+from autograd import Value
 from autograd.viz.text import figure
 from nn.cli import main
 from tests.looking import chromium
@@ -46,6 +49,79 @@ def test_each_seed_has_its_own_problem_fit_for_a_calculator():
         numbers = [*sheet.x, *(p.data for p in sheet.model.parameters())]
         assert all(0 < abs(x) < 1 and round(x, 1) == x for x in numbers)
         assert all(abs(sheet.grads[name]) >= 0.01 for name in sheet.asked)
+
+
+@pytest.mark.parametrize(
+    ("seed", "sizes", "code"),
+    [(0, (2, 2, 2), "803A8291"), (7, (3, 1), "38F62BBE"), (2718, (2, 3, 2, 1), "2EEE75DC")],
+)
+def test_a_seed_keeps_the_code_that_it_was_released_with(seed, sizes, code):
+    assert nn.worksheet(seed, sizes).code == code
+
+
+def layer_norm(labelled=True, inputs=(1, 2, 4)):
+    def named(node, label):
+        node.label = label * labelled
+        return node
+
+    xs = [Value(x, label=f"x{n}") for n, x in enumerate(inputs)]
+    mean = named(autograd.total(xs) / len(xs), "mean")
+    ds = [named(x - mean, f"d{n}") for n, x in enumerate(xs)]
+    spread = named((autograd.total(d * d for d in ds) / len(xs) + 1e-5).sqrt(), "s")
+    return named((ds[0] + 2 * ds[1]) / spread, "L")
+
+
+def by_calculator(sheet, nudged="", step=0.0):
+    """Every number, from nothing but the printed givens and formulas."""
+    typed = unicodedata.normalize("NFKC", str(sheet)).replace("−", "-").replace("·", "*")
+    numbers = {"sqrt": math.sqrt}
+    for name, formula in re.findall(r"(\w+) = (.+?)(?=   |$)", typed, re.M):
+        numbers[name] = eval(formula, {}, numbers) + step * (name == nudged)
+    return numbers
+
+
+@pytest.mark.parametrize(
+    "root", [layer_norm(), layer_norm(False), layer_norm(inputs=[n * n / 7 for n in range(8)])]
+)
+def test_a_sheet_on_ones_own_graph_can_be_worked_as_printed(root):
+    sheet = nn.worksheet(root)
+    typed = {n: unicodedata.normalize("NFKC", n) for n in [*sheet.values, *sheet.grads]}
+    values = {name: by_calculator(sheet)[typed[name]] for name in sheet.values}
+    grads = {}
+    for name in sheet.grads:
+        up, down = (by_calculator(sheet, typed[name], h)[sheet.root.label] for h in (1e-6, -1e-6))
+        grads[name] = (up - down) / 2e-6
+    assert sheet.values == pytest.approx(values, rel=1e-4)
+    assert sheet.grads == pytest.approx(grads, rel=1e-4, abs=1e-7)
+    assert sheet.check(*({n: round(x, 4) for n, x in d.items()} for d in (values, grads)))
+    assert sheet.check(grads={"x0": -grads["x0"]}).slips == ["x0"]
+    answer = figure(sheet.grads["x0"], 4)
+    assert answer in sheet.key.html and answer not in str(sheet)
+    assert sheet.problem.html.count('class="blank"') == len(values) + len(grads)
+
+
+def test_a_sheet_asks_for_the_labelled_results_and_leaves_the_graph_alone():
+    assert [*nn.worksheet(layer_norm()).values] == ["mean", "d0", "d1", "d2", "s", "L"]
+    assert nn.worksheet(layer_norm()).code != nn.worksheet(layer_norm(inputs=(1, 2, 5))).code
+    x = Value(2.0)
+    sheet = nn.worksheet(root := x * x)
+    x.data = 5.0
+    assert (x.label, root.label, x.grad) == ("", "", 0)
+    assert sheet.check({"f": 4}, {"u1": 4})
+
+
+@pytest.mark.parametrize(
+    ("root", "words"),
+    [
+        (Value(1), "has 1"),
+        (sum(Value(n) for n in range(40)), "has 80"),
+        (Value(0).relu(), "kink"),
+        (Value(0).sqrt(), "no finite slope"),
+    ],
+)
+def test_graphs_that_make_no_sheet(root, words):
+    with pytest.raises((ValueError, autograd.UndefinedDerivative), match=words):
+        nn.worksheet(root)
 
 
 def test_check_passes_rounded_answers_and_finds_a_slip():

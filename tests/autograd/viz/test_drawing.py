@@ -13,6 +13,7 @@ import nn
 from autograd import Value, draw
 from autograd.viz import style
 from tests.looking import AWKWARD_LABELS, SVG, boxes, groups, parsed, size_in_points, texts
+from tests.programs import random_program
 
 
 def labelled(**numbers):
@@ -29,7 +30,7 @@ def test_values_gradients_slopes_and_shares_are_shown_before_any_backward():
     found = boxes(picture)
     assert texts(found["a"]) == ["a", " = 2", "∂ −2"]
     assert texts(found["v₁"]) == ["v₁", " = −6", "a·b", "∂ 1"]
-    edges = sorted(texts(edge) for edge in groups(parsed(picture), "edge"))
+    edges = sorted(map(texts, groups(parsed(picture), "node slope")))
     assert edges == [["×(−3)", "= −3"], ["×1"], ["×1", "= 1"], ["×2"]]
 
 
@@ -57,8 +58,8 @@ def test_a_tiny_gradient_keeps_its_figures():
 
 
 def test_colour_tells_the_sign_and_width_the_size():
-    edges = groups(parsed(draw(autograd.dot(labelled(a=1, b=1), [9, -1]))), "edge")
-    large, small = (line_of(edge) for edge in sorted(edges, key=lambda e: "−" in texts(e)[0]))
+    svg = parsed(draw(autograd.dot(labelled(a=1, b=1), [9, -1])))
+    large, small = (line_of(svg.find(f".//*[@id='{edge}']")) for edge in ("e0", "e1"))
     assert (large["stroke"], small["stroke"]) == (style.POSITIVE, style.NEGATIVE)
     assert float(large["stroke-width"]) > float(small["stroke-width"])
 
@@ -67,7 +68,11 @@ def test_a_dead_path_is_grey_and_a_kink_is_marked():
     off, edge = labelled(off=-1, edge=0)
     picture = draw(off.relu() + abs(edge))
     lines = [line_of(edge) for edge in groups(parsed(picture), "edge")]
-    assert [line["stroke"] for line in lines if "stroke-dasharray" in line] == [style.DEAD]
+    # Both halves of two edges: the flat side of relu, and the 0 that abs takes at its kink.
+    assert [line["stroke"] for line in lines if "stroke-dasharray" in line] == [style.DEAD] * 4
+    assert [n for n, box in boxes(picture).items() if line_of(box)["fill"] == style.FADED] == [
+        "off"
+    ]
     assert texts(parsed(picture)).count("▲ at a kink") == 1
 
 
@@ -179,13 +184,30 @@ def test_bad_input(error, words, call):
         call(Value(1, label="x"))
 
 
+def corners(group):
+    found = re.findall(r"(-?[\d.]+),(-?[\d.]+)", group.find(f"{SVG}path").get("d"))
+    return np.array(found, float)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_slope_lies_in_a_gap_of_its_own_edge(seed):
+    program, point = random_program(seed, 2 + 2 * seed)
+    svg = parsed(draw(program(vars(autograd), *map(Value, point)), max_nodes=200))
+    halves = {edge.get("id"): corners(edge) for edge in groups(svg, "edge")}
+    labels = groups(svg, "node slope")
+    assert 2 * len(labels) == len(halves) > 0
+    for label in labels:
+        number, lines = label.get("id")[1:], label.findall(f"{SVG}text")
+        left, length = (float(lines[0].get(name)) for name in ("x", "textLength"))
+        middle = left + length / 2, np.mean([float(line.get("y")) for line in lines]) - 5
+        reach = max(float(line.get("textLength")) for line in lines) / 2 + 10, 9 * len(lines) + 6
+        for end in halves[f"e{number}"][-1], halves[f"f{number}"][0]:
+            assert (abs(end - middle) <= reach).all()
+
+
 def test_units_stand_in_order_and_crossing_edges_keep_clear_of_other_boxes():
     model = nn.MLP(2, [3, 3, 2], activation="tanh", seed=3)
     picture = draw(nn.trace(model, [1, 0.5], 1, nn.cross_entropy).loss, "W111")
-
-    def corners(group):
-        found = re.findall(r"(-?[\d.]+),(-?[\d.]+)", group.find(f"{SVG}path").get("d"))
-        return np.array(found, float)
 
     outlines = {name: corners(box) for name, box in boxes(picture).items()}
     for column in (["a²₁", "a²₂", "a²₃"], ["h²₁", "h²₂", "h²₃"], ["o₁", "o₂"]):

@@ -133,7 +133,7 @@ def test_close_numbers_get_the_digits_that_tell_them_apart_and_keep_their_order(
         "floor(x / 2)": "floor is flat between its jumps",
         "sign(x)": "sign is flat between its jumps",
         "x // 2": "flat between its jumps",
-        "x * Value(0)": "the other factor is 0",
+        "x * Value(0)": "the factor u₁ is 0",
         "tanh(2 * x)": "nearly flat because its input, 6,",
     }.items(),
 )

@@ -1,4 +1,5 @@
 import re
+import sys
 from itertools import pairwise
 
 import pytest
@@ -59,7 +60,58 @@ def test_a_dead_path_and_a_value_used_twice_are_explained():
     said = {move.title: " ".join(move.lines) for move in stepper((w * x).relu() + x * x).moves}
     assert "relu is flat because its input is −6" in said["From v₂ back to v₁"]
     assert re.search("0 × 2 = 0 .* relu is flat", said["From v₁ back to w"])
-    assert re.search("x is used twice .* its paths add", said["From v₃ back to x"])
+    assert re.search("x is used 3 times, in v₃ and v₁, so its paths add", said["From v₃ back to x"])
+
+
+def gated():
+    x, w, v = Value(2, label="x"), Value(-3, label="w"), Value(0.5, label="v")
+    return (w * x).relu() * (v * x).tanh() + x
+
+
+def behind(make):
+    """A zero that is made from h, and so lies two steps from x."""
+    h = Value(1, label="x").sin() * 2
+    h.label = "h"
+    return make(h) + Value(1, label="other")
+
+
+@pytest.mark.parametrize(
+    ("root", "name", "words"),
+    [
+        (gated(), "v", "the factor v₂ is 0, as its relu is off"),
+        (gated(), "w", "relu is flat because its input is −6"),
+        (behind(lambda h: h * 0), "x", "a factor is 0"),
+        (behind(lambda h: h - h), "x", "the paths to h cancel"),
+        (
+            behind(lambda h: (h - h.data) ** 2),
+            "x",
+            "power has a slope of 0 where this operand is 0",
+        ),
+        (behind(lambda h: (h * 1e3).tanh()), "x", "tanh is nearly flat"),
+        (behind(lambda h: h * 1e-200 * 1e-200), "x", "too small for a float"),
+        (behind(lambda h: autograd.dot([h], [Value(0, label="k")])), "x", "the factor k is 0"),
+    ],
+)
+def test_a_zero_has_its_reason_all_the_way_back(root, name, words):
+    for steps in stepper(root), stepper(root, name):
+        (last,) = [move for move in steps.moves if move.title.endswith(f"back to {name}")]
+        assert words in last.lines[-1]
+    assert words in " ".join(str(autograd.explain(root, name)).split())
+
+
+def test_the_weight_that_leaves_a_dead_relu_has_its_reason():
+    loss = nn.trace(nn.MLP.from_weights([[[1], [-1]], [[2, 3]]]), [1], 0).loss
+    said = {move.title: move.lines[-1] for move in stepper(loss).moves}
+    assert "The factor h₂ is 0, as its relu is off" in said["From o₁ back to V₁₂"]
+
+
+def test_an_edge_that_carried_nothing_looks_unlike_one_yet_to_be_followed():
+    def dashed(frame):
+        paths = [edge.find(f"{SVG}path") for edge in groups(parsed(frame), "edge")]
+        return sum("stroke-dasharray" in path.attrib for path in paths) / 2
+
+    frames = stepper(gated()).frames()
+    assert (dashed(frames[0]), dashed(frames[-1])) == (0, 7)
 
 
 @pytest.mark.parametrize("wrt_weights", [True, False])
@@ -103,12 +155,41 @@ def test_a_still_lights_the_edges_of_its_move():
     assert len({glow.get("d") for (glow,) in lit[4:8]}) == 4
 
 
-def test_the_page_is_written_only_as_html(tmp_path):
+def test_the_suffix_chooses_the_format(tmp_path):
     steps = stepper(small())
     assert steps.write(tmp_path / "a.html").read_text("utf-8") == steps.html
     with pytest.raises(ValueError, match=r"frames\(\)"):
         steps.save(tmp_path / "a.svg")
     assert not (tmp_path / "a.svg").exists()
+
+
+def test_a_pdf_has_a_page_for_each_move(tmp_path):
+    pypdf, steps = pytest.importorskip("pypdf"), stepper(small())
+    pages = pypdf.PdfReader(steps.write(tmp_path / "new" / "a.pdf")).pages
+    for page, move in zip(pages, steps.moves, strict=True):
+        assert move.title.replace(" ", "") in "".join(page.extract_text().split())
+    assert len({tuple(page.mediabox) for page in pages}) == 1
+
+
+def test_a_gif_has_a_frame_for_each_move_and_rests_at_the_end(tmp_path):
+    steps = stepper(small())
+    with pytest.importorskip("PIL.Image").open(steps.write(tmp_path / "a.GIF")) as gif:
+        assert gif.n_frames == len(steps.moves) and gif.info["loop"] == 0
+        first = gif.info["duration"]
+        gif.seek(gif.n_frames - 1)
+        assert gif.info["duration"] > first >= 1000
+
+
+@pytest.mark.parametrize(("name", "library"), [("a.pdf", "pypdf"), ("a.gif", "PIL.Image")])
+def test_slides_that_cannot_be_made_leave_the_file_as_it_was(name, library, tmp_path, monkeypatch):
+    pytest.importorskip(library)
+    (path := tmp_path / name).write_text("last year's")
+    with pytest.raises(ValueError, match="limit is 300"):
+        stepper(sum(Value(n) for n in range(110))).write(path)
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(ImportError, match=r"\[slides\]"):
+        stepper(small()).write(path)
+    assert path.read_text() == "last year's"
 
 
 def test_a_large_graph_is_refused():
@@ -279,6 +360,22 @@ def test_on_a_phone(tab):
     phone.click("#last")
     assert text_size(phone) == first
     assert phone.evaluate("lines.scrollHeight <= lines.clientHeight")
+    phone.close()
+
+
+def test_a_phone_keeps_both_ends_of_each_edge_in_view(tab):
+    phone = tab.context.browser.new_page(viewport={"width": 390, "height": 750}, is_mobile=True)
+    for steps in stepper(gated()), network():
+        phone.goto("about:blank")
+        phone.set_content(steps.html)
+        for number in (n for n, move in enumerate(steps.moves) if move.edge is not None):
+            phone.locator("#slider").fill(str(number))
+            stage = phone.locator("#stage").bounding_box()
+            for end in (
+                phone.locator(f".node.{kind}").bounding_box() for kind in ("lit", "target")
+            ):
+                for start, size in ("x", "width"), ("y", "height"):
+                    assert 0 <= end[start] - stage[start] <= stage[size] - end[size]
     phone.close()
 
 

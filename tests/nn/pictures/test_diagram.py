@@ -44,7 +44,7 @@ def test_the_wires_of_a_unit_that_is_off_are_dashed():
     lines = [e.find(f"{SVG}path") for e in groups(parsed(nn.draw(tiny(), [-1, 0], 4)), "edge")]
     assert [line.get("stroke") for line in lines if line.get("stroke-dasharray")] == [
         style.DEAD
-    ] * 3
+    ] * 4  # its two weights, its bias, and the weight that leaves it
 
 
 def test_wide_layers_are_summarised(capfd):

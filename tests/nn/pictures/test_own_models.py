@@ -70,10 +70,10 @@ ROWS, CLASSES = [[0, 1, 2, 3], [4, 2, 2, 0], [1, 1, 0, 3]], [4, 0, 2]
 @pytest.mark.parametrize(
     ("kind", "units"),
     [
-        (Recurrent, {"table": 0, "cell": 8, "head": 5}),
+        (Recurrent, {"table": None, "cell": 8, "head": 5}),
         (
             Transformer,
-            {"tokens": 0, "places": 0}
+            {"tokens": None, "places": None}
             | {f"block.{name}": 8 for name in ("q", "k", "v", "up", "down")}
             | {"head": 5},
         ),
@@ -103,7 +103,7 @@ def test_a_network_inside_a_model_has_the_figures_that_it_has_alone():
     model = Wrapped()
     inside, alone = (nn.gradient_flow(m, ROWS, [1, -1, 1], nn.hinge) for m in (model, model.net))
     assert [flow.name for flow in inside] == [f"net.layers.{depth}" for depth in range(3)]
-    assert np.array([f[1:] for f in inside]) == pytest.approx(np.array([f[1:] for f in alone]))
+    assert [f[1:] for f in inside] == [pytest.approx(f[1:]) for f in alone]
     assert inside[0].dead
 
 
@@ -122,9 +122,111 @@ def test_a_relu_that_lost_a_max_pool_is_not_dead():
     model = Pooled(lambda hs: reduce(maximum, hs))
     filters = nn.gradient_flow(model, [[1, 2, 4], [5, 1, 2]], [0, 0])[0]
     assert (filters.units, filters.dead) == (3, 1)
-    assert not nn.gradient_flow(Pooled(max), [[1, 2, 4]], [0])[0].dead
+    assert nn.gradient_flow(Pooled(max), [[1, 2, 4]], [0])[0].dead is None
     words = " ".join(texts(parsed(nn.draw(model, [*range(1, 30)], 0))))
     assert "filters" in words and "dead" not in words
+
+
+def recurrence(steps, weight=0.5):
+    """Two linear units, so the gradient at step t is weight ** (steps - t)."""
+    memory = [[Value(weight), Value(0.0)], [Value(0.0), Value(weight)]]
+    states = [[1.0, 2.0]]
+    for _ in range(steps):
+        states.append(linear(memory, states[-1]))
+    return sum(states[-1]), states
+
+
+def test_a_list_of_states_shows_the_gradient_through_time():
+    start, *flow = nn.gradient_flow(*recurrence(40))
+    assert [step.signal_rms for step in flow] == pytest.approx([0.5**n for n in range(40)][::-1])
+    assert start.signal_rms is None and {step.weight_rms for step in flow} == {None}
+
+
+def test_plain_weights_are_taken_as_they_are_at_any_depth():
+    model = Transformer()
+    loss = nn.cross_entropy(model(ROWS[0]), 1)
+    unused = nn.Layer(2, 2)
+    parts = {"block": model.block, "head": np.array(model.head), "unused": unused}
+    block, head, idle = nn.gradient_flow(loss, parts=parts)
+    assert nn.gradient_flow(loss, model)[-1] == head
+    assert not any(p.grad for p in model.parameters())
+    loss.backward()
+    for flow, weights in (block, [*model.block.values()]), (head, model.head):
+        grads = np.array([w.grad for w in np.array(weights).flat])
+        assert flow.weight_rms == pytest.approx(np.sqrt(np.mean(grads**2)))
+        assert (flow.weight_max, flow.signal_rms) == (abs(grads).max(), None)
+    assert (head.units, idle.units, idle.weight_max) == (5, None, 0)
+
+
+class Four(nn.Module):
+    """On positive inputs, the sums are far above 0, far below it twice, and just below it."""
+
+    def __init__(self, activation):
+        self.hidden = [[Value(w), Value(w)] for w in (4.0, -4.0, -5.0, -0.1)]
+        self.out, self.activation = [[Value(0.5) for _ in range(4)]], activation
+
+    def __call__(self, x):
+        return linear(self.out, [*map(self.activation, linear(self.hidden, x))])[0]
+
+
+@pytest.mark.parametrize(
+    ("activation", "counts"),
+    [
+        (autograd.relu, (4, 3, None)),
+        (lambda v: maximum(v, Value(0)), (4, 3, None)),
+        (lambda v: max(v, 0), (None, None, None)),
+        (autograd.tanh, (4, 0, 3)),
+        (autograd.sigmoid, (4, 0, 3)),
+        (lambda v: v * v.sigmoid(), (4, 0, None)),
+    ],
+)
+def test_units_are_counted_rightly_or_not_at_all(activation, counts):
+    model, X = Four(activation), [[1, 2], [2, 1]]
+    loss = sum(nn.sse(model(x), 1) for x in X) + sum(p * p for p in model.parameters())
+    for flow in nn.gradient_flow(model, X, [1, 1]), nn.gradient_flow(loss, [model.hidden]):
+        assert (flow[0].units, flow[0].dead, flow[0].saturated) == counts
+        assert ("max(v, 0)" in repr(flow)) == (counts[0] is None)
+
+
+def test_a_sum_that_max_drops_in_some_cases_counts_as_under_relu():
+    X, models = [[1, 2], [-2, -1], [1, 1]], (Four(autograd.relu), Four(lambda v: max(v, 0)))
+    by_relu, by_max = (nn.gradient_flow(model, X, [1, 1, 1])[0] for model in models)
+    assert by_max[1:] == pytest.approx(by_relu[1:])
+
+
+def test_a_unit_is_saturated_only_if_it_is_in_every_case():
+    model = nn.MLP.from_weights([[[9], [0.1]], [[1, 1]]], activation="tanh")
+    assert [nn.gradient_flow(model, [[1], [x]], [0, 0])[0].saturated for x in (-1, 0)] == [1, 0]
+
+
+def test_a_satisfied_hinge_does_not_pass_for_a_dead_unit():
+    model = Four(autograd.relu)
+    assert nn.gradient_flow(nn.hinge(model([1, 2]), 1), [model.out])[0].dead is None
+
+
+@pytest.mark.parametrize(
+    ("error", "words", "parts"),
+    [
+        (ValueError, "another run", recurrence(2)[1]),
+        (ValueError, "only their .data", [[1.0, 2.0]]),
+        (TypeError, r"a\[0\] must be a dict or a list of Values, not set", {"a": [{Value(1)}]}),
+        (TypeError, "parts must be a dict or a list", Value(1)),
+    ],
+)
+@pytest.mark.parametrize("show", [nn.gradient_flow, autograd.draw])
+def test_parts_that_cannot_be_used(show, error, words, parts):
+    with pytest.raises(error, match=words):
+        show(recurrence(20)[0], parts=parts)
+
+
+def test_plain_dicts_and_lists_name_the_boxes():
+    rng = random.Random(0)
+    weights = {"up": matrix(8, 4, rng), "down": matrix(1, 8, rng), "gain": Value(2.0)}
+    (out,) = linear(weights["down"], [h.tanh() for h in linear(weights["up"], ROWS[0])])
+    found = boxes(autograd.draw((out * weights["gain"]).exp(), parts=weights))
+    assert [texts(found[name])[1] for name in weights] == ["32 weights", "8 weights", "1 weight"]
+    loss, states = recurrence(12)
+    assert "|∂| ≈ 0.125" in texts(boxes(autograd.draw(loss, parts=states))["part 9"])
 
 
 def test_a_large_model_folds_by_its_parts():
