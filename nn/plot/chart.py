@@ -33,7 +33,8 @@ class Series(NamedTuple):
 class Chart:
     """Each series takes the next `colour`. Behind them lie `areas`: polygons, by colour.
 
-    In a `square` chart, a unit is as long on one axis as on the other.
+    In a `square` chart, a unit is as long on one axis as on the other. A `grid` of sizes, with its
+    first row at the top, fills the limits of both axes. Only matplotlib paints one.
     """
 
     title: str
@@ -42,6 +43,7 @@ class Chart:
     series: Sequence[Series] = ()
     areas: dict[str, list[Polygon]] = field(default_factory=dict)
     square: bool = False
+    grid: Sequence[Sequence[float]] = ()
 
 
 def colour(index: int) -> str:

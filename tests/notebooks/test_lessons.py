@@ -119,8 +119,10 @@ def test_a_slip_that_is_carried_on_is_blamed_on_its_own_line(exercise, checking,
             assert f"The first slip is in {name}." in said(capsys), factor
 
 
-@pytest.mark.parametrize("exercise", ["3.1", "3.3", "3.5"])
-@pytest.mark.parametrize("form", [".3f", ".4f", ".3g"])
+@pytest.mark.parametrize(  # with three decimals, 3.5 could not be told from a slip
+    ("exercise", "form"),
+    [*product(["3.1", "3.3"], [".3f", ".4f", ".3g"]), ("3.5", ".4f"), ("3.5", ".3g")],
+)
 def test_a_working_may_be_rounded_at_any_of_its_lines(exercise, form, checking):
     names, cell = solve("3", until="3.1"), cell_of(f'check("{exercise}"')
     lines = re.findall(r"^((\w+) = ([^#\n]*))", cell, re.M)
