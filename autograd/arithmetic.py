@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from autograd import ops
-from autograd.math import FORMULAS, round_to
+from autograd.floats import round_to
+from autograd.math import FORMULAS
 from autograd.operation import TABLE, Function, Number, Op
 
 # Comparisons are not in the table: they have no derivative and make no node.
@@ -45,9 +46,9 @@ _PREFIXES = {
 
 
 def _apply_ufunc(x: Any, *call: Any, **options: Any) -> Any:
-    from autograd.foreign.ufuncs import apply_ufunc  # only NumPy's users need it
+    from autograd.foreign.arrays import by_ufunc  # only NumPy's users need it
 
-    return apply_ufunc(*call, **options)
+    return by_ufunc(*call, **options)
 
 
 def named_members(method_for: Callable[[Op], Function]) -> dict[str, Any]:
@@ -101,7 +102,6 @@ class Arithmetic(Number):
     """The base of the kinds of number that may sit in a Value's data."""
 
     __slots__ = ()
-    __class__ = vars(object)["__class__"]  # only a Value passes for a float
     __hash__ = None  # type: ignore[assignment]
 
     def __init_subclass__(cls) -> None:

@@ -19,7 +19,8 @@ Listener = Callable[..., Any] | None
 # operation, and at each comparison; the condition says whether they tie. Strict `grad` listens.
 tie_listener: ContextVar[Listener] = ContextVar("tie_listener", default=None)
 
-current_attempt: ContextVar[Any] = ContextVar("current_attempt", default=None)
+# While grad calls a function, the `floats.Pretence` by which its Values pass for floats.
+current_pretence: ContextVar[Any] = ContextVar("current_pretence", default=None)
 
 current_scope: ContextVar[Scope | None] = ContextVar("current_scope", default=None)
 

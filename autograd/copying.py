@@ -15,6 +15,7 @@ from typing import Any
 
 from autograd import graph
 from autograd.context import current_scope
+from autograd.errors import refusal
 from autograd.graph import Value
 from autograd.storage.node import Node
 
@@ -70,10 +71,10 @@ def deep_copy(value: Value, memo: dict[int, Any]) -> Value:
 
 
 def reduce(value: Value) -> tuple[Any, ...]:
-    if (scope := current_scope.get()) and scope.varies(value):
-        raise TypeError(
-            "Pickling would cut this Value off from the input that is being differentiated. "
-            "To copy it, use copy.deepcopy; to record its number, pickle its .data."
+    if value._rule is graph.INPUT or ((scope := current_scope.get()) and scope.varies(value)):
+        raise refusal(
+            "Pickling, as for another process, would cut this Value off from its gradient.",
+            "Use threads; copy with copy.deepcopy; or to record its number, pickle its .data.",
         )
     return _blank, (type(value),), value.__getstate__()
 

@@ -21,9 +21,8 @@ from typing import Any
 
 from autograd import copying, custom, floats, graph
 from autograd.arithmetic import COMPARISONS, named_members
-from autograd.context import current_attempt, current_scope, one_at_a_time, printable, tie_listener
-from autograd.errors import calling_frame
-from autograd.graph import Many
+from autograd.context import current_pretence, current_scope, one_at_a_time, printable, tie_listener
+from autograd.graph import FROZEN, SPENT, Many
 from autograd.operation import TABLE, Function, Number, Op, as_number, is_number, plain
 from autograd.ops import ADD, DIVIDE, MULTIPLY, NEGATIVE, POWER, SUBTRACT
 from autograd.storage import node as storage
@@ -65,9 +64,9 @@ class Value(Node, Number):
         children: Iterable[Value] = (),
         local_grads: Iterable[float] = (),
     ) -> None:
+        self._rule = self._left = self._right = self._mark = None  # a leaf: nothing made it
         self.data = data if type(data) is float else floats.as_data(self, data)
         self.grad = 0.0
-        self._rule = self._left = self._right = self._mark = None  # a leaf: nothing made it
         if label:
             self.label = label
         if _children or children or _op != "":
@@ -135,10 +134,10 @@ class Value(Node, Number):
         return of_two(TABLE["remainder"], other, self)
 
     def __floordiv__(self, other: Any) -> Any:
-        return of_two(TABLE["floor_divide"], self, other)
+        return floats.step(of_two(TABLE["floor_divide"], self, other))
 
     def __rfloordiv__(self, other: Any) -> Any:
-        return of_two(TABLE["floor_divide"], other, self)
+        return floats.step(of_two(TABLE["floor_divide"], other, self))
 
     def __abs__(self) -> Value:
         return of_one(TABLE["absolute"], self)
@@ -198,6 +197,8 @@ class Value(Node, Number):
         return Value(self.data)
 
     def __repr__(self) -> str:
+        if self._rule is SPENT:
+            return repr(self.data)
         label = printable(f", label={self.label!r}") if self.label else ""
         return f"Value(data={self.data}, grad={self.grad}{label})"
 
@@ -209,17 +210,21 @@ class Value(Node, Number):
     @property
     def requires_grad(self) -> bool:
         """Set it to False to freeze a leaf: `backward` and the optimisers then leave it alone."""
-        return type(self._rule) is not str
+        return self._rule is not FROZEN and self._rule is not SPENT
 
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:
         if self.is_leaf:
-            self._rule = None if wanted else graph.FROZEN
+            self._rule = None if wanted else FROZEN
 
     # That is the engine. The members below fit it into Python, and are at home in other files.
 
     def __float__(self) -> float:
         return floats.to_float(self)
+
+    def __hash__(self) -> int:
+        pretence = current_pretence.get()
+        return id(self) >> 4 if pretence is None else floats.hashed(self, pretence)
 
     def __int__(self) -> int:
         return floats.to_int(self)
@@ -231,6 +236,7 @@ class Value(Node, Number):
         return other // self, other % self
 
     __floor__, __ceil__, __trunc__ = floats.floor, floats.ceil, floats.trunc
+    __class__, __pandas_priority__ = property(floats.seen_as, floats.set_class), floats.ForPandas()
     __round__, __format__ = floats.rounded, floats.formatted
     __copy__, __deepcopy__, __reduce__ = copying.copy, copying.deep_copy, copying.reduce
     __getstate__, __setstate__ = copying.state, copying.set_state
@@ -296,17 +302,17 @@ def number_in(operand: Any) -> Any:
         return value.data
     if type(operand) is int:
         return float(operand)
-    return as_number(operand, "Value") if is_number(operand) else None
+    return floats.constant(operand) if is_number(operand) else None
 
 
 def compare(op: Op, value: Value, other: Any) -> Any:
     if (y := number_in(other)) is None:
         return NotImplemented
+    other = other if isinstance(other, Value) else y
     if listen := tie_listener.get():  # strict grad, which examines a branch that is a tie
-        listen(op, (value, other if isinstance(other, Value) else y), value.data == y)
-    if (attempt := current_attempt.get()) and attempt.masking:
-        return attempt.as_mask(op.forward(value.data, y), calling_frame())
-    return op.forward(value.data, y)
+        listen(op, (value, other), value.data == y)
+    truth, pretence = op.forward(value.data, y), current_pretence.get()
+    return pretence.truth(truth, value, other) if pretence and pretence.numpys else truth
 
 
 def of_one(op: Op, value: Value) -> Value:
@@ -338,9 +344,8 @@ def method_for(op: Op) -> Function:
     return method
 
 
-for name, member in named_members(method_for).items():
+for name, member in (named_members(method_for) | floats.MEMBERS).items():
     setattr(Value, name, member)
-Value.__hash__ = object.__hash__  # type: ignore[method-assign]
 
 
 # 2. The order. A node may pass its gradient on only when that gradient is complete, that is,

@@ -1,20 +1,23 @@
-"""The errors that chalkgrad raises besides Python's own."""
+"""The errors that chalkgrad raises besides Python's own, and the wording of its refusals.
 
+Frames and the paths of files are read here only to word a message.
+"""
+
+import math
 import os
+import re
 import sys
-from collections.abc import Sequence
-from types import CodeType, FrameType
+from collections.abc import Iterable
+from itertools import islice
+from types import FrameType
 
-from autograd.context import current_attempt
-
-_ROOT = os.path.dirname(os.path.dirname(__file__))
-_OURS = tuple(os.path.join(_ROOT, package, "") for package in ("autograd", "nn"))
-_DEMONSTRATIONS = os.path.join(_ROOT, "nn", "classics", "")  # written as users write
-_STANDARD_LIBRARY = os.path.join(os.path.dirname(os.__file__), ""), "<frozen "
-
-_ENGINE = {"autograd.engine", "autograd.operation", "autograd.floats"}
+from autograd.context import current_pretence
 
 OWN_RULE = "Write that step in plain arithmetic, or give it a rule with autograd.primitive()."
+IS_REAL = "A Value is real: write the real and the imaginary part as two numbers."
+BY_A_ROOT = "For a minimum, find the root of the derivative: autograd.find_root(grad(f), start)."
+_LOSES = "would turn this Value into a float and lose its gradient."
+_ENGINE = {"autograd.engine", "autograd.operation", "autograd.floats", __name__}
 
 Line = tuple[FrameType, int]
 
@@ -45,55 +48,92 @@ class UndefinedDerivative(ArithmeticError):
         self.left, self.right, self.undecided = left, right, undecided
 
 
-def is_ours(code: CodeType) -> bool:
-    return code.co_filename.startswith(_OURS) and not code.co_filename.startswith(_DEMONSTRATIONS)
-
-
-def is_standard(path: str) -> bool:
-    return path.startswith(_STANDARD_LIBRARY) and "-packages" not in path
-
-
-def in_a_library(path: str) -> bool:
-    """Is this a file that the user cannot edit?"""
-    return "-packages" in path or path.startswith(_STANDARD_LIBRARY)
-
-
-def is_installed(code: CodeType) -> bool:
-    return in_a_library(code.co_filename)
-
-
 def calling_frame() -> FrameType:
-    """The compiled engine has no frames, so they cannot be counted."""
+    """That of the engine's caller. The compiled engine has no frames, so they cannot be counted."""
     frame = sys._getframe(1)
     while frame.f_back and frame.f_globals.get("__name__") in _ENGINE:
         frame = frame.f_back
     return frame
 
 
-def calling_lines() -> list[Line]:
-    """The stack from the innermost frame outward, as far as the call that grad made."""
-    attempt, lines = current_attempt.get(), []
+def package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def stack() -> Iterable[Line]:
+    """From the innermost frame outward, without our own."""
     frame: FrameType | None = sys._getframe(1)
-    while frame and not (attempt and frame.f_code is attempt.run.__code__):
-        lines.append((frame, frame.f_lineno))
+    while frame:
+        if package_of(frame) != "autograd":
+            yield frame, frame.f_lineno
         frame = frame.f_back
-    return lines
 
 
-def refusal(what: str, remedy: str, lines: Sequence[Line] = ()) -> CannotFollow:
-    """The error, with the user's line. The attempt hears of it, even if the code catches it."""
+def _is_installed(frame: FrameType) -> bool:
+    return "-packages" in frame.f_code.co_filename or package_of(frame) in sys.stdlib_module_names
+
+
+def spell_line(path: str, number: int) -> str:
     from linecache import getline  # slow to import
 
-    theirs = [line for line in lines or calling_lines() if not is_ours(line[0].f_code)]
-    own = [line for line in theirs if not is_installed(line[0].f_code)]
-    text = [f"{what} {remedy}"]
-    for frame, number in dict.fromkeys(theirs[:1] + own[:1]):
-        path = frame.f_code.co_filename
-        file = "a cell" if "ipykernel_" in path else os.path.basename(path)
-        source = getline(path, number).strip()
-        where = f"{'Called from' if text[1:] else 'In'} {file}, line {number}"
-        text.append(f"{where}: `{source[:100]}`" if source else where)
-    error = CannotFollow("\n".join(text))
-    if attempt := current_attempt.get():
-        attempt.missed(error, [frame for frame, _ in theirs])
+    file = "a cell" if "ipykernel_" in path else os.path.basename(path)
+    source = getline(path, number).strip()
+    return f"{file}, line {number}" + (f": `{source[:100]}`" if source else "")
+
+
+def refusal(what: str, remedy: str, lines: Iterable[Line] = ()) -> CannotFollow:
+    """The error, with the line at fault and the user's own. Under grad, catching it is no use."""
+    theirs = [line for line in lines or stack() if package_of(line[0]) not in ("autograd", "nn")]
+    own = [line for line in theirs if not _is_installed(line[0])]
+    places = [spell_line(f.f_code.co_filename, n) for f, n in dict.fromkeys(theirs[:1] + own[:1])]
+    words = [f"{start} {place}" for start, place in zip(("In", "Called from"), places)]
+    error = CannotFollow("\n".join([f"{what} {remedy}", *words]))
+    if (pretence := current_pretence.get()) and pretence.refusal is None:
+        pretence.refusal = error
     return error
+
+
+def remedy_for(lines: Iterable[Line]) -> str:
+    """What to do in place of a call that came through these lines, and cannot be followed."""
+    modules = " ".join(str(frame.f_globals.get("__name__")) for frame, _ in lines)
+    if "scipy.optimize" in modules:
+        return BY_A_ROOT
+    if "mpmath" in modules or "sympy" in modules:
+        return "Use math or scipy.special; for SymPy, lambdify the expression first."
+    return IS_REAL if ".fft" in modules else OWN_RULE
+
+
+def _expression(frame: FrameType) -> str:
+    """The source of what the frame is doing, as far as the end of its first line."""
+    from linecache import getline
+
+    code = frame.f_code
+    line, last, start, end = next(islice(code.co_positions(), frame.f_lasti // 2, None))
+    text = getline(code.co_filename, line or 0).encode()
+    return text[start : end if last == line else None].decode(errors="replace")
+
+
+def lost_gradient() -> CannotFollow:
+    """For a Value that is asked for a bare number."""
+    frame, under_grad = calling_frame(), current_pretence.get()
+    text = _expression(frame)
+    call = re.match(r"([\w.]*\.)?(\w+)\(", text)
+    name = call[2] if call else ""
+    what = f"{'math.' * hasattr(math, name)}{name}()" if name else "This"
+    if name == "complex" or text.startswith("cmath."):
+        what, remedy = f"{name}()", IS_REAL
+    elif text.endswith("]") or name in ("array", "asarray", "astype", "full", "fromiter"):
+        what = "An array of floats"
+        remedy = f"Make it with {'np.array() in the function' if under_grad else 'dtype=object'}."
+    elif under_grad:
+        remedy = remedy_for(stack())
+        if remedy is OWN_RULE and (hasattr(math, name) or name == "float"):
+            package = package_of(frame).replace("__main__", "its_module")
+            remedy = f"No name in the function leads here. Pass through=[{package}] to grad."
+    elif _is_installed(frame):
+        remedy = "Call that function through autograd.grad, which follows it."
+    elif hasattr(math, name):
+        remedy = "Use `from autograd import math`."
+    else:
+        remedy = "For a number to print or keep, use x.data. For math, `from autograd import math`."
+    return refusal(f"{what} {_LOSES}", remedy)

@@ -1,116 +1,259 @@
-"""A Value where Python expects a float: float() would cut the graph, and int() is a step."""
+"""A Value where Python expects a float.
 
-import math
-import re
-from itertools import islice
+As a rule that is an error, since float() would cut the graph. But while grad calls a function,
+whatever that computes *passes for* the float that it would have been. When the call is over, those
+Values are *spent*, and are just their numbers.
+"""
+
+import sys
+from collections.abc import Iterable, Sequence
 from opcode import opmap
-from types import FrameType
 from typing import Any
 
-from autograd import ops
-from autograd.context import current_attempt, current_scope
-from autograd.errors import OWN_RULE, calling_frame, calling_lines, is_installed, refusal
-from autograd.graph import Value
-from autograd.math import round_to
-from autograd.operation import TABLE, as_number, plain
+from autograd import graph, ops
+from autograd.context import current_pretence, current_scope, tie_listener
+from autograd.errors import calling_frame, lost_gradient, refusal
+from autograd.graph import INPUT, SPENT, Value
+from autograd.operation import TABLE, Number, as_number, plain
 from autograd.storage.node import Node, holds
 
-_THROUGH_GRAD = "Call that function through autograd.grad, which follows it."
-_LOSES = "would turn this Value into a float and lose its gradient."
+FINE = 1e5  # so many steps from 0, they are a way to take a number apart or to tidy it
+running: set[object] = set()  # the calls of grad, in all threads
+
+
+class Pretence:
+    """What is known while grad calls a function. It shares some of that with an `outer` call."""
+
+    def __init__(self, as_array: Any, outer: Any = None) -> None:
+        self.as_array = as_array  # makes an array of Values pass for one of floats
+        self.refusal: Exception | None = None  # the first one stands, even if it is caught
+        self.inside_numpy = 0  # how many of its functions are running
+        self.keys: dict[Any, Value] = {}  # those that were hashed, by their numbers
+        # By id: what stands for an np.float64, and what does not. And the arrays of Values, weakly.
+        self.numpys: dict[int, Any] = outer.numpys if outer else {}
+        self.pythons: dict[int, Any] = outer.pythons if outer else {}
+        self.arrays: list[Any] = outer.arrays if outer else []
+
+    def mark(self, numpys: Iterable[Any]) -> None:
+        self.numpys.update([(id(x), x) for x in numpys])
+
+    def is_numpys(self, value: Any) -> bool:
+        """Would it have been an np.float64? An operator's result is, if either operand is."""
+        path = [value] if self.numpys else []
+        while path:
+            if id(last := path[-1]) in self.numpys:
+                self.mark(path)
+                return True
+            for part in () if id(last) in self.pythons else _parts(last):
+                if id(part) not in self.pythons:
+                    path.append(part)
+                    break
+            else:
+                self.pythons[id(last)] = path.pop()
+        return False
+
+    def truth(self, found: Any, value: Value, other: Any) -> Any:
+        """The outcome of a comparison. To ``~`` and ``+``, NumPy's booleans are not Python's."""
+        if type(found) is bool and (self.is_numpys(value) or self.is_numpys(other)):
+            return sys.modules["numpy"].True_ if found else sys.modules["numpy"].False_
+        return found
+
+    def as_kind(self, value: Value, numpys: bool) -> Value:
+        """The same number, as NumPy's or as Python's."""
+        if self.is_numpys(value) is not numpys:
+            value = +value
+            (self.numpys if numpys else self.pythons)[id(value)] = value
+        return value
+
+
+def _parts(node: Any) -> Sequence[Any]:
+    """The operands of an operator, constants too. A function such as math.exp has none."""
+    if not isinstance(node, Node) or (node._left is None and node._right is None):
+        return ()
+    if not node._rule.symbol and node._rule.name != "absolute":
+        return ()
+    left = node._left_data if node._left is None else node._left
+    return left, node._right_data if node._right is None else node._right
+
+
+def constant(number: Any) -> Any:
+    """An operand that is no Python float, as one."""
+    converted = as_number(number, "Value")
+    if (pretence := current_pretence.get()) and hasattr(number, "dtype"):
+        pretence.numpys[id(converted)] = converted
+    return converted
+
+
+def _rules_of_leaves(value: Value) -> Iterable[Any]:
+    waiting, seen = [value], {id(value)}
+    while waiting:
+        if graph.is_leaf(node := waiting.pop()):
+            yield node._rule
+        for operand in graph.operands(node):
+            if id(operand) not in seen:
+                seen.add(id(operand))
+                waiting.append(operand)
+
+
+def passes(value: Value) -> bool:
+    """Does it stand for a float just now? A weight from outside stays a Value."""
+    if graph.is_leaf(value):
+        return value._rule is INPUT
+    if current_pretence.get() is not None:
+        return True
+    is_stray = running and not current_scope.get()  # f may have started this thread
+    return bool(is_stray) and INPUT in _rules_of_leaves(value)
+
+
+def is_spent(value: Value) -> bool:
+    if value._rule is not SPENT and all(rule is SPENT for rule in _rules_of_leaves(value)):
+        graph.spend([value])
+    return value._rule is SPENT
+
+
+def seen_as(value: Value) -> type:
+    """Its ``__class__``, which isinstance asks for when the real one is not what was wanted."""
+    if not passes(value):
+        return float if value._rule is SPENT else type(value)
+    pretence = current_pretence.get()
+    return sys.modules["numpy"].float64 if pretence and pretence.is_numpys(value) else float  # type: ignore[no-any-return]
+
+
+def set_class(value: Value, kind: type) -> None:
+    vars(object)["__class__"].__set__(value, kind)
 
 
 def as_data(leaf: Value, number: Any) -> Any:
-    if isinstance(number, Node):
+    """For ``Value(number)``. If that passes for a float, the new Value has its gradient."""
+    if not isinstance(number, Node):
+        holds(leaf, [data := as_number(number, "Value")])
+        return data
+    if passes(number):
+        leaf._rule, leaf._left = TABLE["positive"], number
+        leaf._left_data, leaf._left_slope = number.data, 1.0
+    elif not is_spent(number):
         raise TypeError("That is a Value already. Use it as it is, or call its detach().")
-    holds(leaf, [data := as_number(number, "Value")])
-    return data
+    return number.data
+
+
+class OfFloats:
+    """An attribute that floats or NumPy's have. A Value has it when it passes for one of those."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, value: Value, kind: type) -> Any:
+        if value is None or not hasattr(value.__class__, "hex"):
+            raise AttributeError(f"'Value' object has no attribute '{self.name}'")
+        if value._rule is SPENT:
+            return getattr(plain(value), self.name)
+        if hasattr(float, self.name):
+            return lambda: to_float(value)  # it would take the number apart
+        if not (pretence := current_pretence.get()) or not pretence.is_numpys(value):
+            raise AttributeError(f"'float' object has no attribute '{self.name}'")
+        found = getattr(pretence.as_array(sys.modules["numpy"].array(value, object)), self.name)
+        return (lambda *args: found(*args)[()]) if self.name in _GIVE_SCALARS else found
+
+
+class ForPandas:
+    """pandas asks for this before it calculates with something. It would take a Value for text."""
+
+    def __get__(self, thing: Any, kind: type) -> Any:
+        if thing is not None and current_pretence.get():
+            raise refuse_pandas()
+        raise AttributeError("__pandas_priority__")
+
+
+def refuse_pandas() -> Exception:
+    return refusal("pandas may drop or misalign what has a gradient.", "Use .to_numpy() first.")
+
+
+_OF_FLOATS = """hex as_integer_ratio dtype shape ndim size T item tolist astype reshape ravel flatten
+squeeze copy sum mean min max clip any all"""
+_GIVE_SCALARS = "astype", "copy", "squeeze"
+MEMBERS = {name: OfFloats(name) for name in _OF_FLOATS.split()}
+
+
+def hashed(value: Value, pretence: Pretence) -> int:
+    """One that passes for a float finds that float in a set or a dict.
+
+    Two of one number are refused: the code may be keeping track of numbers, or else of nodes.
+    """
+    if not passes(value):
+        return id(value) >> 4
+    if pretence.keys.setdefault(number := plain(value), value) is not value:
+        raise refusal(
+            "Two equal numbers with slopes of their own are keys of a set or a dict.",
+            "Use a list; or for a key that needs no gradient, x.data.",
+        )
+    return hash(number)
+
+
+def _operator() -> tuple[int, int]:
+    """The instruction that is running, and its argument.
+
+    This is the one place where it matters who is calling. Python asks a Value the same question
+    for ``==`` as for a search of a list, and the same for ``"%.2f" % x`` as for ``math.exp(x)``.
+    """
+    frame = calling_frame()
+    return frame.f_code.co_code[frame.f_lasti], frame.f_code.co_code[frame.f_lasti + 1]
 
 
 def is_search(one: Value, other: Value) -> bool:
-    """Is it a list that asks whether they are equal, and not the operator ``==``?
-
-    A search among weights is for a node, as in a set. This is the one place where it matters
-    who is calling. Under grad, what was computed from the inputs is sought as a number.
-    """
+    """Is it a list that asks whether they are equal? It is looking for a node, as a set would."""
     if one is other or (one.data == other.data) is False:
         return False
-    scope = current_attempt.get() and current_scope.get()
-    if scope and any(not v.is_leaf or scope.varies(v) for v in (one, other)):
-        return False
-    frame = calling_frame()
-    return frame.f_code.co_code[frame.f_lasti] != opmap["COMPARE_OP"]
+    are_numbers = passes(one) or passes(other) or SPENT in (one._rule, other._rule)
+    return not are_numbers and _operator()[0] != opmap["COMPARE_OP"]
 
 
-def remedy_for(modules: list[str], complaint: str = "") -> str:
-    """What to do in place of a call that went through these modules, and cannot be followed."""
-    if any(name.startswith("scipy.optimize") for name in modules):
-        return "Use autograd.find_root(f, bracket=(a, b)); for a minimum, the root of grad(f)."
-    if any(name.startswith("scipy.integrate") for name in modules):
-        return "Write the steps in Python, or use scipy.integrate's fixed_quad or simpson."
-    if "complex" in complaint or "scipy.fft" in modules or "numpy.fft._pocketfft" in modules:
-        return "A Value is real: write the real and the imaginary part as two numbers."
-    return OWN_RULE
+def to_float(value: Value) -> Any:
+    if _operator() in _PERCENT or is_spent(value):
+        return float(plain(value))
+    raise lost_gradient()
 
 
-def _expression(frame: FrameType) -> str:
-    """The source of what the frame is doing, as far as the end of its first line."""
-    from linecache import getline  # slow to import
-
-    code = frame.f_code
-    line, last, start, end = next(islice(code.co_positions(), frame.f_lasti // 2, None))
-    text = getline(code.co_filename, line or 0).encode()
-    return text[start : end if last == line else None].decode(errors="replace")
+_PERCENT = [(opmap["BINARY_OP"], kind) for kind in (6, 19)]  # % and %=
 
 
-def _cut() -> Exception:
-    frame, inside = calling_frame(), current_scope.get()
-    text = _expression(frame)
-    call = re.match(r"([\w.]*\.)?(\w+)\(", text)
-    name = call[2] if call else ""
-    if name == "complex" or text.startswith("cmath."):
-        return refusal(f"{name}() {_LOSES}", remedy_for([], "complex"))
-    if hasattr(math, name):
-        if is_installed(frame.f_code) and not inside:
-            return refusal(f"math.{name}() {_LOSES}", _THROUGH_GRAD)
-        method = f"x.{name}(), or " if name in TABLE and TABLE[name].arity == 1 else ""
-        return refusal(f"math.{name}() {_LOSES}", f"Use {method}`from autograd import math`.")
-    if is_installed(frame.f_code):
-        through = [line[0].f_globals.get("__name__", "") for line in calling_lines()]
-        remedy = remedy_for(through) if inside else _THROUGH_GRAD
-    elif text.endswith("]") or name in ("array", "asarray", "astype", "full", "fromiter"):
-        return refusal(f"An array of floats {_LOSES}", "Make the array with dtype=object.")
-    elif name in ("float", "int", "round") or "%" in text:
-        remedy = "For a number to print or keep, use x.data."
-    else:
-        remedy = (
-            OWN_RULE if inside else "Use `from autograd import math`, or x.data for the number."
-        )
-    return refusal(f"{name + '()' if name else 'This'} {_LOSES}", remedy)
+def step(result: Any) -> Any:
+    """Under grad, what `floor` or its kin gave is a plain number."""
+    if not (isinstance(result, Node) and current_pretence.get()):
+        return result
+    if listen := tie_listener.get():
+        listen(result._rule, graph.operands(result), False)  # it leaves no other trace
+        fine = abs(middle := plain(result)) > FINE
+        if fine._rarely() if isinstance(fine, Number) else fine:
+            # That is a staircase, as of a bisection. Comparing shows strict grad the next steps.
+            _, operands, numbers, _ = graph.record(result)
+            x, *divisor = [x if v is None else v for v, x in zip(operands, numbers)]
+            x = x / divisor[0] if divisor else x
+            _ = x >= middle - 1, x <= middle + 1
+    return plain(result)
 
 
-def to_float(value: Value) -> float:
-    raise _cut()
+def round_to(x: Any, decimals: int = 0, out: None = None) -> Any:
+    scale = 10.0 ** abs(decimals)
+    whole = step(ops.rint(x * scale if decimals >= 0 else x / scale))
+    return whole / scale if decimals >= 0 else whole * scale
 
 
-def to_int(value: Value) -> int:
-    if not current_scope.get():
-        raise _cut()
-    return int(plain(ops.trunc(value)))
+def _whole(result: Value) -> Any:
+    number = step(result)
+    return int(number) if type(number) is float else number
 
 
-def _whole(step: Any) -> Any:
-    """Under grad a step gives an int, as for a float. A traced one stays what it is."""
-    number = plain(step)
-    return int(number) if type(number) is float and current_scope.get() else step
+def to_int(value: Value) -> Any:
+    return int(plain(step(ops.trunc(value))) if passes(value) else to_float(value))
 
 
 def rounded(value: Value, digits: int | None = None) -> Any:
-    if not current_scope.get():
-        raise _cut()
-    if digits is None:
-        return _whole(ops.rint(value))
-    result = round_to(value, digits)  # at a jump, this tells strict grad
-    return round(plain(value), digits) if type(result.data) is float else result
+    if not passes(value):
+        return round(to_float(value), digits)
+    result = ops.rint(value) if digits is None else round_to(value, digits)
+    if digits is None or type(value.data) is not float:
+        return _whole(result) if digits is None else result
+    return round(value.data, digits)
 
 
 def floor(value: Value) -> Any:

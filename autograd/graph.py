@@ -11,7 +11,7 @@ from operator import mul
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from autograd.errors import UndefinedDerivative
-from autograd.operation import Op, add_up, as_number, is_finite
+from autograd.operation import Op, add_up, as_number, is_finite, plain
 from autograd.ops import DOT
 from autograd.storage.node import Node
 
@@ -109,9 +109,18 @@ def run_closure(node: Value) -> None:
             operand.grad = math.inf
 
 
-# A leaf has no rule. In its place stands None, or this if it takes no gradient.
-FROZEN = "frozen"
-RULES_OF_LEAVES = None, FROZEN
+# A leaf has no rule. In its place stands None; or one of these, if it takes no gradient, is an
+# input of a function that grad is calling, or was left behind by such a call.
+FROZEN, INPUT, SPENT = "frozen", "input", "spent"
+RULES_OF_LEAVES = None, FROZEN, INPUT, SPENT
+
+
+def spend(nodes: Iterable[Value]) -> None:
+    """Make plain numbers of them, which keep no graph alive."""
+    for node in nodes:
+        node._rule, node._left, node._right = SPENT, None, None
+        if type(node.data) is not float:
+            node.data = plain(node.data)
 
 
 def is_leaf(node: Value) -> bool:
@@ -156,6 +165,11 @@ def size_of_terms(node: Value) -> float:
     op, operands, numbers, result = rule
     slopes = op.slopes(numbers, result, operands) if op.name in ("dot", "total") else ()
     return sum(map(abs, map(mul, slopes, numbers)), 0.0)
+
+
+def may_jump(node: Value) -> bool:
+    rule = node._rule
+    return (rule.op if type(rule) is Many else rule).jump is not None
 
 
 def is_by_hand(node: Value) -> bool:

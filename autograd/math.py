@@ -15,7 +15,6 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from autograd import ops
-from autograd.context import tie_listener
 from autograd.operation import TABLE, Function, Number, as_number, plain
 from autograd.ops import where
 
@@ -45,17 +44,6 @@ def _copysign(x: Any, y: Any) -> Any:
 
 def _fmod(x: Any, y: Any) -> Any:
     return where(x < 0, -1.0, 1.0) * ops.remainder(abs(x), abs(y))
-
-
-def round_to(x: Any, decimals: int = 0, out: None = None) -> Any:
-    scale = 10.0 ** abs(decimals)
-    whole = ops.rint(scaled := x * scale if decimals >= 0 else x / scale)
-    if tie_listener.get():
-        # Rounding to six figures or more only tidies a result, and is a staircase like that of a
-        # bisection. Comparing shows strict grad how near the next steps are.
-        reach = ops.where(abs(middle := plain(whole)) > 1e5, 0.5, 1e9)
-        _ = scaled >= middle - reach, scaled <= middle + reach
-    return whole / scale if decimals >= 0 else whole * scale
 
 
 def _frexp(x: Any) -> tuple[Any, int]:

@@ -15,8 +15,8 @@ from functools import partial, reduce
 from math import inf, nan
 from typing import TYPE_CHECKING, Any, Self
 
-from autograd.context import current_attempt, tie_listener
-from autograd.errors import DomainError, calling_frame
+from autograd.context import tie_listener
+from autograd.errors import DomainError
 
 Function = Callable[..., Any]
 
@@ -215,18 +215,6 @@ class Number:
     TOP = float("inf")  # the rank of Value
     _rank: float = 0
 
-    if not TYPE_CHECKING:
-
-        @property
-        def __class__(self):
-            """What isinstance asks last. To the code that grad calls, a Value is a float."""
-            attempt = current_attempt.get()
-            return attempt.seen_as(self, calling_frame()) if attempt else type(self)
-
-        @__class__.setter
-        def __class__(self, kind):
-            vars(object)["__class__"].__set__(self, kind)
-
     def _apply(self, op: Op, operands: Sequence[Any]) -> Any:
         """`op` applied to `operands`, of which this is one."""
         raise NotImplementedError
@@ -279,7 +267,8 @@ def is_number(x: object) -> bool:
     if isinstance(x, (Number, float, int)):
         return True
     if hasattr(x, "dtype"):  # NumPy's scalars and its arrays of no dimensions
-        return getattr(x, "shape", None) == () and getattr(x.dtype, "kind", "O") in "biuf"
+        is_one = getattr(x, "shape", None) == () and not hasattr(x, "holds_values")
+        return is_one and getattr(x.dtype, "kind", "O") in "biuf"
     return isinstance(x, numbers.Number) and not isinstance(x, complex)
 
 
@@ -301,7 +290,7 @@ def as_number(x: Any, user: Op | str) -> Any:
 
 def is_finite(x: Any) -> bool:
     """A float is not, if it is inf or NaN. A traced symbol is checked when its code runs."""
-    return not isinstance(x, float) or -inf < x < inf
+    return not issubclass(type(x), float) or -inf < x < inf
 
 
 def plain(x: Any) -> Any:

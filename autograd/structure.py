@@ -7,11 +7,12 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from operator import itemgetter
-from types import SimpleNamespace
+from types import CodeType, SimpleNamespace
 from typing import Any
 
+from autograd.context import current_pretence
 from autograd.operation import Number
 
 Rebuild = Callable[[Sequence[Any]], Any]
@@ -120,6 +121,12 @@ def take(items: Any, index: Any) -> Any:
     return items[int(index) if type(index) is bool else index]
 
 
+def names_in(code: CodeType) -> list[str]:
+    """The globals and attributes that it mentions, also in the functions written inside it."""
+    inner = [names_in(constant) for constant in code.co_consts if type(constant) is CodeType]
+    return [*dict.fromkeys(chain(code.co_names, *inner))]
+
+
 def is_array(tree: Any) -> bool:
     return isinstance(tree, getattr(sys.modules.get("numpy"), "ndarray", ()))
 
@@ -146,7 +153,11 @@ def _keeps_its_places(tree: Any) -> bool:
 def _array(leaves: Sequence[Any], shape: tuple[int, ...]) -> Any:
     numpy = sys.modules["numpy"]
     if leaves and isinstance(leaves[0], Number):  # numpy.array would inspect each one, slowly
-        return numpy.fromiter(leaves, object, len(leaves)).reshape(shape)
+        objects = numpy.fromiter(leaves, object, len(leaves)).reshape(shape)
+        if pretence := current_pretence.get():
+            pretence.mark(leaves)
+            return pretence.as_array(objects)
+        return objects
     if leaves and _keeps_its_places(leaves[0]):  # a Jacobian's rows, by several arguments
         rows = ([item for _, item in contents(leaf) or ()] for leaf in leaves)
         return maker(leaves[0])([_array(column, shape) for column in zip(*rows)])

@@ -16,4 +16,7 @@ def assert_agrees(f, point, step=1e-6, rtol=1e-6):
     steps = np.diag(step * np.maximum(abs(x), 1e-3))
     gaps = [np.subtract(weighed(like(x + h)), weighed(like(x - h))) / (2 * h.sum()) for h in steps]
     expected = np.transpose(gaps)
+    values = []
+    jacobian(lambda v: values.extend(np.ravel(f(v)).tolist()) or 0, strict=False)(point)
+    np.testing.assert_allclose([*map(float, values)], np.ravel(f(point)).real.astype(float), 1e-14)
     np.testing.assert_allclose(jacobian(weighed)(point), expected, rtol, 1e-7 * abs(expected).max())

@@ -11,9 +11,12 @@ expansions   the table's operations on those numbers
 iterations   noticing that a slope is that of an unfinished iteration
 refusals     the errors that report all these
 roots        find_root
+solvers      SciPy's, with the derivatives of their answers
+sensitivities  those of an integral or a differential equation
 check        gradcheck
 """
 
+from autograd.calculus import solvers  # noqa: F401
 from autograd.calculus.check import gradcheck
 from autograd.calculus.roots import find_root
 from autograd.calculus.transforms import grad, hessian, jacobian, value_and_grad

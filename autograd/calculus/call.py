@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 from autograd.calculus.evaluation import as_value
+from autograd.context import current_pretence
 from autograd.engine import Value
-from autograd.foreign import follow
+from autograd.foreign.following import follow, new_pretence
+from autograd.graph import INPUT, SPENT
 from autograd.operation import Function, Number, is_number
 from autograd.structure import flatten, paths
 
@@ -24,8 +28,17 @@ class Call:
     result: Any
 
     def __init__(
-        self, f: Function, argnums: Any, args: Sequence[Any], keywords: dict[str, Any], scalar: bool
+        self,
+        f: Function,
+        argnums: Any,
+        args: Sequence[Any],
+        keywords: dict[str, Any],
+        scalar: bool,
+        through: Sequence[Any] = (),
     ) -> None:
+        self.through, self.outer = through, current_pretence.get()
+        self.numpys: list[int] = []  # the places of NumPy's scalars in the point
+        self.arrays: list[Any] = []  # those that the calls have made
         self.f, self.argnums, self.args, self.keywords = f, argnums, args, keywords
         self.scalar, self.several = scalar, not hasattr(argnums, "__index__")
         try:
@@ -47,8 +60,11 @@ class Call:
                         "tuples and dicts of them, or choose another argument with argnums."
                     )
                 self.point[index] = float(x)
+                self.numpys += [index] * hasattr(x, "dtype")
 
     def _arguments(self, inputs: list[Value]) -> list[Any]:
+        if self.numpys:
+            current_pretence.get().mark([inputs[index] for index in self.numpys])
         args = list(self.args)
         if self.several:
             for number, argument in zip(self.argnums, self.like_input(inputs)):
@@ -58,7 +74,17 @@ class Call:
         return args
 
     def __call__(self, inputs: list[Value]) -> list[Value]:
-        result = follow(self.f, self.args, self.keywords, lambda: self._arguments(inputs))
+        pretence, own = new_pretence(self.outer), [x for x in inputs if x._rule is None]
+        try:
+            for x in own:
+                x._rule = INPUT
+            arguments = partial(self._arguments, inputs)
+            result = follow(self.f, arguments, self.keywords, pretence, self.through)
+        finally:
+            for x in own:
+                x._rule = SPENT
+        if not self.outer:
+            self.arrays += pretence.arrays
         if self.scalar and isinstance(result, Value):
             return [result]
         outputs, like_output = flatten(result)
@@ -72,6 +98,16 @@ class Call:
         if not hasattr(self, "result"):  # the first call is the one at the point itself
             self.result, self.like_output = result, like_output
         return outputs
+
+    def apart(self, work: Function, *args: Any) -> Any:
+        """``work(*args)``, in a context of its own, of which even Ctrl-C can leave no trace.
+
+        Only while `f` runs does a Value pass for a float there.
+        """
+        context = copy_context()
+        if self.outer:
+            context.run(current_pretence.set, None)
+        return context.run(work, *args)
 
     @property
     def name(self) -> str:

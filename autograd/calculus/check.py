@@ -71,6 +71,10 @@ def gradcheck(f: Function, *args: Any, order: int = 1) -> Report:
     if not isinstance(order, int) or order < 1 or not args:
         raise ValueError("gradcheck() needs a point and an order of 1 or more: gradcheck(f, 2.0).")
     call = Call(f, range(len(args)), args, {}, scalar=False)
+    return call.apart(_check, call, order)  # type: ignore[no-any-return]
+
+
+def _check(call: Call, order: int) -> Report:
     point, inputs = [plain(x) for x in call.point], call.input_names()
     call([Value(x) for x in point])
     names = list(paths(call.result, "f"))

@@ -46,10 +46,17 @@ class Evaluation:
                 self.signs.append(node._left)
             elif type(rule) is graph.Many and graph.is_by_hand(node):
                 graph.refuse_closure()
-        if self.leaves and not self.scope.leaves.issuperset(map(id, self.leaves)):
+        self.live = [leaf for leaf in self.leaves if leaf._rule is not graph.SPENT]
+        if self.live and not self.scope.leaves.issuperset(map(id, self.live)):
             self.open = True
             if any(isinstance(output.data, Value) for output in self.outputs):
                 raise graph.value_in_data(self.leaves)
+
+    def spend(self) -> None:
+        """Let what the function has kept be plain numbers, unless it depends on other Values."""
+        if not (self.open or self.live or self.scope.is_traced):
+            graph.spend(self.nodes)
+            graph.spend(self.inputs)
 
     def order(self, roots: Iterable[Value]) -> tuple[list[Value], list[Value]]:
         """The nodes and the other leaves between the inputs and `roots`."""

@@ -21,6 +21,7 @@ from autograd.calculus.evaluation import Evaluation, FlatFunction
 from autograd.calculus.series import Series
 from autograd.context import Scope, tie_listener
 from autograd.engine import Value
+from autograd.errors import UndefinedDerivative
 from autograd.operation import Number, Op, plain
 from autograd.ops import total
 
@@ -28,6 +29,11 @@ from autograd.ops import total
 FINEST, FINE, NEAR, WIDE = 1e-10, 1e-4, 1e-2, 0.16
 LADDERS = (FINE, 3e-4, 1e-3, 3e-3, NEAR), (NEAR, 0.025, 0.06, WIDE)
 ALONE = 8  # up to this many inputs are also stepped one by one, so that the message names one
+_NOT_REPRODUCED = (
+    "The function may hold an unfinished iteration, but cannot be probed: called again, it gave "
+    "another result. Draw its random numbers outside it and keep no state in it, or pass "
+    "strict=False."
+)
 
 Test = tuple[Op, Value, Any]  # a comparison that the function made
 Pairs = list[tuple[Any, Any]]  # the two numbers of each
@@ -121,6 +127,8 @@ class RealSteps:
 
     def contradict(self, rows: Sequence[Sequence[Any]]) -> Trend | None:
         """A trend that belies the gradients in `rows`, if there is one."""
+        if self.directions and any(self._quotients({}, 1.0)):  # a step of no length
+            raise UndefinedDerivative(_NOT_REPRODUCED, undecided=True)
         for direction in self.directions:
             quotients = cache(partial(self._quotients, direction))
             for number, row in enumerate(rows):

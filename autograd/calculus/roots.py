@@ -50,6 +50,10 @@ def find_root(f: Function, start: Any = None, *, bracket: Sequence[Any] | None =
     if start is None or not callable(f):
         raise TypeError("Write find_root(f, start), or find_root(f, bracket=(low, high)).")
     call = Call(f, 0, [start], {}, scalar=False)
+    return call.like_input(call.apart(_solve, call, bracket))
+
+
+def _solve(call: Call, bracket: Sequence[Any] | None) -> list[Any]:
     try:
         root = Guess(call, [*map(plain, call.point)])
     except TypeError as error:
@@ -59,9 +63,14 @@ def find_root(f: Function, start: Any = None, *, bracket: Sequence[Any] | None =
     if any(type(x).__name__ == "bool" for x in flatten(call.result)[0]):
         raise TypeError("f must give a number that is 0 at the root: for a == b, write a - b.")
     root = _newton(root) if bracket is None else _within(root, *bracket)
-    inverse = root.checked_inverse()
+    return with_derivatives(root)
+
+
+def with_derivatives(root: Guess) -> list[Any]:
+    """The numbers of `root`: as Values, if its function uses any."""
+    inverse, call = root.checked_inverse(), root.function
     if not root.uses_values:
-        return call.like_input(root.x)
+        return root.x
     # Each step of x - J⁻¹ f(x), with J held as it is, makes one more order of derivative exact:
     # the first is the implicit function theorem. No more can be asked for than there are calls of
     # grad around this one, and then backward().
@@ -69,7 +78,7 @@ def find_root(f: Function, start: Any = None, *, bracket: Sequence[Any] | None =
     for _ in range(_depth() + 1 + root.series_terms):
         residuals = call(xs)
         xs = [x - dot(row, residuals) for x, row in zip(xs, inverse)]
-    return call.like_input(xs)
+    return xs
 
 
 class Guess:
@@ -93,7 +102,9 @@ class Guess:
             nodes = [node for output in outputs for node in topological_order(output, mark)[0]]
         own = {*inputs, *nodes}
         used = (v for node in nodes for v in graph.operands(node))
-        self.uses_values = any(v not in own and id(v) not in scope.leaves for v in used)
+        self.uses_values = any(
+            v not in own and id(v) not in scope.leaves and v._rule is not graph.SPENT for v in used
+        )
         kinds = [output.data for output in outputs if isinstance(output.data, Series)]
         self.series_terms = max([series.step.terms for series in kinds], default=0)
         cone = Cone(nodes, inputs)

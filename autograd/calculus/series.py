@@ -40,6 +40,7 @@ class Epsilon:
         self.terms, self.last_try, self.budget, self.expand = terms, last_try, budget, expand
         self.depth = terms - 1  # how many more derivatives an expansion may take
         self.expansions: dict[Any, Series] = {}
+        self.is_over = False  # then its series, if the function has kept any, are just numbers
         self.decisive = False  # has ε broken a tie?
         self.singular = False  # after a division by ε, a rounding error would pass for a pole
 
@@ -82,7 +83,7 @@ class Series(Arithmetic):
 
     def __add__(self, other: Any) -> Any:
         """A long sum adds a plain number at each term, so that goes round the table, for speed."""
-        if type(other) is not float:
+        if type(other) is not float or self.step.is_over:
             return self._binary(other, ADD)
         return self.plus(self.step.lift(other)) if other else self
 
@@ -187,6 +188,9 @@ class Series(Arithmetic):
         if not side:
             return limit
         return limit + (math.nextafter(plain(limit), side * math.inf) - plain(limit))
+
+    def _real(self) -> Any:
+        return plain(self) if self.step.is_over else self
 
     def _plain(self) -> Any:
         if self.terms and self.terms[0][0] < 0:

@@ -20,6 +20,11 @@ from autograd.operation import TABLE, Op, plain
 
 TERMS = (2, 4, 8)  # a value and a slope nearly always do; more terms are tried when they do not
 SLACK = 32 * sys.float_info.epsilon  # per unit of the numbers that a result was rounded from
+SAME_SLOPES = 1e-11 / SLACK  # past a comparison, a solver's steps may differ, and its last figures
+NOT_REPRODUCED = (
+    "it had to be called again, and then gave another result. Draw its random numbers outside it, "
+    "and keep no state in it"
+)
 
 
 class Limit(NamedTuple):
@@ -76,6 +81,8 @@ class Side:
         self.values, self.slopes = [], []
         edges = cache(self._edges)
         for output in run.outputs:
+            if math.isnan(plain(output)):
+                raise ValueError  # as NumPy marks the end of a domain
             grads = graph.gradients(output, self.cone.nodes, lambda node, _: edges(node))
             sizes = graph.gradients(  # the gradients as they would be if no terms cancelled
                 output, self.cone.nodes, lambda node, _: [(v, _size(x)) for v, x in edges(node)]
@@ -99,8 +106,10 @@ class Side:
             if not (_is_infinite(slope) and self.step.lift(operand.data).is_constant)
         ]
 
-    def slopes_as_values(self, row: int, point: list[Any]) -> dict[int, Value]:
-        """The slopes of one output as Values of the piece on this side, with ε gone."""
+    def slopes_of(self, row: int, point: list[Any]) -> dict[int, Any]:
+        """Those of one output. If they must be Values, then of the piece on this side, with ε gone."""
+        if not self.run.open:
+            return {index: slope.number for index, slope in self.slopes[row].items()}
         self.step.last_try, self.step.budget = True, -1
         token = tie_listener.set(None)
         try:
@@ -186,16 +195,22 @@ class Verdict(NamedTuple):
     undecided: bool
 
 
-def judge(centre: Sequence[Any], left: Side, right: Side, group: list[int]) -> Verdict | None:
+def judge(
+    centre: Sequence[Any], left: Side, right: Side, group: list[int], has_kink: bool
+) -> Verdict | None:
     """The first derivative that is missing, given the outputs at the point and on both sides."""
     for side in left, right:
         if not side.failure and len(side.values) != len(centre):
             side.failure = "it returns another number of results"
     known = [side for side in (left, right) if not side.failure]
-    if len(known) == 2 and not any(side.step.decisive or side.step.singular for side in known):
-        return None  # the ties hold on both sides too, as in x < x: it is all one smooth piece
+    # If the ties hold on both sides too, as in x - x == 0, it is all one smooth piece.
+    is_smooth = len(known) == 2 and not any(s.step.decisive or s.step.singular for s in known)
     for row, value in enumerate(centre):
         scale = _size(value) + sum(side.values[row].scale for side in known)
+        if is_smooth:
+            if all(_agree(plain(side.values[row].number), plain(value), scale) for side in known):
+                continue
+            return Verdict(group[0], row, NOT_REPRODUCED, None, None, True)
         joined = [side for side in known if _agree(side.values[row].number, value, scale)]
         for index in group:
             limits = {side: side.slopes[row][index] for side in joined}
@@ -217,7 +232,7 @@ def judge(centre: Sequence[Any], left: Side, right: Side, group: list[int]) -> V
                 reasons.append("its tangent is vertical")
             if not reasons and len(limits) == 2:
                 (a, a_scale), (b, b_scale) = limits.values()
-                if _agree(a, b, a_scale + b_scale):
+                if _agree(a, b, a_scale + b_scale + (0 if has_kink else SAME_SLOPES * _size(a))):
                     continue
                 reasons.append("it has a kink")
             doubts = [f"just to the {s.name}, {s.failure}" for s in (left, right) if s.undecided]

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import linecache
-import os
-import sys
+import operator
 from collections import defaultdict
 from collections.abc import Sequence
-from types import FrameType
 from typing import Any, NamedTuple
 
 from autograd import graph
 from autograd.calculus.evaluation import Evaluation
 from autograd.context import Scope, current_scope, tie_listener
 from autograd.engine import Value
+from autograd.errors import package_of, spell_line, stack
 from autograd.operation import TABLE, Number, Op, plain
 
-_PACKAGE = os.path.dirname(graph.__file__) + os.sep
 _POWER = TABLE["power"]
 
 
@@ -34,9 +31,7 @@ class Tie(NamedTuple):
 
     def __str__(self) -> str:
         call = self.op.spell([plain(x) for x in self.operands])
-        source = linecache.getline(self.file, self.line).strip()
-        file = "a cell" if "ipykernel_" in self.file else os.path.basename(self.file)
-        return f"{call} in {file}, line {self.line}" + (f": `{source[:100]}`" if source else "")
+        return f"{call} in {spell_line(self.file, self.line)}"
 
 
 class Ties:
@@ -52,8 +47,10 @@ class Ties:
     def __call__(self, op: Op, operands: Sequence[Any], condition: Any) -> None:
         if not op.arity and not op.gradient:
             self.comparisons[current_scope.get()].append((op, operands[0], operands[1]))
-            if condition is False:
+            if condition is False or operands[0] is operands[1]:
                 return
+        elif op.kink is operator.eq and operands[0] is operands[1]:
+            return  # as in maximum(x, x)
         elif op is _POWER and not isinstance(n := operands[1], Value):
             if type(n) is float and n % 1 == 0:
                 return  # a whole power has no edge
@@ -61,11 +58,10 @@ class Ties:
         if isinstance(condition, Number):
             condition = condition._rarely()
         if condition:
-            frame: FrameType = sys._getframe(1)
-            while frame.f_back and _is_library(frame):
-                frame = frame.f_back
-            place = frame.f_code.co_filename, frame.f_lineno
-            self.found.append(Tie(op, operands, *place, current_scope.get()))
+            frame, line = next(line for line in stack() if package_of(line[0]) != "numpy")
+            self.found.append(
+                Tie(op, operands, frame.f_code.co_filename, line, current_scope.get())
+            )
 
     def settle(self, run: Evaluation) -> None:
         """Keep the ties that can matter, and tell them to the call around this one.
@@ -131,11 +127,6 @@ class Ties:
             group[0].append(index)
             group[1].update(own)
         return [indices for indices, _ in shared] + alone
-
-
-def _is_library(frame: FrameType) -> bool:
-    in_numpy = frame.f_globals.get("__name__", "").startswith("numpy.")
-    return bool(in_numpy or frame.f_code.co_filename.startswith(_PACKAGE))
 
 
 def _union(sources: dict[Value, int], values: Sequence[Any]) -> int:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
+from autograd import foreign
 from autograd.calculus import refusals, sweep
 from autograd.calculus.call import Argnums, Call
 from autograd.calculus.chain import Cone
@@ -19,6 +21,8 @@ from autograd.graph import Flow
 from autograd.operation import Function, is_finite
 from autograd.transformed import Transformed
 
+Packages = Sequence[Any]  # modules, or their names
+
 # The outputs; for each, its derivatives with respect to all inputs; and whether those are Values.
 Derivatives = tuple[list[Value], list[list[Any]], bool]
 
@@ -27,7 +31,9 @@ Derivatives = tuple[list[Value], list[list[Any]], bool]
 MOST_WORK, NESTED_COST = 2_500_000, 50
 
 
-def value_and_grad(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function:
+def value_and_grad(
+    f: Function, argnums: Argnums = 0, strict: bool = True, through: Packages = ()
+) -> Function:
     """Like `grad`, but the function that it returns gives ``(f's result, the gradient)``.
 
     >>> value_and_grad(lambda x: x**3)(2.0)
@@ -35,14 +41,16 @@ def value_and_grad(f: Function, argnums: Argnums = 0, strict: bool = True) -> Fu
     """
 
     def both(*args: Any, **keywords: Any) -> Any:
-        call = Call(f, argnums, args, keywords, scalar=True)
-        outputs, rows, are_values = _differentiate(call, strict)
+        call = Call(f, argnums, args, keywords, scalar=True, through=through)
+        outputs, rows, are_values = call.apart(_differentiate, call, strict)
         return outputs[0] if are_values else outputs[0].data, call.like_input(rows[0])
 
-    return _named(both, value_and_grad, f, argnums, strict)
+    return _named(both, value_and_grad, f, argnums, strict, through)
 
 
-def grad(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function:
+def grad(
+    f: Function, argnums: Argnums = 0, strict: bool = True, through: Packages = ()
+) -> Function:
     """The derivative of `f`, which returns one number, with respect to argument `argnums`.
 
     That argument is a number, a Value, a NumPy array, or nested lists, tuples and dicts of them,
@@ -52,6 +60,8 @@ def grad(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function:
     Where no two-sided derivative exists, or none can be shown to, the function raises
     `UndefinedDerivative`. With ``strict=False`` it gives what `backward()` gives.
 
+    `f` may use math, NumPy and SciPy. `through` lists packages that it reaches by no name.
+
     >>> grad(lambda x: x**3)(2.0), grad(grad(lambda x: x**3))(2.0)
     (12.0, 12.0)
     >>> grad(lambda x: x.relu() - (-x).relu())(0.0)
@@ -59,13 +69,15 @@ def grad(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function:
     """
 
     def gradient(*args: Any, **keywords: Any) -> Any:
-        call = Call(f, argnums, args, keywords, scalar=True)
-        return call.like_input(_differentiate(call, strict)[1][0])
+        call = Call(f, argnums, args, keywords, scalar=True, through=through)
+        return call.like_input(call.apart(_differentiate, call, strict)[1][0])
 
-    return _named(gradient, grad, f, argnums, strict)
+    return _named(gradient, grad, f, argnums, strict, through)
 
 
-def jacobian(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function:
+def jacobian(
+    f: Function, argnums: Argnums = 0, strict: bool = True, through: Packages = ()
+) -> Function:
     """Like `grad`, for an `f` with several results: each is replaced by its gradient.
 
     >>> jacobian(lambda v: [v[0] * v[1], v[0] + v[1]])([2.0, 3.0])
@@ -73,8 +85,8 @@ def jacobian(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function
     """
 
     def gradients(*args: Any, **keywords: Any) -> Any:
-        call = Call(f, argnums, args, keywords, scalar=False)
-        rows = _differentiate(call, strict)[1]
+        call = Call(f, argnums, args, keywords, scalar=False, through=through)
+        rows = call.apart(_differentiate, call, strict)[1]
         shape = None if call.several else getattr(args[argnums], "shape", None)  # type: ignore[index]
 
         def shaped(row: Any) -> Any:
@@ -84,23 +96,33 @@ def jacobian(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function
 
         return call.like_output([*map(shaped, rows)])
 
-    return _named(gradients, jacobian, f, argnums, strict)
+    return _named(gradients, jacobian, f, argnums, strict, through)
 
 
-def hessian(f: Function, argnums: Argnums = 0, strict: bool = True) -> Function:
+def hessian(
+    f: Function, argnums: Argnums = 0, strict: bool = True, through: Packages = ()
+) -> Function:
     """The second derivatives of `f`: the `jacobian` of its `grad`.
 
     >>> hessian(lambda v: v[0] ** 2 * v[1])([2.0, 3.0])
     [[6.0, 4.0], [4.0, 0.0]]
     """
-    second = jacobian(grad(f, argnums, strict), argnums, strict)
-    return _named(second, hessian, f, argnums, strict)
+    second = jacobian(grad(f, argnums, strict, through), argnums, strict)
+    return _named(second, hessian, f, argnums, strict, through)
 
 
 def _named(
-    function: Function, transform: Function, f: Function, argnums: Any, strict: bool
+    function: Function,
+    transform: Function,
+    f: Function,
+    argnums: Any,
+    strict: bool,
+    through: Packages,
 ) -> Function:
-    made: Function = Transformed.of(function, transform, f, argnums, strict)
+    if not isinstance(through, list | tuple) or not all(map(_is_module, through)):
+        raise TypeError(f"through is a list of imported packages, not {through!r}.")
+    names = [getattr(package, "__name__", package) for package in through]  # those pickle
+    made: Function = Transformed.of(function, transform, f, argnums, strict, names)
     numbers = argnums if isinstance(argnums, (tuple, list, range)) else [argnums]
     if not numbers or not all(hasattr(number, "__index__") for number in numbers):
         raise TypeError(f"argnums must be a position or a tuple of them, not {argnums!r}.")
@@ -109,9 +131,21 @@ def _named(
     return made
 
 
+def _is_module(package: Any) -> bool:
+    return getattr(package, "__name__", str(package)) in sys.modules
+
+
 def _differentiate(call: Call, strict: bool) -> Derivatives:
     ties = Ties() if strict else None
     run = Evaluation(call, call.point, ties or tie_listener.get())
+    found = _derivatives(call, run, ties)
+    run.spend()
+    if call.arrays:
+        foreign.release(call.arrays)
+    return found
+
+
+def _derivatives(call: Call, run: Evaluation, ties: Ties | None) -> Derivatives:
     if run.open and run.leaves:
         _check_use_of_arguments(call, run)
     compared = ties and (ties.comparisons or run.signs)
@@ -181,17 +215,18 @@ def _with_care(call: Call, run: Evaluation, ties: Ties | None) -> Derivatives:
     for group in groups:
         assert ties is not None
         left, right = (Side(call, call.point, group, way, len(run.nodes)) for way in (-1.0, 1.0))
-        if verdict := judge(centre, left, right, group):
-            raise refusals.at_a_tie(call, verdict, tied[verdict.index], problems.get(verdict.index))
+        try:
+            has_kink = any(tie.op.corner is tie.op.kink for n in group for tie in tied[n])
+            if verdict := judge(centre, left, right, group, has_kink):
+                problem = problems.get(verdict.index)
+                raise refusals.at_a_tie(call, verdict, tied[verdict.index], problem)
+            for number, row in enumerate(rows):
+                for index, slope in right.slopes_of(number, call.point).items():
+                    row[index] = slope
+        finally:
+            left.step.is_over = right.step.is_over = True
         ties.warn_enclosing()
         is_open |= right.run.open
-        for number, row in enumerate(rows):
-            if right.run.open:
-                slopes = right.slopes_as_values(number, call.point)
-            else:
-                slopes = {index: slope.number for index, slope in right.slopes[number].items()}
-            for index, slope in slopes.items():
-                row[index] = slope
     return run.outputs, [[*map(as_value, row)] for row in rows] if is_open else rows, is_open
 
 

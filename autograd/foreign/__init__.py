@@ -1,19 +1,19 @@
 """Code that was not written for us: it calls math, NumPy or SciPy, and takes a Value for a float.
 
-following.py    `follow`, which calls such code, and remembers what it needed. Start here
-reach.py        finds the names by which it can get at math or NumPy
+following.py    `follow`, which calls such code, once. Start here
+reach.py        finds the names by which it can get at math, NumPy or SciPy
 rebinding.py    lends those names to substitutes, and gives them back
-attempt.py      one call, and the refusals that it runs into
-afterwards.py   sees that the call took the path of floats, and left floats behind
-state.py        what the call may change, so that a second start repeats no effect
-passing.py      how a Value passes for a float: by type, in a set, to NumPy
 substitutes.py  what stands in for each function and module
-arrays.py       the same for NumPy and SciPy, by the rules in array_rules.py and matrices.py
-dtypes.py       how a traced array keeps the type of its numbers
+arrays.py       arrays of Values, and NumPy's functions on them
+checking.py     NumPy has the last word: each call is also made on the bare numbers
+rooms.py        arrays of floats in which a Value can be stored
+ufuncs.py, formulas.py                       ufuncs, in terms of the table
+array_rules.py, matrices.py, elimination.py  other functions that need floats
+
+SciPy's solvers need derivatives, so their substitutes are in calculus/.
 """
 
 from autograd.lazy import lazy_names
 
-__getattr__ = lazy_names(
-    __name__, {"following": "follow", "substitutes": "number_array substitute"}
-)
+_LAZY = {"substitutes": "substitute", "arrays": "number_array release"}
+__getattr__ = lazy_names(__name__, _LAZY)

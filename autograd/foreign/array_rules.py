@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from autograd import ops
-from autograd.engine import Value
+from autograd.floats import round_to
 from autograd.foreign import formulas, matrices
 from autograd.foreign.ufuncs import each_item, holds_numbers, settled
 from autograd.operation import Function, plain
+from autograd.storage.node import Node
 
 
 def _objects(x: Any) -> Any:
@@ -66,20 +67,30 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> An
     return _each(at, x)
 
 
-def _quantile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    def one(share: Any, xs: list[Any]) -> Any:
-        if not 0 <= share <= 1:
-            raise ValueError("Quantiles must be from 0 to 1, and percentiles from 0 to 100.")
-        if any(formulas.isnan(x) is True for x in xs):
+def _quantiles(whole: float, drops_nan: bool) -> Function:
+    """For shares of `whole`. NumPy's own quantile of 0, 1, 2, ... says where its `method` looks."""
+
+    def one(share: Any, method: str, xs: list[Any]) -> Any:
+        numbers = [x for x in xs if formulas.isnan(x) is not True]
+        if not numbers or (len(numbers) < len(xs) and not drops_nan):
             return nan
-        return _interp(share * (len(xs) - 1), range(len(xs)), sorted(xs))
+        places = range(len(numbers))
+        if holds_numbers(share) and method == "linear" and 0 <= plain(share) <= 1:
+            return _interp(share * places[-1], places, sorted(numbers))
+        return _interp(np.quantile(places, float(share), method=method), places, sorted(numbers))  # type: ignore[call-overload]
 
-    found = [_along(partial(one, share), a, axis, keepdims) for share in _objects(q).flat]
-    return _objects(found).reshape(np.shape(q) + np.shape(found[0]))[()]
+    def rule(
+        a: Any, q: Any, axis: Any = None, *, method: str = "linear", keepdims: Any = False
+    ) -> Any:
+        shares = (share / whole for share in _objects(q).flat)
+        found = [_along(partial(one, share, method), a, axis, keepdims) for share in shares]
+        return _objects(found).reshape(np.shape(q) + np.shape(found[0]))[()]
+
+    return rule
 
 
-def _percentile(a: Any, q: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return _quantile(a, _objects(q) / 100, axis, keepdims=keepdims)
+def _median(quantile: Function) -> Function:
+    return lambda a, axis=None, *, keepdims=False: quantile(a, 0.5, axis, keepdims=keepdims)
 
 
 def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
@@ -136,9 +147,20 @@ def _corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Any:
 def _logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False) -> Any:
     if b is None:
         return _along(ops.logsumexp, a, axis, keepdims)
+    a = np.where(_objects(b) == 0, -inf, _objects(a)) if not holds_numbers(b) else a
     top = _along(ops.logsumexp, a, axis, True)
     share = _along(ops.total, _objects(b) * _each(ops.exp, _objects(a) - top), axis, keepdims)
     return _each(ops.log, share) + np.reshape(top, np.shape(share))[()]
+
+
+def _with_objects(a: Any) -> Any:
+    return object if np.asarray(a).dtype == float else None
+
+
+def _polyfit(x: Any, y: Any, deg: int) -> Any:
+    powers = np.vander(_objects(x), deg + 1)
+    scales = np.sqrt((np.array([*map(plain, powers.flat)]).reshape(powers.shape) ** 2).sum(axis=0))
+    return (matrices.lstsq(powers / scales, y)[0].T / scales).T
 
 
 def _log_softmax(x: Any, axis: Any = None) -> Any:
@@ -146,34 +168,39 @@ def _log_softmax(x: Any, axis: Any = None) -> Any:
 
 
 def _round(a: Any, decimals: int = 0) -> Any:
-    return _each(formulas.round_to, a, decimals)
+    return _each(round_to, a, decimals)
 
 
 def _extreme(of_floats: Function, of_many: Function, of_two: Function) -> Function:
     def of_list(xs: list[Any]) -> Any:
         """One node serves, unless there may be a tie."""
-        numbers = [x.data if type(x) is Value else x for x in xs]
+        numbers = [x.data if isinstance(x, Node) else x for x in xs]
         if {*map(type, numbers)} == {float}:
             may_tie = numbers.count(of_floats(numbers)) > 1
         else:
-            may_tie = any(isinstance(x, Value) for x in xs)
+            may_tie = any(isinstance(x, Node) for x in xs)
         return reduce(of_two, xs) if may_tie else of_many(xs)
 
     return lambda a, axis=None, *, keepdims=False: _along(of_list, a, axis, keepdims)
 
 
 _MATRICES: list[Any] = [matrices.det, matrices.slogdet, matrices.solve, matrices.inv]
-_BY_OWN_NAME: list[Any] = [_clip, _where, _interp, _quantile, _percentile, _isclose, _sinc]
-_BY_OWN_NAME += [_nan_to_num, _linspace, _average, _cov, _corrcoef]
+_BY_OWN_NAME: list[Any] = [_clip, _where, _interp, _isclose, _sinc]
+_BY_OWN_NAME += [_nan_to_num, _linspace, _average, _cov, _corrcoef, _polyfit]
 RULES: dict[str, dict[str, Function]] = {
     "numpy": {
         **{rule.__name__[1:]: rule for rule in _BY_OWN_NAME},
         **dict.fromkeys(["round", "around"], _round),
         **dict.fromkeys(["max", "amax"], _extreme(max, ops.maximum, formulas.first_maximum)),
         **dict.fromkeys(["min", "amin"], _extreme(min, ops.minimum, formulas.first_minimum)),
-        "median": lambda a, axis=None, *, keepdims=False: _quantile(
-            a, 0.5, axis, keepdims=keepdims
-        ),
+        "full": lambda shape, fill_value, dtype=None: np.full(shape, _objects(fill_value)),
+        "full_like": lambda a, fill_value: np.full_like(a, _objects(fill_value), _with_objects(a)),
+        "quantile": _quantiles(1, False),
+        "nanquantile": _quantiles(1, True),
+        "percentile": _quantiles(100, False),
+        "nanpercentile": _quantiles(100, True),
+        "median": _median(_quantiles(1, False)),
+        "nanmedian": _median(_quantiles(1, True)),
         "allclose": lambda a, b, rtol=1e-5, atol=1e-8: bool(_isclose(a, b, rtol, atol).all()),
     },
     "numpy.linalg": {f.__name__: f for f in (*_MATRICES, matrices.cholesky, matrices.lstsq)},

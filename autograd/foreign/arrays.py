@@ -1,325 +1,258 @@
-"""Substitutes for NumPy's and SciPy's ufuncs, functions and arrays. Plain numbers pass through."""
+"""Arrays of Values, and NumPy's and SciPy's functions on them. Plain numbers pass through."""
 
-import sys
-from functools import cache, partial, update_wrapper
+from collections import Counter
+from functools import cache, partial
 from typing import Any
+from weakref import ref
 
 import numpy as np
 
-from autograd import bytecode
-from autograd.arithmetic import COMPARISONS
-from autograd.context import current_scope
-from autograd.engine import Value
-from autograd.errors import DomainError, is_installed, is_ours
-from autograd.foreign import formulas
+from autograd import floats
+from autograd.context import current_pretence
+from autograd.errors import OWN_RULE, CannotFollow, refusal
+from autograd.foreign import rooms
 from autograd.foreign.array_rules import RULES
-from autograd.foreign.dtypes import as_kind, is_tracing, keeping_dtypes, kind_in
-from autograd.foreign.passing import passing_for
-from autograd.foreign.ufuncs import (
-    BY_OPERATORS,
-    apply_ufunc,
-    holds_numbers,
-    is_of_objects,
-    settled,
-)
-from autograd.operation import Function, Number
+from autograd.foreign.checking import Bare, NoNumbers
+from autograd.foreign.formulas import UFUNCS
+from autograd.foreign.ufuncs import apply_ufunc, holds_numbers, is_of_objects, leniently
+from autograd.operation import Function, Number, plain
+from autograd.storage.node import Node
 
-_CONVERTERS = set("array asarray asanyarray ascontiguousarray asarray_chkfinite fromiter".split())
-_MAKERS = set("array zeros ones empty full eye identity zeros_like ones_like empty_like".split())
-_MAKERS |= {"full_like"}
+_EXACT = np.add, np.subtract, np.multiply, np.negative  # these give NumPy's very bits
+_OF_THE_SHAPE = np.shape, np.ndim, np.size, np.zeros_like, np.ones_like, np.empty_like
 
 
-def substitute(thing: Any, bold: bool) -> Any:
-    name = getattr(thing, "__name__", "")
-    if isinstance(thing, np.ufunc):
-        return _ufunc(thing) if name in formulas.UFUNCS and name not in BY_OPERATORS else thing
-    if thing is np.float64:
-        return _FLOAT64 if bold else thing
-    if name in _CONVERTERS | _MAKERS and getattr(np, name) is thing:
-        return _maker(thing, bold)
-    return _function(thing) if _rule_for(thing) else thing
+def call(real: Any, /, *args: Any, **options: Any) -> Any:
+    """What `real`, a function or a ufunc, would give if the Values were floats."""
+    if real is np.fromiter and args:
+        args = list(args[0]), *args[1:]
+    if not (_has_objects(args) or (options and _has_objects([*options.values()]))):
+        return rooms.with_room(real(*args, **options), args)
+    pretence = current_pretence.get()
+    if pretence and not options and (result := _quickly(real, args, pretence)) is not None:
+        return result
+    args, options = rooms.live(args), {name: rooms.live(x) for name, x in options.items()}
+    if isinstance(real, np.ufunc) and len(args) > real.nin:
+        args, options["out"] = args[: real.nin], args[real.nin :]
+    if options.get("out") is not None:
+        return _into(options.pop("out"), real, args, options)
+    try:
+        return _checked(real, args, options)
+    except NoNumbers:
+        result = _follow(real, args, options)
+        return _wrapped(result) if pretence or NumberArray in map(type, args) else result
 
 
-def _rule_for(function: Any) -> Function | None:
-    name, home = getattr(function, "__name__", ""), getattr(function, "__module__", None) or ""
-    return RULES.get(".".join(home.split(".")[:2]), {}).get(name)
+def _has_objects(things: Any) -> bool:
+    for x in things:
+        if type(x) is float or type(x) is int:
+            continue
+        if isinstance(x, Number) or is_of_objects(x):
+            return True
+        if isinstance(x, list | tuple) and not {*map(type, x)} <= {float, int} and _has_objects(x):
+            return True
+    return False
 
 
-def _numbers_in(x: Any) -> Any:
-    """The floats in a plain array, or a plain number. For anything else, NaN."""
-    if type(x) is not np.ndarray:
-        return x if type(x) is float or type(x) is int else np.nan
-    if x.dtype != object:
-        return x
-    numbers = [v.data if type(v) is Value else v for v in x.ravel().tolist()]
-    return np.array(numbers).reshape(x.shape) if {*map(type, numbers)} <= {float, int} else np.nan
-
-
-def _chosen(x: Any, low: Any = None, high: Any = None) -> Any:
-    """`x` clipped by its bare numbers, which is quick. None at a tie or a NaN, or for floats."""
-    if not any(map(is_of_objects, (x, low, high))):
+def _quickly(real: Any, args: Any, pretence: Any) -> Any:
+    """The commonest calls, for speed. None for any other."""
+    if type(real) is not np.ufunc:
+        is_row = real in (np.array, np.asarray) and len(args) == 1 and type(args[0]) is list
+        if is_row and all(type(x) is float or isinstance(x, Node) for x in args[0]):
+            return np.fromiter(args[0], object, len(args[0])).view(NumberArray)
         return None
-    numbers, result = _numbers_in(x), x
-    for bound, beats in (low, np.greater), (high, np.less):
-        if bound is not None:
-            wins = beats(limit := _numbers_in(bound), numbers)
-            if np.count_nonzero(wins | beats(numbers, limit)) < wins.size:
-                return None
-            result = np.where(wins, bound, result)
-    return result[()]
+    numbers = [x.data if isinstance(x, Node) else x for x in args]
+    if {*map(type, numbers)} <= {float, np.float64} and len(args) == real.nin:
+        if real.nout == 1 and (function := UFUNCS.get(real.__name__)):
+            expected, result = real(*numbers), leniently(real, function, *args)
+            if isinstance(result, Node) and result.data == expected:
+                pretence.numpys[id(result)] = result
+                return result
+            return Bare(args, {}, pretence).reconciled(real, expected, result)
+    elif real in _EXACT and len(args) == real.nin and all(map(_is_usual, args)):
+        result = real(*[np.array(x, object) if isinstance(x, Node) else _opened(x) for x in args])
+        return _wrapped(result) if type(result) is np.ndarray else _item(result)
+    return None
 
 
-class _Ufunc:
-    def __init__(self, ufunc: np.ufunc) -> None:
-        self._ufunc = ufunc
-        is_smooth = ufunc.nin == 1 and ufunc.__name__ not in ("floor", "ceil", "trunc", "sign")
-        self._by_method = getattr(Value, ufunc.__name__, None) if is_smooth else None
-        self._bound = {"maximum": "low", "minimum": "high"}.get(ufunc.__name__, "")
-
-    def _apply(self, method: str, *inputs: Any, **options: Any) -> Any:
-        for x in inputs:
-            if type(x) is not float and (holds_numbers(x) or settled(x) is not x):
-                if method == "__call__" and len(inputs) > self._ufunc.nin:
-                    inputs, options["out"] = inputs[: self._ufunc.nin], inputs[self._ufunc.nin :]
-                ours = partial(_keeping_kind, apply_ufunc, self._ufunc, method)
-                return keeping_dtypes(getattr(self._ufunc, method), ours, *inputs, **options)
-        return getattr(self._ufunc, method)(*inputs, **options)
-
-    def __call__(self, *inputs: Any, **options: Any) -> Any:
-        if self._by_method and len(inputs) == 1 and not options:
-            try:
-                if type(x := inputs[0]) is Value:
-                    return self._by_method(x)
-                if type(x) is np.ndarray or type(x) is float:
-                    return self._ufunc(x)  # NumPy's own loop is the quickest, if all are Values
-            except (TypeError, DomainError):
-                pass
-        chooses = self._bound and len(inputs) == 2 and not options
-        if chooses and (result := _chosen(inputs[0], **{self._bound: inputs[1]})) is not None:
-            return result
-        return self._apply("__call__", *inputs, **options)
-
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(self._ufunc, name)
-        return partial(self._apply, name) if name in ("reduce", "accumulate", "outer") else found
-
-    def __eq__(self, other: object) -> bool:
-        return other is self or other is self._ufunc
-
-    def __hash__(self) -> int:
-        return hash(self._ufunc)
-
-    def __reduce__(self) -> Any:
-        return _Ufunc, (self._ufunc,)
+def _is_usual(x: Any) -> bool:
+    if type(x) is np.ndarray or type(x) is rooms.Room:
+        return x.dtype.char in "dlq?"
+    return type(x) in (NumberArray, float, int, np.float64) or isinstance(x, Node)
 
 
-_ufunc = cache(_Ufunc)
+def _into(out: Any, real: Any, args: Any, options: dict[str, Any]) -> Any:
+    (target,) = out if type(out) is tuple else (out,)
+    options.pop("casting", None)
+    if not isinstance(target, np.ndarray):  # NumPy's own code takes a scalar for an array of one
+        return call(real, *args, **options)
+    mask: Any = ...
+    if isinstance(real, np.ufunc) and "where" in options:
+        mask = np.broadcast_to(np.asarray(options.pop("where"), bool), target.shape)
+        args = [np.broadcast_to(_opened(x), target.shape)[mask] for x in args]
+    result = call(real, *args, **options)
+    if target.dtype.kind in "iu" and not np.issubdtype(np.asarray(result).dtype, np.integer):
+        raise refusal(f"{real.__name__}() cannot write floats to an array of ints.", "Use floats.")
+    target[mask] = result
+    return target
 
 
-def _float64(x: Any = 0.0) -> Any:
-    return np.array(x, object)[()] if holds_numbers(x) else np.float64(x)
+def _checked(real: Any, args: Any, options: dict[str, Any]) -> Any:
+    """NumPy calculates on the bare numbers first. Its errors are ours, and so are its numbers."""
+    pretence = current_pretence.get()
+    bare = Bare(args, options, pretence, is_ours=NumberArray in map(type, args))
+    if "vectorized" in getattr(real, "__name__", ""):  # it calls a function of the user's
+        raise NoNumbers
+    expected = real(*bare.args, **bare.options)
+    if expected is None and args and type(args[0]) is rooms.Room:
+        args[0].open()  # it writes to that array
+    elif expected is not None and (real in _OF_THE_SHAPE or not bare.is_needed_for(expected)):
+        return rooms.with_room(expected, ())
+    try:
+        result = _follow(real, args, options)
+    except CannotFollow:
+        raise
+    except Exception as error:
+        if not bare.is_exact:
+            raise
+        what = f"{real.__name__}() needs bare floats here ({str(error)[:200].strip()})."
+        raise refusal(what, OWN_RULE) from error
+    if expected is None and args:
+        return bare.reconciled(real, bare.args[0], args[0], in_place=True)
+    same = [x for x, y in zip(args, bare.args) if y is expected and type(x) is NumberArray]
+    return same[0] if same else _wrapped(bare.reconciled(real, expected, result))
 
 
-_FLOAT64 = passing_for(np.float64, partial(keeping_dtypes, np.float64, _float64))
+def _follow(real: Any, args: Any, options: dict[str, Any]) -> Any:
+    """Calculate on the Values: by a rule of ours, or else by the function's own code."""
+    pretence, ufunc = current_pretence.get(), getattr(real, "__self__", real)
+    args = [object if _asks_for_floats(x) else x for x in args]
+    options = {name: object if _asks_for_floats(x) else x for name, x in options.items()}
+    is_numpys = not str(getattr(real, "__module__", "")).startswith("scipy")
+    if pretence:
+        pretence.inside_numpy += is_numpys
+    try:
+        if isinstance(ufunc, np.ufunc):
+            method = "__call__" if ufunc is real else real.__name__
+            return apply_ufunc(ufunc, method, *map(_opened, args), **options)
+        rule, names, most = _rule_for(real)
+        if rule and len(args) <= most and names.issuperset(options):
+            return rule(*map(_opened, args), **options)
+        if real is np.asarray_chkfinite:
+            real = np.asarray
+        return getattr(real, "_implementation", real)(*map(_wrapped, args), **options)
+    finally:
+        if pretence:
+            pretence.inside_numpy -= is_numpys
 
 
-@cache
-def _maker(original: Function, bold: bool) -> Function:
-    """It leaves Values as they are where floats are asked for. If `bold`, it expects some later."""
-    roomy = bold and original.__name__ in _MAKERS
-    position = 2 if original.__name__.startswith("full") else 1
-
-    def make(*args: Any, **options: Any) -> Any:
-        if len(args) == 1 and not (options or bold) and original is not np.asarray_chkfinite:
-            return original(*args)  # with no dtype, NumPy keeps Values by itself
-        if original is np.fromiter and args:
-            args = list(args[0]), *args[1:]
-        is_whole = original is np.full_like and args and np.asarray(args[0]).dtype.kind in "iub"
-        given = [*args[:position], options.get("fill_value")]
-        if not is_whole and (holds_numbers(given) or _is_only_room(given[0])):
-            if len(args) > position and _is_floats(args[position]):
-                args = *args[:position], object, *args[position + 1 :]
-            elif len(args) <= position and _is_floats(options.get("dtype")):
-                options["dtype"] = object
-        array = (np.asarray if original is np.asarray_chkfinite else original)(*args, **options)
-        if not (bold and current_scope.get()):
-            return array
-        return _with_room(array) if roomy else _wrapped(array)
-
-    return _in_place_of(original, make)
-
-
-def _are_bounds(low: Any, high: Any) -> bool:
-    return {type(low), type(high)} <= {float, int} and low < high
-
-
-def _in_place_of(original: Function, ours: Function) -> Function:
-    def function(*args: Any, **options: Any) -> Any:
-        return keeping_dtypes(original, ours, *args, **options)
-
-    return update_wrapper(function, original)
-
-
-def _is_mask(x: Any) -> bool:
-    return type(x) is np.ndarray and x.dtype == bool
-
-
-def _is_floats(dtype: Any) -> bool:
-    return dtype is None or np.dtype(dtype).kind == "f"
+def _asks_for_floats(x: Any) -> bool:
+    is_dtype = isinstance(x, type | np.dtype) or (type(x) is str and x in np.sctypeDict)
+    return is_dtype and np.dtype(x) == float
 
 
 @cache
-def _function(original: Function) -> Function:
-    rule: Any = _rule_for(original)
-    names = rule.__code__.co_varnames[: rule.__code__.co_argcount + rule.__code__.co_kwonlyargcount]
-
-    def function(*args: Any, **options: Any) -> Any:
-        if original is np.where and args and _is_mask(args[0]):
-            return original(*args, **options)
-        chooses = original is np.clip and len(args) == 3 and not options and _are_bounds(*args[1:])
-        if chooses and (result := _chosen(*args)) is not None:
-            return result
-        if not holds_numbers([*args, *options.values()]):
-            return original(*map(settled, args), **options)
-        if is_of_objects(options.get("out")):
-            out = options.pop("out")
-            out[...] = function(*args, **options)
-            return out
-        if len(args) <= rule.__code__.co_argcount and all(name in names for name in options):
-            return _keeping_kind(rule, *args, **options)
-        return original(*map(_unwrapped, args), **options)  # with options that we lack
-
-    return _in_place_of(original, function)
+def _rule_for(function: Any) -> tuple[Any, set[str], int]:
+    """With the keywords that it knows, and the number of its other arguments."""
+    home = ".".join((getattr(function, "__module__", None) or "numpy").split(".")[:2])
+    if (rule := RULES.get(home, {}).get(function.__name__)) is None:
+        return None, set(), 0
+    code = rule.__code__
+    return rule, {*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]}, code.co_argcount
 
 
 class NumberArray(np.ndarray[Any, Any]):
-    """An array of objects whose ufuncs, functions and methods are our substitutes."""
+    """An array of objects whose ufuncs, functions and methods are those of an array of floats."""
+
+    holds_values = True
+    __pandas_priority__ = floats.ForPandas()
+
+    def __array_finalize__(self, _: Any) -> None:
+        if pretence := current_pretence.get():
+            pretence.arrays.append(ref(self))
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        ours = partial(self._by_ufunc, ufunc, method)
-        if "vectorized" in ufunc.__name__:  # it calls the user's function, which must run once
-            return ours(*inputs, **options)
-        return keeping_dtypes(getattr(ufunc, method), ours, *inputs, **options)
+        return by_ufunc(ufunc, method, *inputs, **options)
 
-    def _by_ufunc(self, ufunc: Any, method: str, /, *inputs: Any, **options: Any) -> Any:
-        is_total = method in ("reduce", "accumulate") and ufunc.__name__ in ("add", "multiply")
-        if is_total and any(getattr(x, "kind", None) is np.bool_ for x in self.flat):
-            inputs = (_unwrapped(self) + 0,)  # traced conditions are counted, as NumPy's are
-        if "where" in options:
-            options["where"] = _as_index(options["where"])
-            if is_total and options["where"] is not True:
-                options.setdefault("initial", float(ufunc.identity))
-        if "out" in options:
-            options["out"] = tuple(map(_unwrapped, options["out"]))
-        elif method != "at" and (floats := _as_floats(inputs)):
-            return _with_room(getattr(ufunc, method)(*floats, **options))
-        result = _keeping_kind(apply_ufunc, ufunc, method, *inputs, **options)
-        if ufunc.__name__ in COMPARISONS and is_of_objects(result):  # traced, and so a mask
-            result.flat = [as_kind(np.bool_, x) for x in result.flat]
-        return result
-
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        ours = partial(self._by_function, function, types)
-        return keeping_dtypes(function, ours, *args, **options)
-
-    def _by_function(self, function: Any, types: Any, /, *args: Any, **options: Any) -> Any:
-        if "out" not in options and (floats := _as_floats(args)):
-            result = function(*floats, **options)
-            if result is not None and not _is_a_view(result, floats):  # those were copies
-                return _with_room(result)
-        if _rule_for(function):
-            result = _function(function)(*map(_unwrapped, args), **options)
-        else:
-            result = super().__array_function__(function, types, args, options)
-        return _wrapped(result)
+    def __array_function__(self, function: Any, _: Any, args: Any, options: Any) -> Any:
+        return call(function, *args, **options)
 
     @property
     def dtype(self) -> Any:
-        code = sys._getframe(1).f_code
-        passes = not (is_ours(code) or is_installed(code)) and bytecode.tests_a_dtype(code)
-        return np.dtype(float) if passes and holds_numbers(self) else super().dtype
+        """NumPy's own steps expect objects to stay so."""
+        return np.dtype(float) if _passes() else super().dtype
 
     def __getitem__(self, index: Any) -> Any:
-        return super().__getitem__(_as_index(index))
+        found = super().__getitem__(index)
+        return found if type(found) is NumberArray else _item(found)
 
-    def __setitem__(self, index: Any, value: Any) -> None:
-        """In a trace, what is stored takes on the type of the array's numbers, as in NumPy."""
-        kind = kind_in(self)
-        is_of_floats = kind is float and isinstance(value, Number | np.ndarray)
-        if (is_of_floats or issubclass(kind, np.number | np.bool_)) and is_tracing():
-            value = as_kind(kind, value)
-        elif type(value) is int and (kind is float or kind is Value):
-            value = float(value)
-        super().__setitem__(_as_index(index), value)
+    def __iter__(self) -> Any:
+        return map(_item, self.flat) if self.ndim == 1 else super().__iter__()
+
+    def __setitem__(self, index: Any, x: Any) -> None:
+        super().__setitem__(index, rooms.live(x))
+
+    def copy(self, order: Any = "C") -> Any:
+        return _opened(self).copy(order).view(NumberArray)
+
+    def item(self, *index: Any) -> Any:
+        return _item(super().item(*index), numpys=False)
 
     def tolist(self) -> Any:
-        return np.frompyfunc(_as_python, 1, 1)(_unwrapped(self)[None]).tolist()[0]
-
-    def fill(self, value: Any) -> None:
-        self[...] = value
-
-    def astype(self, dtype: Any, *args: Any, **options: Any) -> Any:
-        return keeping_dtypes(np.ndarray.astype, _astype, self, np.dtype(dtype), *args, **options)
+        items = np.frompyfunc(partial(_item, numpys=False), 1, 1)(_opened(self)[None])
+        return items.tolist()[0]
 
 
-def _as_one_step(method: Function) -> Function:
-    return lambda self, *args, **options: keeping_dtypes(method, method, self, *args, **options)
+def _followed(name: str) -> Function:
+    method = getattr(np.ndarray, name)
+    return lambda self, *args, **options: call(method, self, *args, **options)
 
 
-for _name in "mean", "var", "std", "round", "put", "dot":
-    setattr(NumberArray, _name, _as_one_step(getattr(np.ndarray, _name)))
+for _name in "mean var std argmax argmin argsort sort dot round astype tobytes".split():
+    setattr(NumberArray, _name, _followed(_name))
 
 
-def _astype(array: Any, dtype: Any, *args: Any, **options: Any) -> Any:
-    keeps = _is_floats(dtype) and holds_numbers(array)
-    return _wrapped(_unwrapped(array).astype(object if keeps else dtype, *args, **options))
+def by_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+    return call(ufunc if method == "__call__" else getattr(ufunc, method), *inputs, **options)
 
 
-def _as_python(x: Any) -> Any:
-    return x.item() if hasattr(type(x), "as_kind") and issubclass(x.kind, np.generic) else x
+def number_array(objects: Any) -> Any:
+    return objects.view(NumberArray)
 
 
-def _as_index(index: Any) -> Any:
-    """An array of traced conditions is a mask, and one of traced ints holds indices."""
-    if type(index) is tuple:
-        return tuple(map(_as_index, index))
-    if not is_of_objects(index):
-        return index
-    kinds = {getattr(x, "kind", type(x)) for x in index.flat}
-    return _unwrapped(index).astype(bool if kinds <= {bool, np.bool_} else np.result_type(*kinds))
+def _passes() -> bool:
+    pretence = current_pretence.get()
+    return pretence is not None and not pretence.inside_numpy
 
 
-def _is_only_room(x: Any) -> bool:
-    """Is it an array that was made ready for Values, and so far holds only floats?"""
-    is_ready = type(x) is NumberArray and type(next(x.flat, None)) is float
-    return is_ready and {*map(type, x.flat)} <= {float, np.float64}
+def _item(x: Any, numpys: bool = True) -> Any:
+    """A number as it comes out of an array of floats."""
+    if isinstance(x, Node):
+        if _passes() and floats.passes(x):
+            return current_pretence.get().as_kind(x, numpys)
+        return x
+    return (np.float64 if numpys else float)(x) if _passes() and type(x) in (float, int) else x
 
 
-def _as_floats(args: Any) -> list[Any] | None:
-    """The arguments with such arrays as NumPy's own, if there are some, and no Values."""
-    if not any(map(_is_only_room, args)) or holds_numbers(args):
-        return None
-    return [_unwrapped(x).astype(float) if _is_only_room(x) else _unwrapped(x) for x in args]
-
-
-def _is_a_view(result: Any, args: list[Any]) -> bool:
-    if isinstance(result, (list, tuple)):
-        return any(_is_a_view(part, args) for part in result)
-    return any(np.may_share_memory(x, result) for x in args if type(x) is np.ndarray)
-
-
-def _with_room(x: Any) -> Any:
-    return _wrapped(x.astype(object) if type(x) is np.ndarray and x.dtype == float else x)
-
-
-def _unwrapped(x: Any) -> Any:
-    return x.view(np.ndarray) if type(x) is NumberArray else x
+def _opened(x: Any) -> Any:
+    return x.view(np.ndarray) if type(x) is NumberArray or type(x) is rooms.Room else x
 
 
 def _wrapped(x: Any) -> Any:
-    return x.view(NumberArray) if type(x) is np.ndarray and x.dtype == object else x
+    if type(x) is np.ndarray:
+        return x.view(NumberArray) if x.dtype == object else x
+    if isinstance(x, tuple) and any(type(part) is np.ndarray for part in x):
+        return tuple.__new__(type(x), map(_wrapped, x))
+    return [*map(_wrapped, x)] if type(x) is list and holds_numbers(x) else x
 
 
-def _keeping_kind(function: Function, *args: Any, **options: Any) -> Any:
-    result = function(*map(_unwrapped, args), **options)
-    return _wrapped(result) if NumberArray in map(type, args) else result
+def release(references: list[Any]) -> None:
+    """After a call, make the arrays that it left behind into arrays of floats."""
+    arrays = [x for reference in references if type(x := reference()) is NumberArray]
+    owners = Counter(id(rooms.owner_of(x)) for x in arrays)
+    for array in arrays:  # two views of one must stay so
+        if array.base is not None and owners[id(rooms.owner_of(array))] == 1:
+            items = _opened(array).ravel().tolist()
+            if all(floats.is_spent(x) if isinstance(x, Node) else type(x) is float for x in items):
+                numbers = np.array([*map(plain, items)], float)
+                rooms.refill(array, rooms.Room, numbers.dtype, numbers.tobytes())

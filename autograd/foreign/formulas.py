@@ -11,8 +11,8 @@ from typing import Any
 
 from autograd import ops
 from autograd.errors import OWN_RULE, refusal
+from autograd.floats import step
 from autograd.math import FORMULAS as MATH
-from autograd.math import round_to as round_to
 from autograd.operation import TABLE, Function, Number, Op, as_function, plain
 from autograd.ops import exp, lgamma, log, log1p, where
 
@@ -57,9 +57,9 @@ def _gammas(above: list[Any], below: list[Any]) -> Any:
 
 def log_ndtr(x: Any) -> Any:
     """Far to the left the probability underflows, and its asymptotic series takes over."""
-    left, right = plain(x) < -35, plain(x) > 5  # seams between forms, and no kinks
-    far, near = where(left, x, -35.0), where(left, 0.0, x)
-    series = reduce(lambda rest, k: 1.0 - k * rest / (far * far), range(13, 0, -2), 1.0)
+    left, right = plain(x) < -20, plain(x) > 5  # seams between forms, and no kinks
+    far, near = where(left, x, -20.0), where(left, 0.0, x)
+    series = reduce(lambda rest, k: 1.0 - k * rest / (far * far), range(21, 0, -2), 1.0)
     tail = log(series / -far) - 0.5 * (far * far + math.log(math.tau))
     beyond = normal_cdf(where(right, -near, near))
     return where(left, tail, where(right, log1p(-beyond * right), log(beyond + right)))
@@ -75,16 +75,24 @@ ndtri = as_function(
     Op("ndtri", _inverse_normal_cdf, lambda p, out: 1.0 / normal_density(out), domain="0 < p < 1")
 )
 
-_ROWS = """absolute add subtract multiply divide power floor_divide negative positive floor ceil
-trunc rint sign maximum minimum clip"""
+_ROWS = (
+    """absolute add subtract multiply divide power negative positive sign maximum minimum clip"""
+)
 
 _SHARED = MATH | {name: getattr(ops, name) for name in _ROWS.split()}
 
+
+def _as_step(function: Function, *xs: Any) -> Any:
+    return step(function(*xs))
+
+
+_STEPS = "floor ceil trunc rint floor_divide"
 _ARCS = "sin cos tan tan2 sinh cosh tanh"
 
 # By the name of NumPy's or SciPy's ufunc.
 UFUNCS: dict[str, Function] = _SHARED | {
     **{f"arc{name}": _SHARED[f"a{name}"] for name in _ARCS.split()},
+    **{name: partial(_as_step, getattr(ops, name)) for name in _STEPS.split()},
     "remainder": ops.remainder,
     "divmod": lambda x, y: (x // y, x % y),
     "float_power": ops.power,

@@ -1,7 +1,6 @@
 """Lending names to substitutes for the length of a call, which may overlap with others."""
 
 import os
-from collections import deque
 from threading import RLock
 from typing import Any
 
@@ -15,20 +14,11 @@ if hasattr(os, "register_at_fork"):
 class Place:
     """An item of a dict or a list, or an attribute, where `replacement` is to stand."""
 
-    __slots__ = ("address", "bold", "holder", "key", "original", "replacement")
+    __slots__ = ("address", "holder", "key", "original", "replacement")
 
-    def __init__(
-        self, holder: Any, key: Any, original: Any, replacement: Any, bold: bool = False
-    ) -> None:
+    def __init__(self, holder: Any, key: Any, original: Any, replacement: Any) -> None:
         self.holder, self.key, self.address = holder, key, (id(holder), key)
-        self.original, self.replacement, self.bold = original, replacement, bold
-
-    @property
-    def is_shared(self) -> bool:
-        """Is it in a module or a class?"""
-        if type(self.holder) is dict:
-            return "__builtins__" in self.holder or "__spec__" in self.holder
-        return isinstance(self.holder, type)
+        self.original, self.replacement = original, replacement
 
     def swap(self, old: Any, new: Any) -> None:
         """Put `new` there, unless somebody has put something other than `old` there since."""
@@ -39,7 +29,7 @@ class Place:
                     del holder[key]
                 else:
                     holder[key] = new
-        elif isinstance(holder, (list, deque)):
+        elif isinstance(holder, list):
             if key < len(holder) and holder[key] is old:
                 holder[key] = new
         elif isinstance(holder, type):
@@ -49,41 +39,31 @@ class Place:
             object.__setattr__(holder, key, new)  # which a frozen dataclass allows
 
 
-Places = dict[tuple[int, Any], Place]  # by address
-
-_loans: dict[object, Places] = {}  # by borrower, the earliest first
+_lent: dict[Any, Place] = {}  # by address
+_loans: dict[int, list[Place]] = {}  # by id
 
 
 def original_at(holder: Any, key: Any, found: Any) -> Any:
     """What stands there when no call is running, given what was `found` there just now."""
-    for places in list(_loans.values()) if _loans else ():
-        if (place := places.get((id(holder), key))) and found is place.replacement:
-            return place.original
-    return found
+    place = _lent and _lent.get((id(holder), key))
+    return place.original if place and found is place.replacement else found
 
 
-def lend(places: Places, borrower: object) -> None:
-    """Rebind the `places`. Where loans overlap, the boldest and then the earliest is in force."""
-    with lending:
-        _loans[borrower] = places
-        for place in places.values():
-            place.swap(place.original, place.replacement)
-            if place.bold and (rival := _rival(place, borrower)) and not rival.bold:
-                place.swap(rival.replacement, place.replacement)
+def lend(loan: list[Place]) -> None:
+    if loan:
+        with lending:
+            _loans[id(loan)] = loan
+            for place in loan:
+                if _lent.setdefault(place.address, place) is place:
+                    place.swap(place.original, place.replacement)
 
 
-def give_back(borrower: object) -> None:
+def give_back(loan: list[Place]) -> None:
     """This may be called again, or after a `lend` that was cut short, as by Ctrl-C."""
-    with lending:
-        if borrower in _loans:
-            for place in _loans[borrower].values():
-                rival = len(_loans) > 1 and _rival(place, borrower)
-                place.swap(place.replacement, rival.replacement if rival else place.original)
-            del _loans[borrower]
-
-
-def _rival(place: Place, borrower: object) -> Place | None:
-    """What would be in force there without this borrower."""
-    others = [places.get(place.address) for who, places in _loans.items() if who is not borrower]
-    rivals = [other for other in others if other and other.original is place.original]
-    return max(rivals, key=lambda rival: rival.bold, default=None)
+    if loan:
+        with lending:
+            _loans.pop(id(loan), None)
+            wanted = {place.address for other in _loans.values() for place in other}
+            for place in [place for address, place in _lent.items() if address not in wanted]:
+                place.swap(place.replacement, place.original)
+                del _lent[place.address]

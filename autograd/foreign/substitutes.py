@@ -1,69 +1,110 @@
 """What stands in for each function that needs bare floats. On plain numbers it is the original."""
 
+import copyreg
 import math
-import operator
 import sys
-from collections.abc import Callable, Iterable
-from functools import cache, partial, update_wrapper
-from importlib import import_module
-from types import BuiltinFunctionType, ModuleType
+from collections.abc import Iterable
+from copy import copy
+from functools import cache, partial, wraps
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 import autograd.math
-from autograd import ops
-from autograd.context import current_scope
-from autograd.errors import is_ours
+from autograd import floats, ops
+from autograd.context import current_pretence
 from autograd.foreign import formulas
 from autograd.foreign.ufuncs import holds_numbers
-from autograd.operation import Function, Number, plain
-from autograd.structure import take
+from autograd.operation import Function, Number
+from autograd.storage.node import Node
 
-_HOMES = {"statistics", "numpy", "scipy"}  # we know functions of these packages, besides math's
+# By module and name, a function of SciPy's solver and its arguments. The name "" stands for
+# all others. calculus/ fills this in.
+SOLVERS: dict[tuple[str, str], Function] = {}
+
+_MATH = {getattr(math, name) for name in autograd.math.FORMULAS.keys() & dir(math)}
+_CACHED = type(cache(len))
 
 
-def substitute(thing: Any, bold: bool = True) -> Any:
-    """What takes any kind of number in place of `thing`; `thing` itself if we know nothing better.
-
-    `bold` substitutes also change what code that works does: ``np.zeros`` makes room for Values.
-    """
+def substitute(thing: Any) -> Any:
+    """What takes any kind of number in place of `thing`; `thing` itself if we know nothing better."""
     kind = type(thing)
-    if kind is BuiltinFunctionType and (known := _BUILT_IN.get(thing)):
-        return known
     if kind is ModuleType:
-        if thing is math:
-            return autograd.math
-        is_home = thing.__name__.partition(".")[0] in _HOMES and thing.__name__ != "numpy.random"
-        return _module(thing, bold) if is_home else thing
-    if kind is partial and (inner := substitute(thing.func, bold)) is not thing.func:
+        package, _, rest = thing.__name__.partition(".")
+        is_replaced = thing is math or (package in ("numpy", "scipy") and rest[:6] != "random")
+        return _proxy(thing) if is_replaced else thing
+    if kind is partial and (inner := substitute(thing.func)) is not thing.func:
         return partial(inner, *thing.args, **thing.keywords)
-    if not callable(thing) or isinstance(thing, Number):
-        return thing
-    is_ufunc = kind.__name__ == "ufunc"
-    home = "numpy" if is_ufunc else str(getattr(thing, "__module__", "")).partition(".")[0]
-    if home in ("statistics", "_statistics"):
-        return _statistic(thing) if getattr(thing, "__name__", "") in _STATISTICS else thing
-    if bold and home == "numpy" and getattr(thing, "__name__", "") in ("argmax", "argmin"):
-        return _place_of_extreme(thing)
-    if home in _HOMES and kind.__name__ != "method":
-        return import_module("autograd.foreign.arrays").substitute(thing, bold)
+    if kind is _CACHED:
+        return Substitute.of(thing, partial(_past_the_cache, thing))
+    if kind is type:
+        return _float64(thing) if thing.__name__ == "float64" else _SHADOWED.get(thing, thing)
+    is_numpys = kind.__name__ in ("ufunc", "_ArrayFunctionDispatcher")
+    return _function(thing) if is_numpys or kind in (FunctionType, BuiltinFunctionType) else thing
+
+
+def _function(thing: Any) -> Any:
+    module, name = str(getattr(thing, "__module__", "numpy")), thing.__name__
+    home = ".".join(module.split(".")[:2])
+    if home in ("math", "statistics", "_statistics") or home.startswith(("numpy", "scipy")):
+        return _known(thing, home, name)
     return thing
 
 
-def number_array(array: Any) -> Any:
-    """A view of an array of objects, whose methods and comparisons are those for floats."""
-    return array.view(import_module("autograd.foreign.arrays").NumberArray)
+@cache
+def _known(thing: Any, home: str, name: str) -> Any:
+    if thing in _MATH:
+        return Substitute.of(thing, getattr(autograd.math, name))
+    if "statistics" in home and name in _STATISTICS:
+        return Substitute.of(thing, partial(_statistic, thing))
+    is_public = getattr(sys.modules.get(home), name, None) is thing and "_" not in home + name[0]
+    if is_public and (solver := SOLVERS.get((home, name)) or SOLVERS.get((home, ""))):
+        return Substitute.of(thing, partial(solver, thing))
+    is_followed = is_public and home.startswith(("numpy", "scipy")) and home != "numpy.random"
+    if not is_followed and type(thing).__name__ != "ufunc":
+        return thing
+    from autograd.foreign import arrays  # which imports NumPy
+
+    return Substitute.of(thing, partial(arrays.call, thing))
 
 
-class _Module(ModuleType):
+class Substitute(partial[Any]):
+    """To call it is to call `function`. In all else it is the `original`."""
+
+    original: Any
+
+    @classmethod
+    def of(cls, original: Any, function: Function) -> "Substitute":
+        made = cls(function)
+        made.original = original
+        return made
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self.original, name)
+        is_method = name in ("reduce", "accumulate", "outer")  # of a ufunc
+        return partial(self.func, found) if is_method else found
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        binds = instance is not None and hasattr(type(self.original), "__get__")
+        return partial(self, instance) if binds else self
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self.original
+
+    def __hash__(self) -> int:
+        return hash(self.original)
+
+    def __reduce__(self) -> Any:
+        return copy, (self.original,)
+
+
+class _Proxy(ModuleType):
     """A module as it would be with its functions replaced. The real one is left alone."""
 
     __wrapped__: ModuleType
-    _bold: bool
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self.__wrapped__, name)
-        replacement = substitute(found, self._bold)
-        if str(getattr(found, "__module__", "numpy")).partition(".")[0] in _HOMES:
+        if (replacement := substitute(found)) is not found or type(found) in (float, type):
             vars(self)[name] = replacement  # not so a mock, which goes away again
         return replacement
 
@@ -72,10 +113,14 @@ class _Module(ModuleType):
 
 
 @cache
-def _module(module: ModuleType, bold: bool) -> ModuleType:
-    replacement = _Module(module.__name__, module.__doc__)
-    vars(replacement).update(__wrapped__=module, _bold=bold)
-    return replacement
+def _proxy(module: ModuleType) -> ModuleType:
+    proxy = _Proxy(module.__name__, module.__doc__)
+    vars(proxy)["__wrapped__"] = module
+    return proxy
+
+
+def is_proxy(module: Any) -> bool:
+    return type(module) is _Proxy
 
 
 @cache
@@ -84,59 +129,111 @@ def importer(original: Function) -> Function:
 
     def load(name: str, globals: Any = None, locals: Any = None, *rest: Any, **more: Any) -> Any:
         module = original(name, globals, locals, *rest, **more)
-        is_statement = globals is not None and locals is None
-        if is_statement and current_scope.get() and not is_ours(sys._getframe(1).f_code):
-            return substitute(module, False)
-        return module
+        is_inside = globals is not None and locals is None and current_pretence.get()
+        is_ours = is_inside and str(globals.get("__name__")).startswith(("autograd", "numpy"))
+        return substitute(module) if is_inside and not is_ours else module
 
     return load
 
 
-# Builtins
+def _past_the_cache(original: Any, *args: Any, **options: Any) -> Any:
+    """A cached result would not follow the Values that it was computed from."""
+    function = original.__wrapped__ if holds_numbers([*args, *options.values()]) else original
+    return function(*args, **options)
 
 
-def _without_a_branch(original: Function, beats: Callable[[Any, Any], Any]) -> Function:
-    def extreme(*xs: Any, key: Function | None = None, **options: Any) -> Any:
-        if len(xs) == 1:
-            xs = (list(xs[0]),)
-        if not (items := xs[0] if len(xs) == 1 else xs) or options.keys() - {"default"}:
-            return original(*xs, key=key, **options)
-        keys = items if key is None else [*map(key, items)]
-        traced = any(isinstance(plain(x), Number) for x in keys)
-        if not traced or not all(isinstance(x, (Number, float, int)) for x in keys):
-            return items[original(range(len(items)), key=keys.__getitem__)]
-        best, place = keys[0], 0
-        by_place = key or all(hasattr(type(x), "__index__") for x in items)  # ints stay ints
-        for n, x in enumerate(keys[1:], 1):
-            best = ops.where(wins := beats(x, best), x, best)
-            place = ops.where(wins, n, place) if by_place else 0
-        return take(items, place) if by_place else best
-
-    return update_wrapper(extreme, original, ("__name__", "__doc__"))
+def guards_for(package: str) -> list[tuple[type, str, Function]]:
+    """pandas takes a Value for text, and passes over it. So none may get into a table."""
+    if package != "pandas":
+        return []
+    pandas = sys.modules[package]
+    ways_in = [(pandas.DataFrame, "__init__"), (pandas.DataFrame, "__setitem__")]
+    return [(kind, name, _guarded) for kind, name in [*ways_in, (pandas.Series, "__init__")]]
 
 
 @cache
-def _place_of_extreme(original: Function) -> Function:
-    """NumPy's `argmax` or `argmin`, for which the first NaN wins."""
-    beats = operator.gt if original.__name__ == "argmax" else operator.lt
-    extreme = _without_a_branch(max, lambda x, best: beats(x, best) | (x != x) & (best == best))
+def _guarded(method: Function) -> Function:
+    @wraps(method)
+    def guarded(self: Any, *args: Any, **options: Any) -> Any:
+        given = [[*x.values()] if type(x) is dict else x for x in (*args, *options.values())]
+        if current_pretence.get() and holds_numbers(given):
+            raise floats.refuse_pandas()
+        return method(self, *args, **options)
 
-    def place(a: Any, *args: Any, **options: Any) -> Any:
-        numpy = sys.modules["numpy"]
-        if not (args or options) and holds_numbers(a):
-            items = [*map(plain, numpy.array(a, object).flat)]
-            if holds_numbers(items):  # traced ones
-                found = extreme(range(len(items)), key=items.__getitem__)
-                return found.as_kind(numpy.intp) if isinstance(found, Number) else found
-        return original(a, *args, **options)
-
-    return update_wrapper(place, original)
+    return guarded
 
 
-_BUILT_IN: dict[Any, Function] = {
-    getattr(math, name): getattr(autograd.math, name)
-    for name in autograd.math.FORMULAS.keys() & dir(math)
-} | {max: _without_a_branch(max, operator.gt), min: _without_a_branch(min, operator.lt)}
+# The classes float, type and np.float64
+
+
+def _passing_for(original: type, call: Function) -> type:
+    """A class that is `original` to isinstance, to == and to NumPy; but to call it is to `call`."""
+
+    class Passing(type):
+        def __new__(cls, name: str, bases: Any, members: Any, **options: Any) -> Any:
+            """A class that somebody derives from it meanwhile derives from the original."""
+            bases = tuple(original if type(base) is cls else base for base in bases)
+            return type(name, bases, members, **options)
+
+        def __getattribute__(cls, name: str) -> Any:
+            is_dtype = name == "dtype" and "numpy" in sys.modules
+            return sys.modules["numpy"].dtype(original) if is_dtype else getattr(original, name)
+
+        def __instancecheck__(cls, x: Any) -> bool:
+            return isinstance(x, original)
+
+        def __subclasscheck__(cls, kind: type) -> bool:
+            return issubclass(kind, original)
+
+        def __eq__(cls, other: object) -> bool:
+            return other is cls or other is original
+
+        def __hash__(cls) -> int:
+            return hash(original)
+
+        def __repr__(cls) -> str:
+            return repr(original)
+
+        def __getitem__(cls, item: Any) -> Any:
+            return original[item]  # type: ignore[index]
+
+        __call__ = staticmethod(call)
+
+    copyreg.pickle(Passing, lambda cls: (copy, (original,)))
+    return type.__new__(Passing, original.__name__, (original,), {})
+
+
+def _as_kind(kind: type, x: Any = 0.0, /, *more: Any) -> Any:
+    if type(x) is kind and not more:
+        return x
+    if more:  # as in type(x)(data, children, slopes), where x only passes for a float
+        return autograd.Value(x, *more)
+    if not isinstance(x, Number) and getattr(x, "shape", None) == () and holds_numbers(x):
+        x = x.item()
+    if isinstance(x, Node) and (pretence := current_pretence.get()) and not floats.is_spent(x):
+        return pretence.as_kind(x, numpys=kind is not float)
+    return x if isinstance(x, Node) and floats.passes(x) else kind(x)
+
+
+def _type(*args: Any, **options: Any) -> Any:
+    kind = type(*args, **options)
+    if len(args) == 1 and (
+        isinstance(args[0], Node) or kind.__module__ == "autograd.foreign.arrays"
+    ):
+        kind = args[0].__class__ if isinstance(args[0], Node) else sys.modules["numpy"].ndarray
+    return substitute(kind)
+
+
+@cache
+def _float64(original: type) -> type:
+    return _passing_for(original, partial(_as_kind, original))
+
+
+SHADOWS = {
+    "float": _passing_for(float, partial(_as_kind, float)),
+    "type": _passing_for(type, _type),
+}
+_SHADOWED = {float: SHADOWS["float"], type: SHADOWS["type"]}
 
 
 # The module `statistics` sums exact fractions, and has one function in C.
@@ -169,11 +266,7 @@ _STATISTICS: dict[str, Function] = {
 }
 
 
-@cache
-def _statistic(original: Function) -> Function:
-    def statistic(data: Any, *args: Any, **options: Any) -> Any:
-        data = list(data) if isinstance(data, Iterable) else data
-        ours = holds_numbers([data, *args, *options.values()])
-        return (_STATISTICS[original.__name__] if ours else original)(data, *args, **options)
-
-    return update_wrapper(statistic, original)
+def _statistic(original: Function, data: Any, *args: Any, **options: Any) -> Any:
+    data = list(data) if isinstance(data, Iterable) else data
+    ours = holds_numbers([data, *args, *options.values()])
+    return (_STATISTICS[original.__name__] if ours else original)(data, *args, **options)

@@ -1,19 +1,20 @@
-"""NumPy's and SciPy's ufuncs, on Values and on arrays that hold some."""
+"""NumPy's and SciPy's ufuncs, on Values and on arrays of objects that hold some."""
 
 import sys
-from functools import partial
+from functools import cache, partial
 from itertools import repeat, starmap
-from math import isnan, nan
+from math import nan
 from typing import Any
 
-from autograd.context import current_attempt
-from autograd.errors import OWN_RULE, DomainError, refusal
+from autograd.context import current_pretence
+from autograd.errors import OWN_RULE, refusal
 from autograd.foreign.formulas import ON_ARRAYS, UFUNCS
-from autograd.operation import Function, Number, is_number, plain
+from autograd.operation import Function, Number, Op, is_number, plain
+from autograd.storage.node import Node
 
 # NumPy's own loops for objects do these well, by Python's operators.
-BY_OPERATORS = {"add", "subtract", "multiply", "negative", "positive", "square", "absolute"}
-BY_OPERATORS |= {"divide", "power", "matmul", "matvec", "vecmat", "vecdot"}
+_BY_OPERATORS = {"add", "subtract", "multiply", "negative", "positive", "square", "absolute"}
+_BY_OPERATORS |= {"matmul", "matvec", "vecmat", "vecdot"}
 
 
 def holds_numbers(x: Any) -> bool:
@@ -26,12 +27,9 @@ def holds_numbers(x: Any) -> bool:
 
 
 def is_of_objects(x: Any) -> bool:
-    return getattr(getattr(x, "dtype", None), "kind", "") == "O"
-
-
-def _are_arrays(xs: list[Any]) -> bool:
-    """Plain ones, which unlike a pandas Series need nothing kept but their shape."""
-    return {*map(type, xs)} <= {sys.modules["numpy"].ndarray, list, tuple, float, int}
+    """By its true dtype, whatever it passes for."""
+    array = getattr(sys.modules.get("numpy"), "ndarray", None)
+    return bool(array and issubclass(type(x), array) and array.dtype.__get__(x).kind == "O")
 
 
 def _items(array: Any) -> Any:
@@ -42,8 +40,9 @@ def settled(x: Any) -> Any:
     """An array of objects as NumPy's own floats or booleans, if it holds nothing else."""
     if not is_of_objects(x) or holds_numbers(x) or not all(map(is_number, _items(x))):
         return x
-    truths = {bool, sys.modules["numpy"].bool_}
-    return x.astype(bool if x.size and {*map(type, _items(x))} <= truths else float)
+    numpy = sys.modules["numpy"]
+    are_truths = x.size and {*map(type, _items(x))} <= {bool, numpy.bool_}
+    return numpy.asarray(x).astype(bool if are_truths else float)
 
 
 def each_item(function: Function, *arrays: Any) -> Any:
@@ -54,62 +53,57 @@ def each_item(function: Function, *arrays: Any) -> Any:
     return numpy.fromiter(items, object, together.size).reshape(together.shape)[()]
 
 
-def _or_nan(ufunc: Any, function: Function, *xs: Any) -> Any:
-    """NumPy's own answer for plain numbers, and a NaN that np.where may discard for others."""
-    if not holds_numbers(xs):
-        return float(ufunc(*xs))
+def leniently(ufunc: Any, function: Function, *xs: Any) -> Any:
+    """Under grad, NumPy's infinity or NaN in place of an error: np.where may yet discard it."""
     try:
         return function(*xs)
-    except DomainError:
-        attempt = current_attempt.get()
-        if attempt and attempt.reach.discards and isnan(ufunc(*map(plain, xs))):
+    except (ValueError, ArithmeticError) as error:
+        if holds_numbers(xs) and not current_pretence.get():
+            raise
+        if not all(type(x.data) is float for x in xs if isinstance(x, Node)):
             return nan
-        raise
+        return _undefined(ufunc)(*map(plain, xs) if isinstance(error, OverflowError) else xs)
+
+
+@cache
+def _undefined(ufunc: Any) -> Op:
+    def forward(*xs: float) -> float:
+        with sys.modules["numpy"].errstate(all="ignore"):
+            return float(ufunc(*xs))
+
+    return Op(ufunc.__name__, forward, gradient=lambda xs, out: [nan] * len(xs))
 
 
 def apply_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
     """What ``ufunc.method(*inputs, **options)`` gives for floats."""
     name, numpy = ufunc.__name__, sys.modules["numpy"]
     function = UFUNCS.get(name)
-    if function and method == "__call__" and not options and len(inputs) == ufunc.nin:
-        for x in inputs:
-            if not is_number(x):
-                break
-        else:
-            xs = [x if isinstance(x, Number) else float(x) for x in inputs]
-            try:
-                result = function(*xs)
-            except DomainError:
-                result = _or_nan(ufunc, function, *xs)
-            return numpy.bool_(result) if type(result) is bool else result
-    if name in ON_ARRAYS and not any(getattr(x, "_rank", 0) == Number.TOP for x in inputs):
+    if name in ON_ARRAYS and not any(isinstance(x, Node) for x in inputs):
         function = ON_ARRAYS[name]
+    if method == "__call__":
+        options.pop("dtype", None)
+        if function and not options and all(map(is_number, inputs)):
+            xs = [x if isinstance(x, Number) else float(x) for x in inputs]
+            result = leniently(ufunc, function, *xs)
+            return numpy.bool_(result) if type(result) is bool else result
+    elif "where" in options and ufunc.identity is not None:
+        options.setdefault("initial", float(ufunc.identity))
     # Inside an array of objects, a Value does not bring NumPy back here.
     arrays = [numpy.array(x, dtype=object) if isinstance(x, Number) else x for x in inputs]
-    if options.get("dtype") is not None and numpy.dtype(options["dtype"]).kind == "f":
-        del options["dtype"]
-    if name in BY_OPERATORS or not (function or any(map(holds_numbers, inputs))):
-        arrays = arrays if name in BY_OPERATORS else [*map(settled, arrays)]
+    may_fail = name in ("divide", "power") and current_pretence.get()
+    if name in _BY_OPERATORS or (name in ("divide", "power") and not may_fail):
         return getattr(ufunc, method)(*arrays, **options)
     if function is None:
+        if not any(map(holds_numbers, inputs)):
+            return getattr(ufunc, method)(*map(settled, arrays), **options)
         # A user's frompyfunc, & and | on traced conditions, or a new kind that lists no types.
         if not ufunc.types or "O" in ufunc.types[-1]:
             return getattr(ufunc, method)(*arrays, **options)
         raise refusal(f"{name}() has no rule for its slope.", OWN_RULE)
-    if method == "__call__" and ufunc.nout == 1 and not options and _are_arrays(arrays):
-        arrays = [numpy.asarray(x, object) for x in arrays]
-        try:
-            return settled(each_item(function, *arrays))
-        except DomainError:
-            return settled(each_item(partial(_or_nan, ufunc, function), *arrays))
-    loop = numpy.frompyfunc(function, ufunc.nin, ufunc.nout, identity=ufunc.identity)
-    out = options.pop("out", None) if method == "__call__" and "where" not in options else None
-    options.pop("casting", None)
+    loop = numpy.frompyfunc(
+        partial(leniently, ufunc, function), ufunc.nin, ufunc.nout, identity=ufunc.identity
+    )
     with numpy.errstate(all="ignore"):  # Python reports its own errors
         result = getattr(loop, method)(*arrays, **options)
     result = tuple(map(settled, result)) if type(result) is tuple else settled(result)
-    if out is None:
-        return numpy.bool_(result) if type(result) is bool else result
-    (target,) = out if type(out) is tuple else (out,)
-    target[...] = result
-    return target
+    return numpy.bool_(result) if type(result) is bool else result

@@ -14,7 +14,7 @@ HERE = os.path.dirname(__file__)
 PACKAGE = os.path.dirname(HERE)
 
 # The modules of `autograd` that are compiled, each after those that it imports.
-COMPILED = ("storage.node", "operation", "ops", "graph", "engine")
+COMPILED = ("storage.node", "operation", "ops", "graph", "floats", "engine")
 
 
 def source_of(module: str) -> str:

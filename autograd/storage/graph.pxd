@@ -14,4 +14,7 @@ cpdef all_finite(Node root, leaves)
 @cython.locals(leaf=Node)
 cpdef add_earlier_gradients(leaves, before)
 
+@cython.locals(node=Node)
+cpdef spend(nodes)
+
 cpdef bint is_leaf(Node node)

@@ -231,9 +231,7 @@ def test_comparisons_go_by_data_and_hashing_by_identity():
 
 def test_math_functions_would_cut_the_graph():
     x = Value(1)
-    with pytest.raises(
-        TypeError, match=r"math\.sin\(\) .* x\.sin\(\), or `from autograd import math`"
-    ):
+    with pytest.raises(TypeError, match=r"math\.sin\(\) .* `from autograd import math`"):
         math.sin(math.exp(1) * x)
     with pytest.raises(TypeError, match=r"math\.atan2\(\) .* Use `from autograd import math`"):
         math.atan2(x, 1)
@@ -281,8 +279,6 @@ def test_a_method_pickles_so_that_it_can_be_a_saved_models_activation():
     assert pickle.loads(pickle.dumps(Value.tanh)) is Value.tanh
 
 
-def test_percent_formatting_needs_the_data_however_it_is_written():
+def test_percent_formatting_makes_only_text_however_it_is_written():
     x, template = Value(1), "%.2f"
-    for attempt in lambda: template % x, lambda: "%.2f" % x:  # noqa: UP031
-        with pytest.raises(TypeError, match=r"x\.data"):
-            attempt()
+    assert template % x == "%.2f" % x == "%d.%s" % (x, "00") == "1.00"  # noqa: UP031

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import nn
-from autograd import Value, grad, hessian, jacobian, sqrt, value_and_grad, vmap
+from autograd import Value, grad, hessian, jacobian, sqrt, value_and_grad
 
 
 @dataclasses.dataclass
@@ -115,22 +115,10 @@ def test_under_grad_code_for_floats_searches_by_number():
         return sum(seen) * seen.index(3 * x)
 
     assert value_and_grad(distinct)(1.5) == (distinct(1.5), 5)
-    with pytest.raises(TypeError, match="3 for floats, but 6"):
+    with pytest.raises(TypeError, match="keys of a set"):
         grad(lambda x: sum({x * 2, x + x}))(1.5)
     weights = [Value(0.0), Value(0.0)]
     assert grad(lambda x: x * weights.index(weights[1]))(1.0) == 1
-
-
-def test_a_second_start_does_not_repeat_a_count_kept_on_the_function():
-    from scipy.stats import norm
-
-    vmap(sqrt)(np.ones(4_000_000))  # this leaves a thread of ours waiting, which changes nothing
-
-    def f(x):
-        f.calls = getattr(f, "calls", 0) + 1
-        return f.calls * norm.logpdf(1.0, x)
-
-    assert (grad(f)(0.5), f.calls) == (pytest.approx(0.5), 1)
 
 
 def test_comparisons_still_go_by_data():

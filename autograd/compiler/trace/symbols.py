@@ -18,6 +18,7 @@ import numpy as np
 
 from autograd import ops
 from autograd.arithmetic import COMPARISONS, Arithmetic
+from autograd.compiler.trace.dtypes import keeping_dtypes
 from autograd.compiler.trace.lines import (
     BOTH,
     CODES,
@@ -32,7 +33,6 @@ from autograd.compiler.trace.lines import (
     recording,
 )
 from autograd.engine import Value
-from autograd.foreign.dtypes import keeping_dtypes
 from autograd.operation import TABLE, Number, Op, is_number
 from autograd.structure import take
 

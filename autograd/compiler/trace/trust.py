@@ -20,12 +20,12 @@ import numpy as np
 from autograd import bytecode
 from autograd.compiler.trace.arrays import array_of, in_full, laid_out
 from autograd.compiler.trace.draws import Generator
+from autograd.compiler.trace.dtypes import as_kind
 from autograd.compiler.trace.stand_ins import Opaque, refuse
 from autograd.compiler.trace.symbols import Short, Symbol, Whole, kind_of
 from autograd.context import current_scope
 from autograd.engine import Value
 from autograd.foreign import number_array, substitute
-from autograd.foreign.dtypes import as_kind
 from autograd.operation import Number
 
 # The functions of these packages touch nothing but their arguments, with these exceptions.

@@ -86,6 +86,14 @@ stats.entropy(v)
 integrate.fixed_quad(lambda t: t**3, v[0], v[1])[0] + integrate.simpson(v)
 optimize.rosen(v)
 np.where(v > 1, np.sqrt(v - 1), 0) + np.exp(np.log([v[0], 0, 1, 2]))
+np.nanmean((v - [3, np.nan, 1, 2]) ** 2) + np.nansum(v * [np.nan, 1, 1, 1]) + np.var(v[0])
+np.nanstd(v * [1, np.nan, 1, 1]) + np.nanpercentile(v, 30) + np.quantile(v, 0.4, method="midpoint")
+special.logsumexp(np.array([-1000, -2]) * v[:2], b=[1, 0])
+1 / (1 + np.exp(800 * v)) + 1 / (1 + np.exp(800 * v[0])) + v
+np.divide(v, [1, 0, 2, 0], out=np.zeros(4), where=np.array([1, 0, 1, 0]) > 0)
+np.vectorize(lambda x: x * x if x > 1 else x)(v) + np.apply_along_axis(np.cumsum, 0, v)
+np.einsum("i,j->j", v, v) + np.convolve(v, v)[:4] + np.trapezoid(v) + np.diff(v).std()
+stats.beta.logpdf(0.3, v[0], v[1]) + stats.binom.logpmf(2, 5, v[2]) + stats.norm.cdf(v)
 v * (v.dtype == float) * np.issubdtype(v.dtype, np.floating)
 """
 
@@ -105,7 +113,7 @@ def test_special_functions_to_the_second_order(name):
 
 
 def test_seams_and_zeros_inside_a_formula_are_no_kinks():
-    assert grad(special.log_ndtr)(-35.0) == approx(float(mp.npdf(-35) / mp.ncdf(-35)), rel=1e-12)
+    assert grad(special.log_ndtr)(-20.0) == approx(float(mp.npdf(-20) / mp.ncdf(-20)), rel=1e-12)
     assert grad(lambda p: special.xlogy(0, p) + p)(0.0) == 1
 
 
@@ -124,6 +132,7 @@ def test_masks_and_types_are_numpys():
     assert grad(lambda v: ~(v[0] > 0) * v[1])(v).tolist() == [0, 0]
     assert grad(lambda v: ((v[0] > 0) + (v[1] > 0)) * v[1])(v).tolist() == [0, 1]
     assert grad(lambda x: ~(x * v[0] > 1) * x)(1.0) == 1
+    assert grad(lambda x, v: x * ((x > 0) - (x < 0)) + v[0], (0, 1))(2.0, v)[0] == 1
     assert grad(lambda v: v[~(v > 1) | np.isnan(v)].sum())(v).tolist() == [1, 0]
     assert grad(lambda v: ((v[0] > 0) + (v[1] > 0)) * v[1])(v.tolist()) == [0, 2]
 
@@ -132,6 +141,31 @@ def test_masks_and_types_are_numpys():
 def test_nan_is_not_lost(expression):
     with pytest.raises(UndefinedDerivative, match="nan"):
         grad(function(expression))(np.array([np.nan, 0.4, 0.5]))
+
+
+def test_numpys_errors_are_ours():
+    with pytest.raises(np.exceptions.AxisError):
+        grad(lambda v: np.max(v.reshape(2, 2), axis=2).sum())(POINT)
+
+
+def test_the_tail_of_log_ndtr_to_the_second_order():
+    for x in -30.0, -19.0, -21.0:
+        exact = mp.diff(lambda x: mp.log(mp.ncdf(x)), x, 2)
+        assert hessian(special.log_ndtr)(x) == approx(float(exact), rel=1e-9)
+
+
+def test_views_of_an_array_follow_it_when_it_takes_in_a_value():
+    def f(v):
+        table = np.zeros((3, 2))
+        first, column = table[0], table[::-1, 1]
+        table[1][0] = v[0]
+        for row in table:
+            row += v[:2] * row.sum() + 1
+        column[0] *= v[1]
+        np.fill_diagonal(unit := np.eye(2), v[2])
+        return np.concatenate([first * 2, np.exp(column / 9), table.ravel(), unit[0]])
+
+    assert_agrees(f, POINT)
 
 
 def test_an_array_of_zeros_makes_room():
@@ -209,9 +243,7 @@ def test_ufuncs_serve_backward_too():
 @pytest.mark.parametrize(
     ("expression", "words"),
     [
-        ("optimize.brentq(lambda t: t * t - v[0], 0, 3)", "find_root"),
-        ("optimize.fsolve(lambda t: t * t - v[0], 1.0)", "find_root"),
-        ("integrate.quad(lambda t: t * v[0], 0, 1)[0]", "fixed_quad"),
+        ("optimize.minimize(lambda t: (t[0] - v[0]) ** 2, [1.0]).x", "find_root"),
         ("special.ellipk(v[2])", r"ellipk\(\) has no rule.*primitive"),
         ("special.jv(v[0], 1)", "only in its last operand"),
         ("np.linalg.eigvalsh(v.reshape(2, 2))", "eigvalsh.*primitive"),

@@ -1,28 +1,33 @@
-"""Names are rebound for a call and no longer; a function runs once, or has no effect."""
+"""Names are rebound for a call and no longer. The function runs once, and as it would on floats."""
 
 import builtins
-import json
+import contextvars
+import logging
 import math
 import numbers
 import pickle
-import queue
 import random
 import sys
-import tempfile
 import threading
-from collections import Counter, deque, namedtuple
+from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import make_dataclass
 from functools import cache, partial, singledispatch
-from itertools import count, permutations
+from importlib import import_module
+from itertools import permutations
 from math import exp
 from types import ModuleType, SimpleNamespace
 
+import mpmath  # noqa: F401
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.linalg
 from pytest import approx
+from scipy import stats
+from tqdm import tqdm
 
-from autograd import UndefinedDerivative, Value, grad, jacobian, relu, sign
+from autograd import UndefinedDerivative, Value, floats, grad, hessian, relu, sign, value_and_grad
 from autograd.foreign.rebinding import Place, give_back, lend
 
 E = math.e
@@ -88,39 +93,40 @@ def test_names_come_back_after_an_error(error):
     assert exp is sys.modules["math"].exp and math is sys.modules["math"]
 
 
-def test_names_come_back_wherever_ctrl_c_lands():
-    theirs = module("import math\ndef g(x): return math.exp(x) * float(x) * (x in {7})")
+def test_ctrl_c_leaves_no_trace_wherever_it_lands():
+    theirs = module("import math\ndef g(x): return math.exp(x) * float(x) * abs(x - 1) ** 2")
     slope, before, tracer = grad(theirs.g), dict(vars(theirs)), sys.gettrace()
-    slope(1.0)
+    context, landed = dict(contextvars.copy_context()), set()
 
     def interrupt(frame, event, _):
-        if frame.f_code.co_name in ("lend", "give_back", "swap") and event in ("call", "return"):
-            if next(steps) == 0:
-                raise KeyboardInterrupt
-            return interrupt
+        is_ours = frame.f_globals["__name__"].startswith("autograd")
+        if is_ours and event in ("call", "return") and (at := (frame.f_code, event)) not in landed:
+            landed.add(at)
+            raise KeyboardInterrupt
+        return interrupt
 
-    for landing in count():
-        steps = count(-landing)
+    while True:
         sys.settrace(interrupt)
         try:
-            slope(1.0)
+            found = slope(1.0)
             break
         except KeyboardInterrupt:
-            assert vars(theirs) == before and not isinstance(Value(1), float)
+            assert vars(theirs) == before and not isinstance(Value(1) * 2, float)
+            assert dict(contextvars.copy_context()) == context and not floats.running
         finally:
             sys.settrace(tracer)
-    assert landing > 16
+    assert len(landed) > 100 and found == 0
 
 
 def test_loans_may_end_in_any_order():
     for order in permutations(range(3)):
         names = {"f": "real"}
-        for n, bold in enumerate([False, True, False]):
-            place = Place(names, "f", "real", f"substitute {n}", bold)
-            lend({place.address: place}, n)
-        for ended, n in enumerate(order):
-            assert names["f"] != "real" and (names["f"] == "substitute 1") == (1 in order[ended:])
-            give_back(n)
+        loans = [[Place(names, "f", "real", f"substitute {n}")] for n in range(3)]
+        for loan in loans:
+            lend(loan)
+        for n in order:
+            assert names["f"] != "real"
+            give_back(loans[n])
         assert names == {"f": "real"}
 
 
@@ -129,41 +135,52 @@ def test_a_frozen_dataclass_may_hold_the_function():
     assert grad(lambda x: law.f(x))(0.0) == 1 and law.f is exp
 
 
-def test_what_float_gave_is_a_float_where_the_function_keeps_it():
-    history, rows, model = [0.0] * 300, deque(), SimpleNamespace(weight=Value(2.0))
+def test_what_the_function_leaves_behind_is_a_plain_number():
+    history, model = [], SimpleNamespace()
+
+    def f(p):
+        model.k, model.aside = p[0], p[0] + p[1]
+        history.append(p.copy())
+        model.loss = float(p[0] * p[1])
+        return model.loss
+
+    assert grad(f)(np.array([2.0, 3.0])).tolist() == [3, 2]
+    assert [math.log(model.k), float(model.aside * 2), int(model.loss)] == [math.log(2), 10, 6]
+    assert f"{model.loss!r} {np.exp2(model.k)}" == "6.0 4.0" and not model.loss._prev
+    assert np.array(history).dtype == float and np.isfinite(history).all()
+    slope = grad(lambda x: x * model.k * model.aside)(1.0)
+    assert type(slope) is float and slope == 10
+
+
+def test_an_array_that_was_cached_under_grad_is_of_floats():
+    unit = cache(lambda: np.eye(3))
 
     def f(x):
-        history.append(loss := float(x * x))
-        rows.append((1, {"loss": float(loss)}, loss))
-        model.last = float(model.weight)
-        return loss * len([*map(float, [x])])
+        matrix = unit().copy()
+        matrix[0, 0] = x
+        return np.linalg.det(matrix)
 
-    assert [grad(f)(1.0), grad(f)(2.0), grad(grad(f))(3.0)] == [2, 4, 2]
-    assert json.dumps([history[300:], rows[-1], model.last]) == (
-        '[[1.0, 4.0, 9.0], [1, {"loss": 9.0}, 9.0], 2.0]'
-    )
-    assert type(model.weight) is Value
+    assert grad(f)(2.0) == grad(f)(3.0) == 1
+    assert scipy.linalg.inv(unit()).tolist() == pickle.loads(pickle.dumps(unit())).tolist()
 
 
-def test_a_kept_result_has_its_slopes_and_a_kept_array_of_constants_is_of_floats():
-    out, kept = [0.0], {}
+def test_a_result_that_is_kept_for_the_same_input_has_its_slope_each_time():
+    class Gas:
+        T = None
 
-    def f(x):
-        out[0] = float(x * x)
-        return out
+        def energy(self, T):
+            if self.T != T:
+                self.T, self.kept = T, T**3
+            return self.kept
 
-    def g(x):
-        (room := np.zeros(2))[0] = x
-        kept["ones"] = np.ones(2)
-        return room @ kept["ones"]
-
-    assert jacobian(f)(3.0) == [6] and type(out[0]) is float
-    assert grad(g)(3.0) == 1 and type(kept["ones"]) is np.ndarray and kept["ones"].dtype == float
+    gas = Gas()
+    assert [grad(gas.energy)(2.0) for _ in range(3)] == [12, 12, 12]
+    assert float(gas.energy(2.0)) == 8
 
 
 def test_the_float_that_stands_in_can_be_used_as_the_class():
     def f(x):
-        assert pickle.loads(pickle.dumps(float)) is (1.0).__class__ and type(int) is type
+        assert isinstance(1.0, pickle.loads(pickle.dumps(float))) and type(int) is type
         assert repr(float) == "<class 'float'>" and type[int].__args__ == (int,)
         return float(x)
 
@@ -179,6 +196,8 @@ def test_a_module_that_is_imported_meanwhile_gets_the_originals(tmp_path, monkey
     (tmp_path / "late.py").write_text("from math import sin\ndef g(x): return sin(x)")
     monkeypatch.syspath_prepend(tmp_path)
     theirs = module("def f(x):\n import math, late\n return late.g(x) + math.exp(x)")
+    with pytest.raises(TypeError, match=r"through=\[late\]"):
+        grad(theirs.f)(0.0)
     assert grad(theirs.f)(0.0) == 2
     assert sys.modules.pop("late").sin is math.sin
 
@@ -202,108 +221,89 @@ def test_threads_overlap_and_others_see_the_same_numbers():
     assert theirs.exp is math.exp and theirs.math is math
 
 
-def behind_getattr():
-    """A function that no reading of the code finds."""
-    theirs = module("from math import exp\ndef g(x): return exp(x)")
-    return lambda x: getattr(theirs, "G".lower())(x)
+def test_what_no_name_leads_to_is_refused_after_one_call_and_can_be_named(monkeypatch, tmp_path):
+    (tmp_path / "hidden.py").write_text("from math import exp\ndef g(x): return exp(x)")
+    monkeypatch.syspath_prepend(tmp_path)
+    hidden, calls = import_module("hidden"), []
+
+    def f(x):
+        calls.append(1)
+        return getattr(hidden, "G".lower())(x)
+
+    with pytest.raises(TypeError, match=r"(?s)through=\[hidden\].*hidden.py, line 2"):
+        grad(f)(1.0)
+    assert hessian(f, through=[hidden])(1.0) == E and len(calls) == 2
+    assert pickle.loads(pickle.dumps(grad(hidden.g, through=[hidden])))(1.0) == E
+    del sys.modules["hidden"]
 
 
-def test_what_was_not_foreseen_is_mended_by_a_second_start():
-    g = behind_getattr()
+def test_draws_output_and_logs_happen_once_and_are_the_functions_own(capsys, caplog):
+    def f(x):
+        out = np.zeros(5)
+        for n in tqdm(range(5), file=sys.stderr):
+            out[n] = x * (np.random.randn(5)[n] + stats.norm.rvs() + rng.normal(np.zeros(1))[0])
+        print("at %.1f" % x)  # noqa: UP031
+        logging.getLogger("theirs").warning("at %.1f", x)
+        return out.sum() * (1 if x == max([x, 0.0]) else 0.5)
 
-    def f(v):
-        v[0] *= 2  # its own argument is made anew
-        return g(v[0])
+    found = []
+    for g in f, value_and_grad(f):
+        np.random.seed(0)
+        rng = np.random.default_rng(0)
+        found.append(g(2.0))
+    assert found[1] == (found[0], approx(found[0] / 2))
+    assert capsys.readouterr().out == "at 2.0\n" * 2 and caplog.messages == ["at 2.0"] * 2
 
-    assert grad(f)([0.5]) == [2 * E]
+
+def test_a_call_at_a_tie_must_reproduce_the_first():
+    rng = random.Random(0)
+    with pytest.raises(UndefinedDerivative, match="another result"):
+        grad(lambda x: x * rng.random() * (x - x == 0))(2.0)
 
 
-def with_effect(effect):
-    state = {"log": [0], "n": 0, "items": iter(range(9)), "rng": random.Random(1)}
-    state |= {"generator": np.random.default_rng(1), "array": np.zeros(1), "weight": Value(0)}
-    state |= {"old": np.random.RandomState(1), "seen": Counter(), "model": SimpleNamespace()}
-    return module(f"def f(x):\n global n\n {effect}\n return g(x)", g=behind_getattr(), **state)
+@pytest.mark.parametrize("folder", ["beside", "site-packages"])
+def test_nothing_depends_on_where_a_file_lies(folder, tmp_path):
+    source = """
+import math
+RATE, GAIN = {1: 3.0}, {math.tanh: 5.0}
+def rate(x): return RATE.get(x // 10, 1.0) * x
+def gain(x, act=math.tanh): return GAIN.get(act, 1.0) * act(x)
+def checked(x):
+    assert isinstance(x, (float, Value))
+    return 2 * x if isinstance(x, float) else x
+"""
+    theirs = module(compile(source, tmp_path / folder / "theirs.py", "exec"), Value=Value)
+    assert [grad(theirs.rate)(15.0), grad(theirs.gain)(0.0), grad(theirs.checked)(1.0)] == [3, 5, 2]
+
+
+def test_a_thread_that_the_function_starts_gets_the_same_answers():
+    def g(x):
+        return math.exp(float(x)) * (2 if isinstance(x * x, float) else 1)
+
+    with ThreadPoolExecutor(1) as pool:
+        assert grad(lambda x: pool.submit(g, x).result())(0.0) == 2
 
 
 @pytest.mark.parametrize(
-    "effect",
+    ("expression", "words"),
     [
-        "log.append(1)",
-        "log.insert(0, [])",
-        "log[0] += 1",
-        "log[:] = [x, len(log)]; log[0] = 1",
-        "n += 1",
-        "seen['call'] += 1",
-        "model.calls = getattr(model, 'calls', 0) + 1",
-        "n = rng.random()",
-        "n = generator.random()",
-        "n = old.rand()",
+        ("table.assign(z=x * table.a).sum(numeric_only=True).sum()", "to_numpy"),
+        ("table.assign(z=x * np.ones(2)).sum(numeric_only=True).sum()", "to_numpy"),
+        ("pd.DataFrame({'z': [x, x]}).sum(numeric_only=True).sum()", "to_numpy"),
+        ("np.sum(np.clip(x * np.ones(2), 0, 9) - table.a[::-1])", "to_numpy"),
+        ("np.average(x * np.ma.array([1, 2], mask=[0, 1]))", "plain array"),
+        ("float(mpmath.zeta(x))", "scipy.special"),
+        ("x + sum(ThreadPoolExecutor(1).map(lambda y: len(pickle.dumps(y)), [2 * x]))", "process"),
+        ("np.sort(x * np.array([3, np.nan, 1, 2]))[0]", "NaN"),
+        ("scipy.special.poch(1e12 * x, 0.5)", "another result"),
+        ("len(x.hex())", "lose its gradient"),
+        ("sum({x * 2, x + x})", "Use a list"),
     ],
 )
-def test_an_effect_is_undone_before_a_second_start(effect):
-    theirs, once = with_effect(effect), with_effect(effect)
-    assert grad(theirs.f)(1.0) == once.f(1.0)
-    for name in "log", "n", "seen", "model":
-        assert getattr(theirs, name) == getattr(once, name)
-
-
-@pytest.mark.parametrize("effect", ["n += 1; next(items)", "array[0] += 1", "weight.data += 1"])
-def test_an_effect_that_cannot_be_undone_is_not_repeated(effect):
-    theirs = with_effect(effect)
-    with pytest.raises(TypeError, match=r"(?s)gradient.*changes something"):
-        grad(theirs.f)(1.0)
-    assert theirs.n + theirs.array[0] + theirs.weight.data == 1
-
-
-def test_a_librarys_object_is_not_reset():
-    g, sent = behind_getattr(), queue.Queue()
-    with pytest.raises(TypeError, match="changes something"):
-        grad(lambda x: sent.put(1) or g(x))(1.0)
-    assert sent.qsize() == 1
-
-
-def test_what_another_thread_did_meanwhile_is_not_undone():
-    g, log, added, over = behind_getattr(), [], threading.Event(), threading.Event()
-    other = threading.Thread(target=lambda: (log.append("theirs"), added.set(), over.wait(20)))
-
-    def f(x):
-        other.start()
-        added.wait(20)
-        return g(x) * len(log)
-
-    with pytest.raises(TypeError, match="changes something"):
-        grad(f)(1.0)
-    over.set()
-    other.join()
-    assert log == ["theirs"]
-
-
-def test_a_file_is_not_written_twice(tmp_path):
-    source = "def f(x):\n with open(path, 'a') as file: file.write('.')\n return g(x)"
-    slope = grad(module(source, g=behind_getattr(), path=str(tmp_path / "log")).f)
-    with pytest.raises(TypeError, match="changes something"):
-        slope(0.0)
-    assert slope(0.0) == 1 and (tmp_path / "log").read_text() == ".."
-
-
-def test_output_is_repeated_only_once_and_with_a_warning(capsys):
-    slope = grad(module("def f(x):\n print('here')\n return g(x)", g=behind_getattr()).f)
-    with pytest.warns(RuntimeWarning, match="started again"):
-        assert slope(0.0) == slope(0.0) == 1
-    assert capsys.readouterr().out.count("here") == 3
-
-
-def test_an_effect_before_a_new_path_does_not_pass_unseen():
-    g, log = behind_getattr(), []
-
-    def f(x):
-        log.append(1)
-        return g(x) if x > 5 else x
-
-    assert grad(f)(1.0) == 1
-    with pytest.raises(TypeError, match="changes something"):
-        grad(f)(9.0)
-    assert len(log) == 2 and grad(f)(9.0) == approx(exp(9))
+def test_what_would_lose_a_term_is_refused(expression, words):
+    names = globals() | {"table": pd.DataFrame({"a": [1.0, 2.0]})}
+    with pytest.raises(TypeError, match=words):
+        grad(eval(f"lambda x: {expression}", names))(2.0)
 
 
 def test_a_refusal_that_the_code_swallows_is_still_raised():
@@ -369,17 +369,24 @@ def test_a_value_takes_the_path_of_a_float(test):
 @pytest.mark.parametrize(
     "body",
     [
-        "try: return np.linalg.eigvalsh([[x]])[0]\n except Exception: return 1e9",
-        "try: return np.linalg.eigvalsh([[x]])[0]\n except: return 1e9",
         "return x if type(x).__name__ == 'float' else 2 * x",
-        "return x if hasattr(x, 'hex') else 2 * x",
+        "return x if hasattr(x, 'hex') and not hasattr(x, 'shape') else 2 * x",
         "return x if np.asarray([x]).dtype.kind == 'f' else 2 * x",
         "return x * ((np.sin(x) > 0) + (np.cos(x) > 0))",
+        "return x * ((math.sin(np.exp(x)) > 0) - (float(np.cos(x)) < 0))",
+        "return x * (~(x * np.sqrt(2) < 0) + 0) * np.exp(x).item() / np.exp(x).sum()",
     ],
 )
-def test_another_path_than_that_of_a_float_is_refused(body):
-    with pytest.raises(TypeError, match="takes another path"):
-        grad(module(f"def f(x):\n {body}", np=np).f)(1.0)
+def test_other_ways_to_tell_a_float_tell_one(body):
+    f = module(f"def f(x):\n {body}", np=np, math=math).f
+    assert value_and_grad(f)(1.0) == (f(1.0), approx(1))
+
+
+@pytest.mark.parametrize("handler", ["except Exception", "except"])
+def test_an_error_that_floats_would_not_meet_cannot_be_hidden(handler):
+    source = f"def f(x):\n try: return np.linalg.eigvalsh([[x]])[0]\n {handler}: return 1e9"
+    with pytest.raises(TypeError, match="eigvalsh"):
+        grad(module(source, np=np).f)(1.0)
 
 
 def test_code_that_could_tell_but_does_not_is_answered():
@@ -394,16 +401,13 @@ def test_code_that_could_tell_but_does_not_is_answered():
     assert grad(noisy)(1.0) == grad(lambda x: x.relu() * hasattr(x, "data"))(1.0) == 1
 
 
-def test_code_that_calls_a_library_with_effects_is_not_also_run_on_floats(tmp_path):
-    source = "def f(x):\n tempfile.mkdtemp(dir=path)\n return x * hasattr(x, 'real')"
-    assert grad(module(source, tempfile=tempfile, path=str(tmp_path)).f)(1.0) == 1
-    assert len([*tmp_path.iterdir()]) == 1
+def test_code_that_knows_of_values_may_wrap_what_passes_for_a_float():
+    weight = Value(3.0)
 
-
-def test_code_that_knows_of_values_can_still_tell():
     def f(x):
         x = Value(x) if isinstance(x, int | float) else x
-        return 2 * x if type(x) is Value and type(x) is not float else x
+        assert isinstance(x, Value) and not isinstance(weight, float)
+        return type(x)(x.data**2, (x,), (2 * x.data,))
 
     assert grad(f)(1.0) == 2
 

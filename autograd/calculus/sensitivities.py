@@ -1,0 +1,273 @@
+"""The derivatives of an integral, or of the solution of a differential equation.
+
+If dy/dt = f(t, y, p), then S = ∂y/∂p obeys dS/dt = ∂f/∂y · S + ∂f/∂p. The *parameters* p are the
+Values that f uses and did not make. SciPy integrates S beside y, on floats.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from math import isfinite
+from typing import Any
+
+from autograd import graph, ops
+from autograd.calculus.chain import Cone
+from autograd.context import Scope, current_pretence, current_scope, one_at_a_time, tie_listener
+from autograd.engine import Value, propagate, topological_order
+from autograd.errors import UndefinedDerivative
+from autograd.operation import Function, plain
+
+Rates = Callable[[Any, list[Any]], list[Any]]  # dy/dt, from t and y
+# From rates on floats and the state at the start, an array with the state at each time.
+Integrate = Callable[[Function, list[float]], Any]
+
+MOST_ORDERS, STEP = 4, 1e-4
+
+
+class System:
+    """The user's `rates`, from the state `start`. Calling it gives them on floats."""
+
+    def __init__(self, rates: Rates, start: Sequence[Any]) -> None:
+        self.rates, self.start = rates, start
+        self.pretence, self.scope = current_pretence.get(), Scope([self])
+        current_pretence.set(None)  # only while the user's function runs is there any
+        self.parameters = dict.fromkeys(x for x in start if isinstance(x, Value))
+        self.branches = False  # then the rates may jump, of which S knows nothing
+        self._compared: list[Value] = []
+        self._mark = object()
+
+    def run(self, t: Any, ys: list[Any]) -> list[Any]:
+        """The rates, as the user's function gives them. Its ties are not those of the result."""
+        pretence, listening = self.pretence, tie_listener.set(self._listen)
+        sizes = pretence and (len(pretence.numpys), len(pretence.pythons), len(pretence.arrays))
+        current_pretence.set(pretence)
+        with self.scope:
+            rates = self.rates(t, ys)
+        current_pretence.set(None)
+        tie_listener.reset(listening)
+        if pretence:  # or it would keep the graph of each step
+            for kinds, size in zip((pretence.numpys, pretence.pythons), sizes):
+                while len(kinds) > size:
+                    kinds.popitem()
+            del pretence.arrays[sizes[2] :]
+            pretence.keys.clear()
+        return rates
+
+    def _listen(self, op: Any, operands: Sequence[Any], condition: Any) -> None:
+        self.branches = True
+        self._compared += [x for x in operands if isinstance(x, Value)]
+
+    def __call__(self, t: float, ys: list[Any]) -> list[Any]:
+        """A node that an earlier call has marked was made before this one: it is a parameter."""
+        rates, made = self.run(t, ys), []
+        roots = [x for x in rates if isinstance(x, Value)] + self._compared
+        for root in roots:
+            made += topological_order(root, self._mark)[0]
+        own, leaves = {*map(id, made)}, self.scope.leaves
+        for x in [*roots, *[x for node in made for x in graph.operands(node)]]:
+            if id(x) not in own and not (id(x) in leaves and x.is_leaf):
+                self.parameters[x] = None
+        self._compared.clear()
+        return [*map(plain, rates)]
+
+    def results(self, found: Any, integrate: Integrate, others: Sequence[Any] = ()) -> Any:
+        """`found`, the array of states that SciPy gave, as Values. `others` may be Values too."""
+        self.order = order = _order([*self.parameters, *others])
+        if not order or not self.parameters:
+            return found
+        count = -1
+        while count < len(self.parameters):  # a path not taken before may use another
+            count, parameters = len(self.parameters), [*self.parameters]
+            with _on_floats(parameters):
+                states = self._with_sensitivities(parameters, order, integrate)
+        _check_states(found, states[(slice(None), *[0] * order)])
+        if self.branches:
+            with _on_floats(parameters):
+                self._check_jumps(parameters, states[(slice(None), *[0] * (order - 1))], integrate)
+        gaps = [(p - plain(p)) / _scale(p) for p in parameters]
+        results = found.astype(object)
+        for row, state in zip(results, states):
+            row[:] = [_taylor(y, state[..., n], gaps) for n, y in enumerate(row)]
+        return results
+
+    def _with_sensitivities(self, parameters: list[Value], order: int, integrate: Integrate) -> Any:
+        """By time; for each order, by parameter, where 0 is none; and last by place in the state."""
+        import numpy as np
+
+        shape = (*[1 + len(parameters)] * order, len(self.start))
+        start, rates = np.zeros(shape), self.run
+        start[(0,) * order] = [*map(plain, self.start)]
+        for place, y in enumerate(self.start):
+            for axis in range(order) if isinstance(y, Value) else ():
+                at = [0] * order
+                at[axis] = 1 + [*map(id, parameters)].index(id(y))
+                start[(*at, place)] = _scale(y)
+        for _ in range(order - 1):
+            rates = self._extended(rates, parameters)
+        scales, size = np.array([*map(_scale, parameters)])[:, None], start[0].size
+
+        def on_floats(t: float, state: Any) -> Any:
+            state = state.reshape(-1, size)
+            numbers, rows = self._jacobian(rates, t, state[0].tolist(), parameters)
+            slopes = np.array(rows).T
+            return np.concatenate(
+                [numbers, (state[1:] @ slopes[:size] + slopes[size:] * scales).flat]
+            )
+
+        return integrate(on_floats, start.ravel().tolist()).reshape(-1, *shape)
+
+    def _jacobian(self, rates: Rates, t: float, state: list[float], parameters: list[Value]) -> Any:
+        """The rates, and a row for each: its slopes in the state and then in the parameters."""
+        ys = [*map(Value, state)]
+        for y in ys:
+            y._rule = graph.INPUT
+        outputs = [*map(_as_node, rates(t, ys))]
+        graph.spend(ys)
+        nodes, leaves = self._order(outputs, inputs := ys + parameters)
+        rows = []
+        for output in outputs:
+            propagate(output, nodes, inputs + leaves)
+            if not isfinite(sum(row := [x.grad for x in inputs])):  # 0 times infinity, perhaps
+                grads = Cone(nodes, inputs).gradients(output, on_values=False)
+                row = [grads.get(x, 0.0) for x in inputs]
+            rows.append(row)
+        return [output.data for output in outputs], rows
+
+    def _extended(self, rates: Rates, parameters: list[Value]) -> Rates:
+        """The rates of the state and of its sensitivities, as Values, for one more order."""
+
+        def extended(t: Any, state: list[Any]) -> list[Any]:
+            size = len(state) // (1 + len(parameters))
+            outputs = [*map(_as_node, rates(t, ys := [+y for y in state[:size]]))]
+            cone = Cone(self._order(outputs, ys + parameters)[0], ys + parameters)
+            rows = [cone.gradients(output, on_values=True) for output in outputs]
+            return outputs + [
+                ops.dot(
+                    [row.get(y, 0.0) for y in ys],
+                    state[n * size : (n + 1) * size],
+                    row.get(p, 0.0) * _scale(p),
+                )
+                for n, p in enumerate(parameters, 1)
+                for row in rows
+            ]
+
+        return extended
+
+    def _order(self, outputs: list[Value], inputs: list[Value]) -> tuple[list[Value], list[Value]]:
+        """The nodes down to the `inputs`, and the leaves that the function made itself."""
+        mark, nodes, leaves = object(), [], []
+        with one_at_a_time:
+            for x in inputs:
+                x._mark = mark
+            for output in (x for x in outputs if x._mark is not mark):
+                more_nodes, more_leaves = topological_order(output, mark)
+                nodes += more_nodes
+                leaves += more_leaves
+        self._compared.clear()
+        self.branches = self.branches or any(map(graph.may_jump, nodes))
+        if new := [x for x in leaves if id(x) not in self.scope.leaves and x.requires_grad]:
+            self.parameters |= dict.fromkeys(new)
+        return nodes, leaves
+
+    def _check_jumps(self, parameters: list[Value], first: Any, integrate: Integrate) -> None:
+        """Where the rates jump, the moment of the jump has a slope too. A real step shows that."""
+        shares = [1 - 0.31 * n % 0.5 for n in range(len(parameters))]  # uneven, lest they cancel
+        point, sides = [p.data for p in parameters], []
+        for step in STEP, -STEP:
+            for p, x, share in zip(parameters, point, shares):
+                p.data = x + step * share * (abs(x) or 1.0)
+
+            def rates(t: float, state: Any) -> Any:
+                return [*map(plain, self.run(t, state.tolist()))]
+
+            sides.append(integrate(rates, [*map(plain, self.start)]))
+        slopes = sum(share * first[:, n] for n, share in enumerate(shares, 1))
+        errors = abs((sides[0] - sides[1]) / (2 * STEP) - slopes).max(axis=0)
+        if (errors > 1e-2 * abs(slopes).max(axis=0) + 1e-3 * abs(first[:, 0]).max(axis=0)).any():
+            raise UndefinedDerivative(
+                "The function that is integrated jumps, at a place that moves with the inputs. "
+                "Integrate up to that place and on from it in two calls, or smooth the jump.",
+                undecided=True,
+            )
+
+
+def advanced(rates: Rates, t: float, ys: list[Any], end: Any, order: int) -> list[Any]:
+    """The state at `end`, a Value whose number is `t`. A step of no length has the right slopes."""
+    if not isinstance(end, Value) or not order:
+        return ys
+    step, slopes = end - t, [rates(t, ys)]
+    if order == 1:
+        return [y + step * k for y, k in zip(ys, slopes[0])]
+    for share in 0.5, 0.5, 1.0:  # Runge and Kutta's, which is exact to the fourth order
+        slopes.append(
+            rates(t + share * step, [y + share * step * k for y, k in zip(ys, slopes[-1])])
+        )
+    return [y + step * ops.dot(ks, [1 / 6, 1 / 3, 1 / 3, 1 / 6]) for y, *ks in zip(ys, *slopes)]
+
+
+def _order(things: Sequence[Any]) -> int:
+    """How many derivatives can be asked for: one by each grad around this, and by backward()."""
+    mark, scope, order = object(), current_scope.get(), 0
+    values = [x for x in things if isinstance(x, Value)]
+    leaves = [leaf for x in values for leaf in topological_order(x, mark)[1] if leaf.requires_grad]
+    outside = [leaf for leaf in leaves if leaf._rule is not graph.INPUT]
+    while scope:
+        outside = [leaf for leaf in outside if id(leaf) not in scope.leaves]
+        order, scope = order + bool(scope.inputs), scope.outer
+    order += bool(outside)
+    if order > MOST_ORDERS:
+        raise UndefinedDerivative(
+            f"SciPy's integrals have derivatives up to order {MOST_ORDERS}. For more, write the "
+            "steps in Python.",
+            undecided=True,
+        )
+    return max(order, 1) if leaves else 0
+
+
+def _as_node(x: Any) -> Value:
+    if not isinstance(x, Value):
+        graph.spend([x := Value(x)])  # so that it is not taken for a parameter
+    return x  # type: ignore[no-any-return]
+
+
+def _scale(parameter: Value) -> float:
+    """Sensitivities are per share of a parameter, so that the tolerances of the state suit them."""
+    return abs(plain(parameter)) or 1.0
+
+
+@contextmanager
+def _on_floats(parameters: list[Value]) -> Iterator[None]:
+    before, listening = [(p, p.data, p.grad) for p in parameters], tie_listener.set(None)
+    try:
+        for p in parameters:
+            p.data = plain(p)
+        yield
+    finally:
+        for p, data, grad in before:
+            p.data, p.grad = data, grad
+        tie_listener.reset(listening)
+
+
+def _check_states(found: Any, again: Any) -> None:
+    """The sensitivities must belong to the solution that was found."""
+    if not (
+        abs(again - found) <= 0.5 * abs(found).max(axis=0) + 1e-3 * abs(found).max() + 1e-8
+    ).all():
+        raise UndefinedDerivative(
+            "Solved again with its sensitivities, the equation has another solution. Ask for a "
+            "smaller rtol and atol, or a limit on the step.",
+            undecided=True,
+        )
+
+
+def _taylor(number: float, derivatives: Any, gaps: list[Any], taken: tuple[int, ...] = ()) -> Any:
+    """The polynomial with these `derivatives`, by Horner's rule. Each of the `gaps` is 0."""
+    if len(taken) == derivatives.ndim:
+        return number
+    rest = (0,) * (derivatives.ndim - len(taken) - 1)
+    slopes = [
+        _taylor(float(derivatives[(*rest, *taken, n)]), derivatives, gaps, (*taken, n))
+        for n in range(1, len(gaps) + 1)
+    ]
+    return ops.dot(gaps, [slope / (len(taken) + 1) for slope in slopes], number)
