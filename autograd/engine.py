@@ -22,6 +22,7 @@ from typing import Any
 from autograd import copying, custom, floats, graph
 from autograd.arithmetic import COMPARISONS, named_members
 from autograd.context import current_pretence, current_scope, one_at_a_time, printable, tie_listener
+from autograd.floats import running
 from autograd.graph import FROZEN, SPENT, Many
 from autograd.operation import TABLE, Function, Number, Op, as_number, is_number, plain
 from autograd.ops import ADD, DIVIDE, MULTIPLY, NEGATIVE, POWER, SUBTRACT
@@ -223,8 +224,7 @@ class Value(Node, Number):
         return floats.to_float(self)
 
     def __hash__(self) -> int:
-        pretence = current_pretence.get()
-        return id(self) >> 4 if pretence is None else floats.hashed(self, pretence)
+        return floats.hashed(self) if running else id(self) >> 4
 
     def __int__(self) -> int:
         return floats.to_int(self)

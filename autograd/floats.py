@@ -174,12 +174,12 @@ _GIVE_SCALARS = "astype", "copy", "squeeze"
 MEMBERS = {name: OfFloats(name) for name in _OF_FLOATS.split()}
 
 
-def hashed(value: Value, pretence: Pretence) -> int:
+def hashed(value: Value) -> int:
     """One that passes for a float finds that float in a set or a dict.
 
-    Two of one number are refused: the code may be keeping track of numbers, or else of nodes.
+    Two of one number are refused: the code may be tracking numbers, or else nodes.
     """
-    if not passes(value):
+    if not ((pretence := current_pretence.get()) and passes(value)):
         return id(value) >> 4
     if pretence.keys.setdefault(number := plain(value), value) is not value:
         raise refusal(

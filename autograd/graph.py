@@ -210,9 +210,10 @@ def gradients(
 
     ``slopes(node, its gradient)`` gives (operand, slope) for the edges to follow.
     """
-    grads: dict[Value, Any] = {root: 1.0}
+    grads: dict[int, Any] = {id(root): 1.0}  # an id is quicker to hash than a Value
+    reached = [root]
     for node in reversed(nodes):
-        if (upstream := grads.get(node)) is not None:
+        if (upstream := grads.get(id(node))) is not None:
             for operand, slope in slopes(node, upstream):
                 # Where the numbers are Values, nodes for `1 *` would multiply with each order.
                 if type(slope) is float and slope == 1.0:
@@ -221,25 +222,29 @@ def gradients(
                     term = slope
                 else:
                     term = upstream * slope
-                grads[operand] = grads[operand] + term if operand in grads else term
-    return grads
+                if (earlier := grads.get(key := id(operand))) is None:
+                    reached.append(operand)
+                grads[key] = term if earlier is None else earlier + term
+    return dict(zip(reached, grads.values()))
 
 
-def replay(nodes: Sequence[Value], numbers: dict[Value, Any]) -> dict[Value, Any]:
-    """Add what the `nodes` would hold if the Values in `numbers` held those, or else NaN."""
+def replay(nodes: Sequence[Value], leaves: Sequence[Value], numbers: Sequence[Any]) -> None:
+    """Mark each of the `nodes` with what it would hold if the `leaves` held those, or else NaN."""
+    for leaf, number in zip(leaves, numbers):
+        leaf._mark = number
     for node in nodes:
         op, left, right = node._rule, node._left, node._right
-        if type(op) is Many:
-            op, xs = op[0], [*map(numbers.get, node._rule.operands, node._rule.numbers)]
-        elif op.arity == 1:
-            xs = [numbers.get(left, node._left_data)]
-        else:
-            xs = [numbers.get(left, node._left_data), numbers.get(right, node._right_data)]
         try:
-            numbers[node] = (op.forward if type(node.data) is float else op)(*xs)
+            if type(op) is Many:
+                xs = [x if v is None else v._mark for v, x in zip(op.operands, op.numbers)]
+                node._mark = (op.op.forward if type(node.data) is float else op.op)(*xs)
+                continue
+            x = node._left_data if left is None else left._mark
+            y = node._right_data if right is None else right._mark
+            function = op.forward if type(node.data) is float else op
+            node._mark = function(x) if op.arity == 1 else function(x, y)
         except (ValueError, ArithmeticError):
-            numbers[node] = math.nan
-    return numbers
+            node._mark = math.nan
 
 
 class Flow:

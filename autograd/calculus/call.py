@@ -11,6 +11,7 @@ from autograd.calculus.evaluation import as_value
 from autograd.context import current_pretence
 from autograd.engine import Value
 from autograd.foreign.following import follow, new_pretence
+from autograd.foreign.substitutes import substitute
 from autograd.graph import INPUT, SPENT
 from autograd.operation import Function, Number, is_number
 from autograd.structure import flatten, paths
@@ -36,7 +37,7 @@ class Call:
         scalar: bool,
         through: Sequence[Any] = (),
     ) -> None:
-        self.through, self.outer = through, current_pretence.get()
+        self.function, self.through, self.outer = substitute(f), through, current_pretence.get()
         self.numpys: list[int] = []  # the places of NumPy's scalars in the point
         self.arrays: list[Any] = []  # those that the calls have made
         self.f, self.argnums, self.args, self.keywords = f, argnums, args, keywords
@@ -79,7 +80,7 @@ class Call:
             for x in own:
                 x._rule = INPUT
             arguments = partial(self._arguments, inputs)
-            result = follow(self.f, arguments, self.keywords, pretence, self.through)
+            result = follow(self.function, arguments, self.keywords, pretence, self.through)
         finally:
             for x in own:
                 x._rule = SPENT

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from math import nan
 from typing import Any
 
@@ -11,8 +11,8 @@ from autograd.engine import Value
 from autograd.ops import ADD, MULTIPLY
 
 
-def slopes(node: Any, wanted: Container[Value], on_values: bool) -> Sequence[tuple[Value, Any]]:
-    """(operand, slope) for the `wanted` operands that have influence on `node`.
+def slopes(node: Any, wanted: set[int], on_values: bool) -> Sequence[tuple[Value, Any]]:
+    """(operand, slope) for the operands that have influence on `node`, if their ids are `wanted`.
 
     With `on_values` the table is read on the Values themselves, so each slope is more graph.
     """
@@ -35,22 +35,26 @@ def slopes(node: Any, wanted: Container[Value], on_values: bool) -> Sequence[tup
         if op.arity == 2:
             xs.append(right if on_values and right is not None else node._right_data)
         try:
-            left_slope = left in wanted and op.partials[0](*xs, out)
-            right_slope = right in wanted and op.partials[1](*xs, out)
+            left_slope = id(left) in wanted and op.partials[0](*xs, out)
+            right_slope = id(right) in wanted and op.partials[1](*xs, out)
         except (ValueError, ArithmeticError):  # the long way makes that slope inf or NaN
             return _from_the_record(node, wanted, on_values)
-    if left not in wanted:
-        return ((right, right_slope),) if right in wanted else ()
-    return ((left, left_slope), (right, right_slope)) if right in wanted else ((left, left_slope),)
+    if id(left) not in wanted:
+        return ((right, right_slope),) if id(right) in wanted else ()
+    return (
+        ((left, left_slope), (right, right_slope)) if id(right) in wanted else ((left, left_slope),)
+    )
 
 
-def _from_the_record(node: Any, wanted: Container[Value], on_values: bool) -> list[Any]:
+def _from_the_record(node: Any, wanted: set[int], on_values: bool) -> list[Any]:
     op, operands, numbers, result = graph.record(node, as_computed=False)
     if on_values:
         numbers, result = [x if v is None else v for v, x in zip(operands, numbers)], node
     if op.gradient:
-        return [pair for pair in zip(operands, op.gradient(numbers, result)) if pair[0] in wanted]
-    edges = graph.edges_of(op, [v if v in wanted else None for v in operands], numbers, result)
+        return [
+            pair for pair in zip(operands, op.gradient(numbers, result)) if id(pair[0]) in wanted
+        ]
+    edges = graph.edges_of(op, [v if id(v) in wanted else None for v in operands], numbers, result)
     return [(operand, slope) for operand, slope, dead in edges if not dead]
 
 
@@ -58,14 +62,16 @@ class Cone:
     """Those of the `nodes` that depend on the `inputs`."""
 
     def __init__(self, nodes: Iterable[Any], inputs: Iterable[Value]) -> None:
-        self.moving = moving = set(inputs)
+        self.moving = moving = set(map(id, inputs))
         self.nodes: list[Value] = []
         for node in nodes:
             left, right = node._left, node._right
             if left is None is right:
-                left = next(filter(moving.__contains__, node._rule.operands), None)
-            if left in moving or right in moving:
-                moving.add(node)
+                moves = not moving.isdisjoint(map(id, node._rule.operands))
+            else:
+                moves = id(left) in moving or id(right) in moving
+            if moves:
+                moving.add(id(node))
                 self.nodes.append(node)
 
     def gradients(self, output: Value, on_values: bool) -> dict[Value, Any]:

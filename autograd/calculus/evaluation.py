@@ -60,17 +60,7 @@ class Evaluation:
 
     def order(self, roots: Iterable[Value]) -> tuple[list[Value], list[Value]]:
         """The nodes and the other leaves between the inputs and `roots`."""
-        mark = object()
-        nodes: list[Value] = []
-        leaves: list[Value] = []
-        with one_at_a_time:
-            for value in self.inputs:
-                value._mark = mark
-            for root in roots:
-                more_nodes, more_leaves = topological_order(root, mark)
-                nodes += more_nodes
-                leaves += more_leaves
-        return nodes, leaves
+        return order_between(self.inputs, roots)
 
     def operands_of(self, op: Op) -> set[Value]:
         """All that went into the nodes which `op` made."""
@@ -99,6 +89,23 @@ class Evaluation:
                 return None
             rows.append([value.grad for value in inputs])
         return rows
+
+
+def order_between(
+    inputs: Iterable[Value], roots: Iterable[Value]
+) -> tuple[list[Value], list[Value]]:
+    mark = object()
+    nodes: list[Value] = []
+    leaves: list[Value] = []
+    with one_at_a_time:
+        for value in inputs:
+            value._mark = mark
+        for root in roots:
+            if root._mark is not mark:
+                more_nodes, more_leaves = topological_order(root, mark)
+                nodes += more_nodes
+                leaves += more_leaves
+    return nodes, leaves
 
 
 def as_value(x: Any) -> Value:

@@ -10,17 +10,17 @@ from __future__ import annotations
 import math
 from bisect import bisect
 from collections.abc import Callable, Sequence
-from functools import cache, partial, reduce
-from itertools import count, pairwise
-from operator import or_
+from functools import cache, partial
+from itertools import count, pairwise, repeat
+from operator import and_, call, ne, or_, sub
 from typing import Any, NamedTuple
 
 from autograd import graph
 from autograd.arithmetic import COMPARISONS
 from autograd.calculus.evaluation import Evaluation, FlatFunction
 from autograd.calculus.series import Series
-from autograd.context import Scope, tie_listener
-from autograd.engine import Value
+from autograd.context import Scope, one_at_a_time, tie_listener
+from autograd.engine import Value, topological_order
 from autograd.errors import UndefinedDerivative
 from autograd.operation import Number, Op, plain
 from autograd.ops import total
@@ -36,7 +36,7 @@ _NOT_REPRODUCED = (
 )
 
 Test = tuple[Op, Value, Any]  # a comparison that the function made
-Pairs = list[tuple[Any, Any]]  # the two numbers of each
+Overturned = Callable[[float], list[Any]]  # for a step to one side, a truth for each of a group
 
 
 def _margin(x: Any, y: Any) -> float:
@@ -87,48 +87,39 @@ class _Endless(BaseException):
 
 
 class RealSteps:
-    """Real steps from `run`, a call of `function` that made these `groups` of comparisons."""
+    """Real steps from `run`, a call of `function` that made these `groups` of comparisons.
+
+    Their `directions` are those of the inputs behind a group that has near ones on both sides.
+    """
 
     def __init__(self, function: FlatFunction, run: Evaluation, groups: list[list[Test]]) -> None:
         self.function, self.run = function, run
-        self.patience = 10_000 + 10 * len(run.nodes)  # comparisons, in a real step
         self.directions: list[dict[int, float]] = []
-        for tests in groups:
-            if not self.directions:
-                self._find_directions(tests)
-
-    def _find_directions(self, tests: Sequence[Test]) -> None:
-        """Those of the inputs behind the near comparisons, if there are such on both sides."""
-        nodes, leaves = self.run.order(x for t in tests for x in t[1:] if isinstance(x, Value))
-        self.patience += 10 * (len(tests) + len(nodes))
-        if any(isinstance(x.data, Series) for x in self.run.inputs + leaves):
+        tests = [test for group in groups for test in group]
+        nodes, leaves = run.order([x for test in tests for x in test[1:] if isinstance(x, Value)])
+        self.patience = 10_000 + 10 * (len(run.nodes) + len(tests) + len(nodes))  # comparisons
+        if any(isinstance(x.data, Series) for x in run.inputs + leaves):
             return  # this is a call beside a tie, and the call at the tie itself was examined
         # Uneven shares, lest a ratio of two inputs stay as it is.
-        point = [x.data for x in self.run.inputs]
+        point = [x.data for x in run.inputs]
         shares = [(1 - 0.31 * n % 0.5) * (abs(x) + (x == 0)) for n, x in enumerate(point)]
-        before = _compared(tests, {})
         sides = []
         for way in NEAR, -NEAR:
-            moved = {x: x.data + way * share for x, share in zip(self.run.inputs, shares)}
-            after = _compared(tests, graph.replay(nodes, moved))
-            sides.append(cache(partial(_overturned, tests, before, after)))
-            if all(x is False for x in sides[-1](NEAR)):
+            moved = [x + way * share for x, share in zip(point, shares)]
+            with one_at_a_time:
+                graph.replay(nodes, run.inputs + leaves, moved + [x.data for x in leaves])
+                sides.append([*map(_overturned, groups)])
+            if all(x is False for group in sides[-1] for x in group(NEAR)):
                 return
-        right, left = sides
-        suspect = reduce(or_, left(NEAR)) & reduce(or_, right(NEAR))
-        if len(tests) > 2:
-            suspect &= _stand_out(left, right)
-        if suspect._rarely() if isinstance(suspect, Number) else suspect:
-            near = [test for test, a, b in zip(tests, left(NEAR), right(NEAR)) if a or b]
-            behind = _ancestors(self.run, near)
-            found = {n: plain(shares[n]) for n, x in enumerate(self.run.inputs) if x in behind}
-            each = [{n: share} for n, share in found.items()]
-            self.directions = each if len(each) <= ALONE else [found]
+        for group, right, left in zip(groups, *sides):
+            if not self.directions and _is_suspect(left, right):
+                near = [test for test, a, b in zip(group, left(NEAR), right(NEAR)) if a or b]
+                found = {n: plain(shares[n]) for n in _behind(run.inputs, near)}
+                each = [{n: share} for n, share in found.items()]
+                self.directions = each if len(each) <= ALONE else [found]
 
     def contradict(self, rows: Sequence[Sequence[Any]]) -> Trend | None:
         """A trend that belies the gradients in `rows`, if there is one."""
-        if self.directions and any(self._quotients({}, 1.0)):  # a step of no length
-            raise UndefinedDerivative(_NOT_REPRODUCED, undecided=True)
         for direction in self.directions:
             quotients = cache(partial(self._quotients, direction))
             for number, row in enumerate(rows):
@@ -150,6 +141,10 @@ class RealSteps:
                 least = 1e-3 * abs(slope) + noise / earlier
                 if abs(error(earlier)) <= least or abs(error(-earlier)) <= least:
                     break  # one side confirms the slope, at this scale
+                if step == LADDERS[0][1] and any(self._quotients({}, 1.0)):  # with no step at all
+                    raise UndefinedDerivative(_NOT_REPRODUCED, undecided=True)
+                if abs(error(earlier) + error(-earlier)) <= 2 * least:
+                    break  # or both do together, on a curve
                 mean = (error(step) + error(-step)) / 2
                 errors = map(error, (earlier, -earlier, step, -step))
                 if all(abs(e - mean) < 0.3 * abs(mean) for e in errors):
@@ -177,35 +172,57 @@ class RealSteps:
             tie_listener.reset(token)
 
 
-def _stand_out(left: Callable[[float], Any], right: Callable[[float], Any]) -> Any:
+def _is_suspect(left: Overturned, right: Overturned) -> bool:
+    suspect = (_count(left(NEAR)) > 0) & (_count(right(NEAR)) > 0)
+    if suspect is not False and len(left(NEAR)) > 2:
+        suspect &= _stand_out(left, right)
+    return suspect._rarely() if isinstance(suspect, Number) else bool(suspect)
+
+
+def _stand_out(left: Overturned, right: Overturned) -> Any:
     """Are they too many to be chance? Kinks that lie about at random are no denser near a point."""
-    found = total([a & b for a, b in zip(left(FINE), right(FINE))]) > 0  # a tolerance
-    crowd = total([a | b for a, b in zip(left(WIDE), right(WIDE))])
+    found = _count([*map(and_, left(FINE), right(FINE))]) > 0  # a tolerance
+    crowd = _count([*map(or_, left(WIDE), right(WIDE))])
     for step in FINE, NEAR:
-        on_left, on_right = total(left(step)), total(right(step))
+        on_left, on_right = _count(left(step)), _count(right(step))
         dense = (on_left + on_right) * (WIDE / step) > 4 * crowd
         found |= (on_left > 0) & (on_right > 0) & dense
     return found
 
 
-def _overturned(tests: Sequence[Test], before: Pairs, after: Pairs, step: float) -> list[Any]:
-    """Which of them `step` would overturn, given what they compare before and after one of NEAR."""
-    if step != NEAR:
-        gaps = [(a - b, x - y) for (a, b), (x, y) in zip(before, after)]
-        after = [(gap + (new - gap) * (step / NEAR), 0.0) for gap, new in gaps]
-    return [op.forward(*a) != op.forward(*b) for (op, _, _), a, b in zip(tests, before, after)]
+def _count(truths: list[Any]) -> Any:
+    return sum(truths) if {*map(type, truths)} == {bool} else total(truths)  # those are traced
 
 
-def _compared(tests: Sequence[Test], numbers: dict[Value, Any]) -> Pairs:
-    return [
-        (numbers.get(x, x.data), numbers.get(y, y.data) if isinstance(y, Value) else y)
-        for _, x, y in tests
-    ]
+def _overturned(tests: Sequence[Test]) -> Overturned:
+    """Which of them a step would overturn, given the marks of a replay with a step of NEAR."""
+    forwards, xs, ys = [test[0].forward for test in tests], [], []
+    new_xs, new_ys = [], []
+    for _, x, y in tests:
+        xs.append(x.data)
+        ys.append(y.data if isinstance(y, Value) else y)
+        new_xs.append(x._mark)
+        new_ys.append(y._mark if isinstance(y, Value) else y)
+    before = [*map(call, forwards, xs, ys)]
+
+    @cache
+    def by(step: float) -> list[Any]:
+        if step == NEAR:
+            return [*map(ne, before, map(call, forwards, new_xs, new_ys))]
+        share, gaps = step / NEAR, zip(map(sub, xs, ys), map(sub, new_xs, new_ys))
+        after = [gap + (new - gap) * share for gap, new in gaps]
+        return [*map(ne, before, map(call, forwards, after, repeat(0.0)))]
+
+    return by
 
 
-def _ancestors(run: Evaluation, tests: Sequence[Test]) -> set[Value]:
-    compared = [x for test in tests for x in test[1:] if isinstance(x, Value)]
-    return {*compared, *(x for node in run.order(compared)[0] for x in graph.operands(node))}
+def _behind(inputs: Sequence[Value], tests: Sequence[Test]) -> list[int]:
+    """The places of the inputs that feed these comparisons."""
+    mark = object()
+    with one_at_a_time:
+        for x in [x for test in tests for x in test[1:] if isinstance(x, Value)]:
+            topological_order(x, mark)
+        return [place for place, x in enumerate(inputs) if x._mark is mark]
 
 
 def _jumps(error: Callable[[float], float], whole: float, step: float) -> bool:

@@ -8,12 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import copy_context
 from math import isfinite
 from typing import Any
 
+import numpy as np
+
 from autograd import graph, ops
 from autograd.calculus.chain import Cone
-from autograd.context import Scope, current_pretence, current_scope, one_at_a_time, tie_listener
+from autograd.calculus.evaluation import order_between
+from autograd.context import Scope, current_pretence, current_scope, tie_listener
 from autograd.engine import Value, propagate, topological_order
 from autograd.errors import UndefinedDerivative
 from autograd.operation import Function, plain
@@ -31,7 +35,10 @@ class System:
     def __init__(self, rates: Rates, start: Sequence[Any]) -> None:
         self.rates, self.start = rates, start
         self.pretence, self.scope = current_pretence.get(), Scope([self])
-        current_pretence.set(None)  # only while the user's function runs is there any
+        self._context = copy_context()  # only while the user's function runs is there any pretence
+        self._context.run(current_scope.set, self.scope)
+        self._context.run(tie_listener.set, self._listen)
+        current_pretence.set(None)
         self.parameters = dict.fromkeys(x for x in start if isinstance(x, Value))
         self.branches = False  # then the rates may jump, of which S knows nothing
         self._compared: list[Value] = []
@@ -39,19 +46,15 @@ class System:
 
     def run(self, t: Any, ys: list[Any]) -> list[Any]:
         """The rates, as the user's function gives them. Its ties are not those of the result."""
-        pretence, listening = self.pretence, tie_listener.set(self._listen)
-        sizes = pretence and (len(pretence.numpys), len(pretence.pythons), len(pretence.arrays))
-        current_pretence.set(pretence)
-        with self.scope:
-            rates = self.rates(t, ys)
-        current_pretence.set(None)
-        tie_listener.reset(listening)
-        if pretence:  # or it would keep the graph of each step
-            for kinds, size in zip((pretence.numpys, pretence.pythons), sizes):
-                while len(kinds) > size:
-                    kinds.popitem()
-            del pretence.arrays[sizes[2] :]
-            pretence.keys.clear()
+        if not (pretence := self.pretence):
+            return self._context.run(self.rates, t, ys)
+        numpys, pythons, arrays = len(pretence.numpys), len(pretence.pythons), len(pretence.arrays)
+        rates = self._context.run(self.rates, t, ys)
+        for kinds, size in (pretence.numpys, numpys), (pretence.pythons, pythons):
+            while len(kinds) > size:  # or it would keep the graph of each step
+                kinds.popitem()
+        del pretence.arrays[arrays:]
+        pretence.keys.clear()
         return rates
 
     def _listen(self, op: Any, operands: Sequence[Any], condition: Any) -> None:
@@ -92,9 +95,7 @@ class System:
         return results
 
     def _with_sensitivities(self, parameters: list[Value], order: int, integrate: Integrate) -> Any:
-        """By time; for each order, by parameter, where 0 is none; and last by place in the state."""
-        import numpy as np
-
+        """By time; then for each order by parameter, where 0 is none; then by part of the state."""
         shape = (*[1 + len(parameters)] * order, len(self.start))
         start, rates = np.zeros(shape), self.run
         start[(0,) * order] = [*map(plain, self.start)]
@@ -105,20 +106,21 @@ class System:
                 start[(*at, place)] = _scale(y)
         for _ in range(order - 1):
             rates = self._extended(rates, parameters)
-        scales, size = np.array([*map(_scale, parameters)])[:, None], start[0].size
+        # With S beside them, each row of these weights makes one row of rates out of the table.
+        size = start[0].size
+        weights = np.zeros((len(start), size + len(start)))
+        weights[:, size:] = np.diag([1.0, *map(_scale, parameters)])
+        sensitivities = weights[1:, :size]
 
         def on_floats(t: float, state: Any) -> Any:
-            state = state.reshape(-1, size)
-            numbers, rows = self._jacobian(rates, t, state[0].tolist(), parameters)
-            slopes = np.array(rows).T
-            return np.concatenate(
-                [numbers, (state[1:] @ slopes[:size] + slopes[size:] * scales).flat]
-            )
+            sensitivities.flat = state[size:]
+            table = self._jacobian(rates, t, state[:size].tolist(), parameters)
+            return weights.dot(np.array(table).T).ravel()
 
         return integrate(on_floats, start.ravel().tolist()).reshape(-1, *shape)
 
     def _jacobian(self, rates: Rates, t: float, state: list[float], parameters: list[Value]) -> Any:
-        """The rates, and a row for each: its slopes in the state and then in the parameters."""
+        """A row for each rate: its slopes in the state, itself, its slopes in the parameters."""
         ys = [*map(Value, state)]
         for y in ys:
             y._rule = graph.INPUT
@@ -131,8 +133,9 @@ class System:
             if not isfinite(sum(row := [x.grad for x in inputs])):  # 0 times infinity, perhaps
                 grads = Cone(nodes, inputs).gradients(output, on_values=False)
                 row = [grads.get(x, 0.0) for x in inputs]
+            row.insert(len(ys), output.data)
             rows.append(row)
-        return [output.data for output in outputs], rows
+        return rows
 
     def _extended(self, rates: Rates, parameters: list[Value]) -> Rates:
         """The rates of the state and of its sensitivities, as Values, for one more order."""
@@ -156,18 +159,12 @@ class System:
 
     def _order(self, outputs: list[Value], inputs: list[Value]) -> tuple[list[Value], list[Value]]:
         """The nodes down to the `inputs`, and the leaves that the function made itself."""
-        mark, nodes, leaves = object(), [], []
-        with one_at_a_time:
-            for x in inputs:
-                x._mark = mark
-            for output in (x for x in outputs if x._mark is not mark):
-                more_nodes, more_leaves = topological_order(output, mark)
-                nodes += more_nodes
-                leaves += more_leaves
+        nodes, leaves = order_between(inputs, outputs)
         self._compared.clear()
         self.branches = self.branches or any(map(graph.may_jump, nodes))
-        if new := [x for x in leaves if id(x) not in self.scope.leaves and x.requires_grad]:
-            self.parameters |= dict.fromkeys(new)
+        for leaf in leaves:
+            if id(leaf) not in self.scope.leaves and leaf.requires_grad:
+                self.parameters[leaf] = None
         return nodes, leaves
 
     def _check_jumps(self, parameters: list[Value], first: Any, integrate: Integrate) -> None:

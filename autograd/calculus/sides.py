@@ -107,7 +107,7 @@ class Side:
         ]
 
     def slopes_of(self, row: int, point: list[Any]) -> dict[int, Any]:
-        """Those of one output. If they must be Values, then of the piece on this side, with ε gone."""
+        """Those of one output. As Values, they are of the piece on this side, with ε gone."""
         if not self.run.open:
             return {index: slope.number for index, slope in self.slopes[row].items()}
         self.step.last_try, self.step.budget = True, -1

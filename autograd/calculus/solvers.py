@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextvars import copy_context
 from functools import cache, partial, wraps
+from itertools import repeat
 from typing import Any
 
 from autograd.calculus.call import Call
 from autograd.calculus.roots import Guess, with_derivatives
-from autograd.calculus.sensitivities import System, advanced
 from autograd.context import current_pretence, tie_listener
 from autograd.engine import Value
 from autograd.errors import BY_A_ROOT, UndefinedDerivative, refusal
@@ -18,6 +18,7 @@ from autograd.foreign.ufuncs import holds_numbers
 from autograd.operation import Function, is_number, plain
 from autograd.structure import flatten
 
+_ROOTS = "brentq brenth ridder bisect toms748 newton root_scalar fsolve root fixed_point"
 _UNSUPPORTED = "events", "dense_output", "vectorized", "complex_func"
 
 
@@ -104,6 +105,8 @@ def _quad(original: Function, given: dict[str, Any]) -> Any:
     import numpy as np
     from scipy.integrate import quad_vec
 
+    from autograd.calculus.sensitivities import System, advanced
+
     a, b, function = given["a"], given["b"], given["func"]
     system = System(lambda t, _: _flat(function(t)), [0.0])
     answer = _solved(original, given, system.pretence, func=lambda t: system(t, [])[0])
@@ -133,12 +136,21 @@ def _ode(original: Function, given: dict[str, Any]) -> Any:
     import numpy as np
     from scipy.integrate import odeint
 
+    from autograd.calculus.sensitivities import System, advanced
+    from autograd.foreign.arrays import NumberArray
+
     is_odeint, pretence = original.__name__ == "odeint", current_pretence.get()
     name, function = next(iter(given.items()))
     is_t_first = given.get("tfirst") or not is_odeint
 
+    def as_array(numbers: list[Any]) -> Any:
+        if not any(map(isinstance, numbers, repeat(Value))):
+            return np.array(numbers, float)
+        pretence.mark(numbers)
+        return np.fromiter(numbers, object, len(numbers)).view(NumberArray)
+
     def rates(t: Any, ys: list[Any]) -> list[Any]:
-        y = _array(ys, pretence)
+        y = as_array(ys)
         return _flat(function(t, y) if is_t_first else function(y, t))
 
     def for_scipy(*pair: Any) -> Any:
@@ -168,7 +180,7 @@ def _ode(original: Function, given: dict[str, Any]) -> Any:
 
     def integrate(rates: Function, start: list[float]) -> Any:
         """LSODA suits stiff equations and others alike, and its loop is compiled."""
-        limits = {"rtol": 1e-10, "atol": 1e-12} if system.branches else {"rtol": 1e-7, "atol": 1e-9}
+        limits = {"rtol": 1e-10, "atol": 1e-12} if system.branches else {"rtol": 1e-6, "atol": 1e-8}
         for key, most in limits.items():
             limits[key] = max(
                 min(most, np.min(_bare(given.get(key) or 1.5e-8 * is_odeint or 1))), most / 1e6
@@ -187,10 +199,10 @@ def _ode(original: Function, given: dict[str, Any]) -> Any:
     states = system.results(found, integrate, [*span, *times]).tolist()
     current_pretence.set(pretence)
     states = [advanced(rates, plain(t), ys, t, system.order) for t, ys in zip(times, states)]
-    y = _array([y for ys in states for y in ys], pretence).reshape(found.shape)
+    y = as_array([y for ys in states for y in ys]).reshape(found.shape)
     if is_odeint:
         return (y, *answer[1:]) if type(answer) is tuple else y
-    answer.t, answer.y = _array(times, pretence), y.T
+    answer.t, answer.y = as_array(times), y.T
     return answer
 
 
@@ -215,20 +227,10 @@ def _other(original: Function, /, *args: Any, **options: Any) -> Any:
 
 
 def _flat(numbers: Any) -> list[Any]:
-    return (
-        [numbers]
-        if is_number(numbers)
-        else flatten(numbers if hasattr(numbers, "dtype") else [*numbers])[0]
-    )
-
-
-def _array(numbers: list[Any], pretence: Any) -> Any:
-    import numpy as np
-
-    if not any(isinstance(x, Value) for x in numbers):
-        return np.array(numbers, float)
-    pretence.mark(numbers)
-    return pretence.as_array(np.fromiter(numbers, object, len(numbers)))
+    if type(numbers) is list and {*map(type, numbers)} <= {Value, float}:
+        return numbers
+    is_whole = is_number(numbers) or hasattr(numbers, "dtype")
+    return flatten(numbers if is_whole else [*numbers])[0]
 
 
 def _refuse_options(original: Function, given: dict[str, Any], *more: str) -> None:
@@ -239,9 +241,7 @@ def _refuse_options(original: Function, given: dict[str, Any], *more: str) -> No
         )
 
 
-for (
-    _name
-) in "brentq brenth ridder bisect toms748 newton root_scalar fsolve root fixed_point".split():
+for _name in _ROOTS.split():
     SOLVERS["scipy.optimize", _name] = partial(_solver, _root)
 SOLVERS["scipy.optimize", ""] = _other
 SOLVERS["scipy.integrate", "quad"] = partial(_solver, _quad)

@@ -15,8 +15,8 @@ from typing import Any
 from autograd.calculus.chain import slopes
 from autograd.engine import Value
 
-# For a Value, the slope of each nearest *top* above it: a junction, or the number of an output.
-Above = dict[Value, dict[Any, Any]]
+# By a Value's id, the slope of each nearest *top* above it: a junction's id, or an output's number.
+Above = dict[int, dict[Any, Any]]
 
 FEW = 3
 LONG = 40  # from this length on, NumPy adds rows faster than Python, and to the same bits
@@ -43,7 +43,7 @@ def gradients(
     # A gradient is a dict, by the index of the input, until it is dense enough for a list.
     found: dict[Any, Any] = {top: {} for top in (*junctions, *range(len(outputs)))}
     for index, value in enumerate(inputs):
-        for top, slope in above[value].items():
+        for top, slope in above[id(value)].items():
             found[top][index] = slope
     for junction in reversed(junctions):
         gradient = found.pop(junction)
@@ -58,27 +58,28 @@ def gradients(
 
 def _descend(
     outputs: Sequence[Value], nodes: Sequence[Value], inputs: Sequence[Value], on_values: bool
-) -> tuple[list[Value], Above]:
+) -> tuple[list[int], Above]:
     """The junctions, and the tops above each of them and each input.
 
     Most nodes serve just one top. For speed, their mark holds it and their grad its slope.
     """
-    wanted = {*inputs, *nodes}
-    for value in wanted:
+    values = [*inputs, *nodes]
+    wanted = set(map(id, values))
+    for value in values:
         value._mark = None
     above: Above = defaultdict(dict)
     for row, output in enumerate(outputs):
-        above[output][row] = 1.0
+        above[id(output)][row] = 1.0
     junctions = []
     for node in reversed(nodes):
         top, upstream = node._mark, node.grad
-        if node in above:
+        if id(node) in above:
             tops = _with_own_top(above, node)
             if len(tops) == 1:
                 ((top, upstream),) = tops.items()
             else:
-                junctions.append(node)
-                top, upstream = node, 1.0
+                junctions.append(top := id(node))
+                upstream = 1.0
         elif top is None:
             continue
         for operand, slope in slopes(node, wanted, on_values):
@@ -87,19 +88,19 @@ def _descend(
             elif operand._mark is top:
                 operand.grad += upstream * slope
             else:
-                tops = above[operand]
+                tops = above[id(operand)]
                 tops[top] = tops.get(top, 0.0) + upstream * slope
     for value in inputs:
         _with_own_top(above, value)
-    for value in wanted:
-        value._mark, value.grad = None, 0.0  # either could make a reference cycle
+    for value in values:
+        value.grad = 0.0  # a Value there could make a reference cycle
     return junctions, above
 
 
 def _with_own_top(above: Above, value: Value) -> dict[Any, Any]:
     if value._mark is not None:
-        above[value][value._mark] = value.grad
-    return above[value]
+        above[id(value)][value._mark] = value.grad
+    return above[id(value)]
 
 
 def _plus(sums: Any, factor: Any, gradient: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cache, partial
+from itertools import repeat, starmap
 from typing import Any
 from weakref import ref
 
@@ -16,9 +17,15 @@ from autograd.foreign.checking import Bare, NoNumbers
 from autograd.foreign.formulas import UFUNCS
 from autograd.foreign.ufuncs import apply_ufunc, holds_numbers, is_of_objects, leniently
 from autograd.operation import Function, Number, plain
+from autograd.ops import total
 from autograd.storage.node import Node
 
+_get = np.ndarray.__getitem__
+_SCALARS = float, int, np.float64
+_ROWS = "divide power square exp expm1 log log1p sqrt sin cos tan tanh arctan absolute expit"
+_SMOOTH = {name: UFUNCS[name] for name in _ROWS.split()}  # NumPy's, to the last bit or so
 _EXACT = np.add, np.subtract, np.multiply, np.negative  # these give NumPy's very bits
+_SUMS = np.sum, np.ndarray.sum
 _OF_THE_SHAPE = np.shape, np.ndim, np.size, np.zeros_like, np.ones_like, np.empty_like
 
 
@@ -55,30 +62,59 @@ def _has_objects(things: Any) -> bool:
 
 
 def _quickly(real: Any, args: Any, pretence: Any) -> Any:
-    """The commonest calls, for speed. None for any other."""
+    """The commonest calls, with less ado. None for any other."""
     if type(real) is not np.ufunc:
-        is_row = real in (np.array, np.asarray) and len(args) == 1 and type(args[0]) is list
-        if is_row and all(type(x) is float or isinstance(x, Node) for x in args[0]):
-            return np.fromiter(args[0], object, len(args[0])).view(NumberArray)
+        if len(args) == 1 and real in (np.array, np.asarray) and type(row := args[0]) is list:
+            is_flat = all(type(x) is float or isinstance(x, Node) for x in row)
+            return np.fromiter(row, object, len(row)).view(NumberArray) if is_flat else None
+        is_sum = real in _SUMS and len(args) == 1 and type(args[0]) is NumberArray
+        if is_sum and (numbers := _numbers(args[0])) is not None:
+            return _as_numpy_has_it(
+                total(_opened(args[0]).ravel().tolist()), numbers.sum(), pretence
+            )
         return None
-    numbers = [x.data if isinstance(x, Node) else x for x in args]
-    if {*map(type, numbers)} <= {float, np.float64} and len(args) == real.nin:
-        if real.nout == 1 and (function := UFUNCS.get(real.__name__)):
-            expected, result = real(*numbers), leniently(real, function, *args)
-            if isinstance(result, Node) and result.data == expected:
-                pretence.numpys[id(result)] = result
-                return result
-            return Bare(args, {}, pretence).reconciled(real, expected, result)
-    elif real in _EXACT and len(args) == real.nin and all(map(_is_usual, args)):
-        result = real(*[np.array(x, object) if isinstance(x, Node) else _opened(x) for x in args])
-        return _wrapped(result) if type(result) is np.ndarray else _item(result)
-    return None
+    if len(args) != real.nin or not all(map(_is_usual, args)):
+        return None
+    if real in _EXACT:
+        result = real(*map(_as_objects, args))
+        return result.view(NumberArray) if type(result) is np.ndarray else _item(result)
+    function, numbers = _SMOOTH.get(real.__name__), [*map(_numbers, args)]
+    if function is None or any(x is None for x in numbers):
+        return None
+    expected = real(*numbers)
+    if type(expected) is not np.ndarray:
+        return _as_numpy_has_it(leniently(real, function, *args), expected, pretence)
+    items = starmap(partial(leniently, real, function), np.broadcast(*map(_as_objects, args)))
+    results = map(_as_numpy_has_it, items, expected.ravel().tolist(), repeat(pretence))
+    return np.fromiter(results, object, expected.size).reshape(expected.shape).view(NumberArray)
+
+
+def _as_objects(x: Any) -> Any:
+    return np.asarray(float(x) if type(x) is np.float64 else x, object)
+
+
+def _numbers(x: Any) -> Any:
+    """None, unless they are all floats."""
+    if type(x) is not NumberArray:
+        return (x.data if type(x.data) is float else None) if isinstance(x, Node) else _opened(x)
+    numbers = [y.data if isinstance(y, Node) else y for y in _opened(x).ravel().tolist()]
+    return np.array(numbers).reshape(x.shape) if {*map(type, numbers)} == {float} else None
+
+
+def _as_numpy_has_it(result: Any, number: Any, pretence: Any) -> Any:
+    """A new node, of a rule that is NumPy's but for the last bit."""
+    if not isinstance(result, Node):
+        return number
+    if result.data != number:
+        result.data = float(number)
+    pretence.numpys[id(result)] = result
+    return result
 
 
 def _is_usual(x: Any) -> bool:
     if type(x) is np.ndarray or type(x) is rooms.Room:
-        return x.dtype.char in "dlq?"
-    return type(x) in (NumberArray, float, int, np.float64) or isinstance(x, Node)
+        return x.ndim > 0 and x.dtype.char in "dlq"
+    return x.ndim > 0 if type(x) is NumberArray else type(x) in _SCALARS or isinstance(x, Node)
 
 
 def _into(out: Any, real: Any, args: Any, options: dict[str, Any]) -> Any:
@@ -180,11 +216,13 @@ class NumberArray(np.ndarray[Any, Any]):
     @property
     def dtype(self) -> Any:
         """NumPy's own steps expect objects to stay so."""
-        return np.dtype(float) if _passes() else super().dtype
+        pretence = current_pretence.get()
+        return np.dtype(float) if pretence and not pretence.inside_numpy else super().dtype
 
     def __getitem__(self, index: Any) -> Any:
-        found = super().__getitem__(index)
-        return found if type(found) is NumberArray else _item(found)
+        found = _get(self, index)
+        is_ready = type(found) is NumberArray or not (pretence := current_pretence.get())
+        return found if is_ready or id(found) in pretence.numpys else _item(found)
 
     def __iter__(self) -> Any:
         return map(_item, self.flat) if self.ndim == 1 else super().__iter__()
@@ -208,7 +246,7 @@ def _followed(name: str) -> Function:
     return lambda self, *args, **options: call(method, self, *args, **options)
 
 
-for _name in "mean var std argmax argmin argsort sort dot round astype tobytes".split():
+for _name in "sum mean var std argmax argmin argsort sort dot round astype tobytes".split():
     setattr(NumberArray, _name, _followed(_name))
 
 
@@ -220,18 +258,14 @@ def number_array(objects: Any) -> Any:
     return objects.view(NumberArray)
 
 
-def _passes() -> bool:
-    pretence = current_pretence.get()
-    return pretence is not None and not pretence.inside_numpy
-
-
 def _item(x: Any, numpys: bool = True) -> Any:
     """A number as it comes out of an array of floats."""
-    if isinstance(x, Node):
-        if _passes() and floats.passes(x):
-            return current_pretence.get().as_kind(x, numpys)
+    pretence = current_pretence.get()
+    if not pretence or (numpys and id(x) in pretence.numpys) or pretence.inside_numpy:
         return x
-    return (np.float64 if numpys else float)(x) if _passes() and type(x) in (float, int) else x
+    if isinstance(x, Node):
+        return pretence.as_kind(x, numpys) if floats.passes(x) else x
+    return (np.float64 if numpys else float)(x) if type(x) in (float, int) else x
 
 
 def _opened(x: Any) -> Any:

@@ -47,13 +47,14 @@ def follow(
         try:
             current_pretence.set(pretence)
             floats.running.add(id(loan))
-            roots = [f, *arguments(), *keywords.values()]
-            if not ((scope := current_scope.get()) and scope.is_traced):
-                loan += reach.places_for(roots, through)  # the compiler's copy has its substitutes
-                roots = [substitute(x) if callable(x) else x for x in roots]
+            args = arguments()
+            if not ((scope := current_scope.get()) and scope.is_traced):  # that is on a copy
+                if others := [x for x in (*args, *keywords.values()) if not reach.is_data(x)]:
+                    args = [*map(substitute, args)]
+                    keywords = {name: substitute(x) for name, x in keywords.items()}
+                loan += reach.places_for(f, others, through)
                 lend(loan)
-            count = len(roots) - len(keywords)
-            result = roots[0](*roots[1:count], **dict(zip(keywords, roots[count:])))
+            result = f(*args, **keywords)
         except Exception as error:
             if pretence.refusal is None and _COMPLAINT.search(str(error)):
                 _word_complaint(error)

@@ -15,7 +15,15 @@ from types import CodeType, FunctionType, MemberDescriptorType, MethodType, Modu
 from typing import Any
 
 from autograd.foreign.rebinding import UNSET, Place, lending, original_at
-from autograd.foreign.substitutes import SHADOWS, guards_for, importer, is_proxy, substitute
+from autograd.foreign.substitutes import (
+    SHADOWS,
+    SOLVERS,
+    guards_for,
+    home_of,
+    importer,
+    is_proxy,
+    substitute,
+)
 from autograd.operation import Number, Op
 from autograd.structure import is_array, names_in
 from autograd.transformed import Transformed
@@ -39,9 +47,9 @@ _remembered: dict[Any, "Search"] = {}
 forget = _remembered.clear
 
 
-def places_for(roots: list[Any], through: Sequence[Any]) -> list[Place]:
-    """Where substitutes should stand for a call. `roots` are the function and its arguments."""
-    f, *others = [x for x in roots if not _is_data(x)]
+def places_for(f: Any, args: list[Any], through: Sequence[Any]) -> list[Place]:
+    """Where substitutes should stand for a call."""
+    others = args and [x for x in args if type(x) is not ModuleType]
     is_alone = type(f) is FunctionType and not (others or through or f.__dict__)
     if is_alone and not (f.__closure__ or f.__defaults__ or f.__kwdefaults__):
         return _search_from(f).found
@@ -125,6 +133,8 @@ class Search:
 
     def _visit(self, thing: Any) -> None:
         kind = type(thing)
+        if kind is FunctionType and (home_of(thing), thing.__name__) in SOLVERS:
+            return  # it runs as it is, on floats
         if kind is FunctionType or isinstance(thing, type):
             if _package_of(thing) != self.package:
                 self.include(_search_from(thing))
@@ -142,7 +152,7 @@ class Search:
             self.waiting += thing.func, thing.args, thing.keywords
         elif kind in (staticmethod, classmethod, property):
             self.waiting.append(thing.fget if kind is property else thing.__func__)
-        elif kind is not ModuleType and not _is_data(thing):
+        elif kind is not ModuleType and not is_data(thing):
             self._holder(thing, kind)
 
     def _own_objects(self, function: FunctionType) -> None:
@@ -177,7 +187,7 @@ class Search:
     def _names(self, space: dict[str, Any], names: Sequence[str]) -> None:
         for name in names:
             thing = original_at(space, name, space.get(name, UNSET))
-            if thing is not UNSET and not _is_data(thing):
+            if thing is not UNSET and not is_data(thing):
                 if len(self.links) < MOST_LINKS and self.package is not None:
                     self.links.append((space, name, thing))
                 self._meet(space, name, thing, names)
@@ -235,7 +245,7 @@ class Search:
 
     def _meet(self, holder: Any, key: Any, thing: Any, names: Any = None) -> None:
         """`thing` stands in `holder` under `key`, for code that mentions these `names`."""
-        if _is_data(thing := original_at(holder, key, thing)):
+        if is_data(thing := original_at(holder, key, thing)):
             return
         if type(thing) is ModuleType and names:
             self._inside(thing, names_in(names) if type(names) is CodeType else names)
@@ -255,7 +265,8 @@ class Search:
             self._place(kind, name, replace)
 
 
-def _is_data(thing: Any) -> bool:
+def is_data(thing: Any) -> bool:
+    """Is it a number, or as it seems a list or an array of them? Those lead to no code."""
     if type(thing) is list and thing:
         thing = thing[0]
     return type(thing) in _PLAIN or isinstance(thing, Number) or is_array(thing)

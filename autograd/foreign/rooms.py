@@ -81,7 +81,7 @@ def owner_of(array: Any) -> Any:
 
 
 class _Moved(np.ndarray[Any, Any]):
-    """A view of a `Room` that has been opened. It cannot point at the new memory, so it forwards."""
+    """A view of a `Room` that has been opened. It forwards to a view of the new memory."""
 
     def __getattribute__(self, name: str) -> Any:
         return getattr(live(self), name)

@@ -22,12 +22,15 @@ from autograd.storage.node import Node
 SOLVERS: dict[tuple[str, str], Function] = {}
 
 _MATH = {getattr(math, name) for name in autograd.math.FORMULAS.keys() & dir(math)}
+_HOMES = "math", "statistics", "_statistics", "numpy", "scipy"
 _CACHED = type(cache(len))
 
 
 def substitute(thing: Any) -> Any:
-    """What takes any kind of number in place of `thing`; `thing` itself if we know nothing better."""
+    """What takes any kind of number in place of `thing`; failing that, `thing` itself."""
     kind = type(thing)
+    if kind is FunctionType and not str(thing.__module__).startswith(_HOMES):
+        return thing
     if kind is ModuleType:
         package, _, rest = thing.__name__.partition(".")
         is_replaced = thing is math or (package in ("numpy", "scipy") and rest[:6] != "random")
@@ -43,18 +46,20 @@ def substitute(thing: Any) -> Any:
 
 
 def _function(thing: Any) -> Any:
-    module, name = str(getattr(thing, "__module__", "numpy")), thing.__name__
-    home = ".".join(module.split(".")[:2])
-    if home in ("math", "statistics", "_statistics") or home.startswith(("numpy", "scipy")):
-        return _known(thing, home, name)
-    return thing
+    home = "numpy" if type(thing).__name__ == "ufunc" else home_of(thing)
+    return _known(thing, home, thing.__name__) if home.partition(".")[0] in _HOMES else thing
+
+
+def home_of(function: Any) -> str:
+    """The module from which users import it, such as scipy.optimize."""
+    return ".".join(str(function.__module__).split(".")[:2])
 
 
 @cache
 def _known(thing: Any, home: str, name: str) -> Any:
     if thing in _MATH:
         return Substitute.of(thing, getattr(autograd.math, name))
-    if "statistics" in home and name in _STATISTICS:
+    if home.endswith("statistics") and name in _STATISTICS:
         return Substitute.of(thing, partial(_statistic, thing))
     is_public = getattr(sys.modules.get(home), name, None) is thing and "_" not in home + name[0]
     if is_public and (solver := SOLVERS.get((home, name)) or SOLVERS.get((home, ""))):

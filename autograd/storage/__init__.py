@@ -6,19 +6,20 @@ node.py, which says how a node is stored, is replaced by a twin.
 
 import os
 import sys
-from importlib.machinery import EXTENSION_SUFFIXES, SourceFileLoader
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader, ModuleSpec
+from importlib.util import spec_from_file_location
+from types import ModuleType
 from zlib import crc32
 
 HERE = os.path.dirname(__file__)
-PACKAGE = os.path.dirname(HERE)
 
-# The modules of `autograd` that are compiled, each after those that it imports.
-COMPILED = ("storage.node", "operation", "ops", "graph", "floats", "engine")
+# The modules in which a program spends time for each node.
+COMPILED = """storage.node engine operation ops graph floats calculus.evaluation calculus.chain
+calculus.sweep calculus.ties calculus.iterations calculus.sensitivities""".split()
 
 
 def source_of(module: str) -> str:
-    return os.path.join(PACKAGE, *module.split(".")) + ".py"
+    return os.path.join(os.path.dirname(HERE), *module.split(".")) + ".py"
 
 
 def build_folder() -> str:
@@ -31,35 +32,45 @@ def build_folder() -> str:
     return f"built_{checksum:08x}"
 
 
-def load_compiled() -> str:
-    """Import the compiled modules, if they can be. Tell which form runs, and why."""
-    if os.environ.get("CHALKGRAD_PURE", "") not in ("", "0"):
-        return "plain Python: CHALKGRAD_PURE is set"
-    folder = os.path.join(HERE, build_folder())
-    files = [os.path.join(folder, x.rpartition(".")[2] + EXTENSION_SUFFIXES[0]) for x in COMPILED]
-    if not all(map(os.path.exists, files)):
-        return "plain Python: to compile, reinstall with a C compiler"
-    for module, file in zip(COMPILED, files):
-        _load(f"autograd.{module}", file, source_of(module))
-    return "compiled"
+class _Finder:
+    """Has Python import each of the `files` in place of its source."""
+
+    def __init__(self, files: dict[str, str]) -> None:
+        self.files = files
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        file = self.files.get(name)
+        return spec_from_file_location(name, file, loader=_Loader(name, file)) if file else None
 
 
-def _load(name: str, file: str, source: str) -> None:
-    spec = spec_from_file_location(name, file)
-    assert spec and spec.loader
-    module = sys.modules[name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    # Let tracebacks, messages and `Value??` show what they would in plain Python.
-    module.__file__, module.__loader__ = source, SourceFileLoader(name, source)
-    module.__spec__ = spec_from_file_location(name, source)
-    with open(source, encoding="utf-8") as lines:
-        for number, line in enumerate(lines, 1):
+class _Loader(ExtensionFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        """Let tracebacks, messages and `Value??` show what they would in plain Python."""
+        super().exec_module(module)
+        module.__file__ = source_of(self.name.removeprefix("autograd."))
+        for number, line in enumerate(self.get_source(self.name).split("\n"), 1):
             if line.startswith("class "):
                 kind = getattr(module, line[6:].replace(":", "(").partition("(")[0])
                 kind.__name__, kind.__firstlineno__ = kind.__name__, number
-    package, _, own_name = name.rpartition(".")
-    setattr(sys.modules[package], own_name, module)
+
+    def get_source(self, name: str) -> str:  # type: ignore[override]
+        with open(source_of(name.removeprefix("autograd.")), encoding="utf-8") as file:
+            return file.read()
+
+
+def _choose_form() -> str:
+    if os.environ.get("CHALKGRAD_PURE", "") not in ("", "0"):
+        return "plain Python: CHALKGRAD_PURE is set"
+    folder = os.path.join(HERE, build_folder())
+    files = {
+        f"autograd.{module}": os.path.join(folder, module.split(".")[-1] + EXTENSION_SUFFIXES[0])
+        for module in COMPILED
+    }
+    if not all(map(os.path.exists, files.values())):
+        return "plain Python: to compile, reinstall with a C compiler"
+    sys.meta_path.insert(0, _Finder(files))
+    return "compiled"
 
 
 if __name__ == "autograd.storage":  # and not read by setup.py
-    FORM = load_compiled()
+    FORM = _choose_form()

@@ -17,4 +17,7 @@ cpdef add_earlier_gradients(leaves, before)
 @cython.locals(node=Node)
 cpdef spend(nodes)
 
+@cython.locals(node=Node, leaf=Node, left=Node, right=Node)
+cpdef replay(nodes, leaves, numbers)
+
 cpdef bint is_leaf(Node node)
