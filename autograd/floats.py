@@ -68,7 +68,7 @@ class Pretence:
 
 def _parts(node: Any) -> Sequence[Any]:
     """The operands of an operator, constants too. A function such as math.exp has none."""
-    if not isinstance(node, Node) or (node._left is None and node._right is None):
+    if not issubclass(type(node), Node) or (node._left is None and node._right is None):
         return ()
     if not node._rule.symbol and node._rule.name != "absolute":
         return ()
@@ -116,7 +116,7 @@ def seen_as(value: Value) -> type:
     if not passes(value):
         return float if value._rule is SPENT else type(value)
     pretence = current_pretence.get()
-    return sys.modules["numpy"].float64 if pretence and pretence.is_numpys(value) else float  # type: ignore[no-any-return]
+    return sys.modules["numpy"].float64 if pretence and pretence.is_numpys(value) else float
 
 
 def set_class(value: Value, kind: type) -> None:
@@ -168,8 +168,8 @@ def refuse_pandas() -> Exception:
     return refusal("pandas may drop or misalign what has a gradient.", "Use .to_numpy() first.")
 
 
-_OF_FLOATS = """hex as_integer_ratio dtype shape ndim size T item tolist astype reshape ravel flatten
-squeeze copy sum mean min max clip any all"""
+_OF_FLOATS = """hex as_integer_ratio dtype shape ndim size T item tolist astype reshape ravel
+flatten squeeze copy sum mean min max clip any all"""
 _GIVE_SCALARS = "astype", "copy", "squeeze"
 MEMBERS = {name: OfFloats(name) for name in _OF_FLOATS.split()}
 
@@ -207,7 +207,7 @@ def is_search(one: Value, other: Value) -> bool:
     return not are_numbers and _operator()[0] != opmap["COMPARE_OP"]
 
 
-def to_float(value: Value) -> Any:
+def to_float(value: Value) -> float:
     if _operator() in _PERCENT or is_spent(value):
         return float(plain(value))
     raise lost_gradient()
@@ -243,7 +243,7 @@ def _whole(result: Value) -> Any:
     return int(number) if type(number) is float else number
 
 
-def to_int(value: Value) -> Any:
+def to_int(value: Value) -> int:
     return int(plain(step(ops.trunc(value))) if passes(value) else to_float(value))
 
 

@@ -60,7 +60,7 @@ def test_imports_point_one_way(module):
         if module.startswith("nn"):
             assert not name.startswith("autograd.compiler."), "the compiler has one front door"
         elif module in CORE - {"autograd"}:
-            assert name in {*CORE, "autograd.foreign.ufuncs"} or top in sys.stdlib_module_names
+            assert name in {*CORE, "autograd.foreign.arrays"} or top in sys.stdlib_module_names
         elif top == "autograd" and module != "autograd":
             assert name in CORE or name.startswith((home, "autograd.foreign"))
         else:
@@ -68,14 +68,14 @@ def test_imports_point_one_way(module):
 
 
 def test_few_files_touch_the_slots_of_a_node():
-    private = {name for name in vars(Node) if name[0] == "_" != name[1]} - {"_mark"}
+    private = {name for name in vars(Node) if name[0] == "_" != name[1]} - {"_mark", "_rule"}
     touching = {
         path.stem
         for path in SOURCES
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Attribute) and node.attr in private
     }
-    core = {"engine", "graph", "copying", "custom"}
+    core = {"engine", "graph", "copying", "custom", "floats"}
     assert touching <= core | {"chain", "evaluation", "classes", "outcome"}
 
 

@@ -97,13 +97,14 @@ class System:
     def _with_sensitivities(self, parameters: list[Value], order: int, integrate: Integrate) -> Any:
         """By time; then for each order by parameter, where 0 is none; then by part of the state."""
         shape = (*[1 + len(parameters)] * order, len(self.start))
-        start, rates = np.zeros(shape), self.run
+        start = np.zeros(shape)
         start[(0,) * order] = [*map(plain, self.start)]
         for place, y in enumerate(self.start):
             for axis in range(order) if isinstance(y, Value) else ():
                 at = [0] * order
                 at[axis] = 1 + [*map(id, parameters)].index(id(y))
                 start[(*at, place)] = _scale(y)
+        rates: Rates = self.run
         for _ in range(order - 1):
             rates = self._extended(rates, parameters)
         # With S beside them, each row of these weights makes one row of rates out of the table.
@@ -113,7 +114,7 @@ class System:
         sensitivities = weights[1:, :size]
 
         def on_floats(t: float, state: Any) -> Any:
-            sensitivities.flat = state[size:]
+            sensitivities.flat[:] = state[size:]
             table = self._jacobian(rates, t, state[:size].tolist(), parameters)
             return weights.dot(np.array(table).T).ravel()
 
@@ -179,7 +180,7 @@ class System:
                 return [*map(plain, self.run(t, state.tolist()))]
 
             sides.append(integrate(rates, [*map(plain, self.start)]))
-        slopes = sum(share * first[:, n] for n, share in enumerate(shares, 1))
+        slopes: Any = sum(share * first[:, n] for n, share in enumerate(shares, 1))
         errors = abs((sides[0] - sides[1]) / (2 * STEP) - slopes).max(axis=0)
         if (errors > 1e-2 * abs(slopes).max(axis=0) + 1e-3 * abs(first[:, 0]).max(axis=0)).any():
             raise UndefinedDerivative(

@@ -77,7 +77,7 @@ class Bare:
         """Our `result`, with NumPy's very numbers. If those differ beyond rounding, a refusal."""
         if isinstance(expected, list | tuple):
             parts = [self.reconciled(real, *pair) for pair in zip(expected, result, strict=True)]
-            return parts if type(expected) is list else tuple.__new__(type(expected), parts)
+            return parts if isinstance(expected, list) else tuple.__new__(type(expected), parts)
         if not isinstance(expected, np.ndarray | np.number | np.bool_ | float | int | bytes):
             return result  # an object of SciPy's, each of whose numbers was checked on the way
         name, wanted = real.__name__, np.asarray(expected)

@@ -102,7 +102,7 @@ class Search:
 
     def start_at(self, start: Any) -> None:
         if type(start) is FunctionType:
-            self.kept = start.__code__, start.__globals__  # so that their ids stay theirs
+            self.kept: Any = start.__code__, start.__globals__  # so that their ids stay theirs
             self._code(*self.kept)
         elif isinstance(start, type):
             self.kept = start

@@ -70,7 +70,8 @@ def refill(array: Any, kind: type, dtype: Any, contents: Any) -> None:
     """Give an array that does not own its memory another dtype, as unpickling does."""
     vars(array)["memory"] = owner_of(array)  # other views may still point there
     is_fortran = array.flags.fnc and type(contents) is list
-    np.ndarray.__setstate__(array, (1, array.shape, dtype, is_fortran, contents))
+    state: Any = 1, array.shape, dtype, is_fortran, contents
+    np.ndarray.__setstate__(array, state)
     array.__class__ = kind
 
 

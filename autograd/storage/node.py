@@ -12,6 +12,7 @@ class Node:
         "_right_slope", "_rule", "data", "grad",
     )  # fmt: skip
     data: Any
+    _rule: Any
 
 
 blank: Any = object.__new__  # blank(Value) has nothing filled in

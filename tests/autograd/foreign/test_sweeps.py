@@ -59,6 +59,9 @@ def outcome(f, given, key, x):
     is_right = any(slope == approx(q, rel=1e-3, abs=1e-7 * abs(value / x)) for q in quotients)
     if not is_right and quotients[0] != approx(quotients[1], rel=1e-2):
         return "differences cannot tell"
+    nearby = (value_and_grad(g)(x * (1 + n * 1e-9))[1] for n in range(1, 5))
+    if not is_right and any(other != approx(slope, rel=1e-3) for other in nearby):
+        return "lost to rounding"  # f subtracts numbers that agree to 14 digits, and so do we
     return "right" if is_right else f"wrong: {slope} for {quotients}"
 
 
@@ -66,6 +69,7 @@ def test_the_examples_of_a_real_package():
     with warnings.catch_warnings(action="ignore"):
         found = dict(sweep(pytest.importorskip("fluids")))
     assert not {name: text for name, text in found.items() if text.startswith("wrong")}
+    assert [*found.values()].count("lost to rounding") <= 3
     assert [*found.values()].count("right") > max(900, 0.95 * len(found))
 
 
