@@ -19,6 +19,10 @@ BY_A_ROOT = "For a minimum, find the root of the derivative: autograd.find_root(
 _LOSES = "would turn this Value into a float and lose its gradient."
 _ENGINE = {"autograd.engine", "autograd.operation", "autograd.floats", __name__}
 
+# grad lends no name in these packages. They take Values, or are replaced whole, or never could.
+SEALED = {*"autograd nn numpy pandas matplotlib mpmath sympy torch jax tqdm IPython".split()}
+SEALED |= sys.stdlib_module_names - {"colorsys", "random", "statistics"}
+
 Line = tuple[FrameType, int]
 
 
@@ -127,8 +131,10 @@ def lost_gradient() -> CannotFollow:
         remedy = f"Make it with {'np.array() in the function' if under_grad else 'dtype=object'}."
     elif under_grad:
         remedy = remedy_for(stack())
-        if remedy is OWN_RULE and (hasattr(math, name) or name == "float"):
-            package = package_of(frame).replace("__main__", "its_module")
+        package = package_of(frame).replace("__main__", "its_module")
+        if remedy is OWN_RULE and package in SEALED:
+            remedy = f"If it is only to be shown or kept, give {package} its .data."
+        elif remedy is OWN_RULE and (hasattr(math, name) or name == "float"):
             remedy = f"No name in the function leads here. Pass through=[{package}] to grad."
     elif _is_installed(frame):
         remedy = "Call that function through autograd.grad, which follows it."

@@ -49,6 +49,10 @@ def betaln(a: Any, b: Any) -> Any:
     return lgamma(a) + lgamma(b) - lgamma(a + b)
 
 
+def _beta_density(x: Any, a: Any, b: Any) -> Any:
+    return exp(xlogy(a - 1, x) + xlogy(b - 1, 1 - x) - betaln(a, b))
+
+
 def _gammas(above: list[Any], below: list[Any]) -> Any:
     """A quotient of gamma functions, none of which need fit in a float."""
     signs = [where((plain(x) < 0) & (plain(x) % 2 > 1), -1.0, 1.0) for x in above + below]
@@ -137,6 +141,8 @@ UFUNCS: dict[str, Function] = _SHARED | {
     "beta": lambda a, b: _gammas([a, b], [a + b]),
     "poch": lambda x, n: _gammas([x + n], [x]),
     "binom": lambda n, k: _gammas([n + 1], [k + 1, n - k + 1]),
+    "_beta_pdf": _beta_density,
+    "_binom_pmf": lambda k, n, p: _beta_density(p, k + 1, n - k + 1) / (n + 1),
     "huber": lambda delta, r: (held := ops.clip(r, -delta, delta)) * (r - 0.5 * held),
 }
 
@@ -174,11 +180,7 @@ _SLOPES: dict[str, list[Function | None]] = {
     ],
     "gammainc": [None, lambda s, a, x, out: exp(xlogy(a - 1, x) - x - lgamma(a))],
     "gammaincc": [None, lambda s, a, x, out: -exp(xlogy(a - 1, x) - x - lgamma(a))],
-    "betainc": [
-        None,
-        None,
-        lambda s, a, b, x, out: exp(xlogy(a - 1, x) + xlogy(b - 1, 1 - x) - betaln(a, b)),
-    ],
+    "betainc": [None, None, lambda s, a, b, x, out: _beta_density(x, a, b)],
 }
 
 

@@ -14,6 +14,7 @@ from itertools import islice
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
+from autograd.errors import SEALED
 from autograd.foreign.rebinding import UNSET, Place, lending, original_at
 from autograd.foreign.substitutes import (
     SHADOWS,
@@ -31,16 +32,8 @@ from autograd.transformed import Transformed
 MOST_STEPS, MOST_STEPS_A_CALL = 20_000, 300  # from a function's globals; from its own objects
 MOST_ITEMS, MOST_LINKS, MOST_REMEMBERED = 256, 48, 2048
 _PLAIN = {float, int, bool, str, bytes, complex, type(None)}
-# Nothing in these is lent. They take a Value as it is, or are replaced whole, or never could.
-_SEALED = {*"autograd nn numpy pandas matplotlib mpmath sympy torch jax tqdm IPython".split()}
-_SEALED |= sys.stdlib_module_names - {"colorsys", "random", "statistics"}
-_OPAQUE = _SEALED - {
-    "argparse",
-    "functools",
-    "nn",
-    "numpy",
-    "types",
-}  # their objects hold nothing of ours
+# Their objects hold none of the user's functions.
+_OPAQUE = SEALED - {"argparse", "functools", "nn", "numpy", "types"}
 _ARRAY_API = "scipy._lib.array_api_compat"  # SciPy finds NumPy there, by the type of an array
 
 _remembered: dict[Any, "Search"] = {}
@@ -156,7 +149,7 @@ class Search:
             self._holder(thing, kind)
 
     def _own_objects(self, function: FunctionType) -> None:
-        code, is_sealed = function.__code__, _package_of(function) in _SEALED
+        code, is_sealed = function.__code__, _package_of(function) in SEALED
         if is_sealed and not hasattr(function, "__wrapped__"):
             return
         for cell in function.__closure__ or ():
@@ -170,7 +163,7 @@ class Search:
             self.waiting += filter(None, [function.__kwdefaults__, function.__dict__])
 
     def _code(self, code: CodeType, space: dict[str, Any]) -> None:
-        if self.package in _SEALED:
+        if self.package in SEALED:
             return
         if self.package == "scipy" and not self.seen and _ARRAY_API in sys.modules:
             self._whole(_ARRAY_API)
@@ -202,7 +195,7 @@ class Search:
             return
         self.seen[visit], members = names, vars(module)
         self._guard(package := _package_of(module))
-        if package in _SEALED:
+        if package in SEALED:
             return
         for name in names if module.__name__ == package else ():
             if name in members.get("__all__", ()):
@@ -218,7 +211,7 @@ class Search:
 
     def _class(self, kind: type) -> None:
         self._guard(_package_of(kind))
-        if self.package not in _SEALED:
+        if self.package not in SEALED:
             self.waiting += kind.__bases__
             for name, member in [*vars(kind).items()]:
                 self._meet(kind, name, member)
