@@ -85,8 +85,11 @@ class GivenSlopes(Op):
 
 
 def make_by_hand(node: Value, children: Iterable[Value], name_or_slopes: Any) -> None:
-    set_children(node, children)
-    (set_name if isinstance(name_or_slopes, str) else set_slopes)(node, name_or_slopes)
+    if isinstance(name_or_slopes, str):
+        set_children(node, children)
+        set_name(node, name_or_slopes)
+    else:
+        _give_slopes(node, _as_children(children), name_or_slopes)
 
 
 # A Value stores none of `_children`, `_local_grads`, `_prev`, `_op` and `_backward`. These work
@@ -103,15 +106,21 @@ def previous(node: Value) -> set[Value]:
     return {*children(node), *_constants(node)}
 
 
+def _as_children(given: Iterable[Value]) -> list[Value]:
+    found = [*given] if hasattr(given, "__iter__") else [None]
+    for child in found:
+        if not isinstance(child, Node):
+            raise TypeError(
+                "The second argument of Value() is its children, a tuple of Values. "
+                'To name a Value, write Value(2.0, label="a").'
+            )
+    return found
+
+
 def set_children(node: Value, given: Iterable[Value]) -> None:
-    given = list(given) if isinstance(given, Iterable) else [None]
-    if not all(isinstance(child, Node) for child in given):
-        raise TypeError(
-            "The second argument of Value() is its children, a tuple of Values. "
-            'To name a Value, write Value(2.0, label="a").'
-        )
+    given = _as_children(given)
     if given and (node.is_leaf or set(given) != previous(node)):
-        _set_rule(node, graph.CUSTOM, given)
+        graph.set_rule(node, graph.CUSTOM, given)
     elif not given and not node.is_leaf:
         node._rule = node._left = node._right = None
 
@@ -121,16 +130,24 @@ def slopes(node: Value) -> tuple[Any, ...]:
 
 
 def set_slopes(node: Value, given: Iterable[Any] | None) -> None:
-    operands, given = graph.operands(node), () if given is None else given
-    numbers = [as_number(x, "Value") for x in given] if isinstance(given, Iterable) else None
+    _give_slopes(node, graph.operands(node), given)
+
+
+def _give_slopes(node: Value, operands: Sequence[Value], given: Any) -> None:
+    numbers = [*map(_as_slope, given)] if hasattr(given, "__iter__") else None
+    if given is None:
+        numbers = []
     if numbers is None or (numbers and len(numbers) != len(operands)):
         raise TypeError(
             f"Give one slope for each of the {len(operands)} children, in a tuple: "
             "Value(data, (x,), (slope,))."
         )
-    if numbers:
-        numbers = [x.data if isinstance(x, Node) else x for x in numbers]
-        _set_rule(node, GivenSlopes(numbers), operands)
+    if operands and (numbers or graph.is_leaf(node)):
+        graph.set_rule(node, GivenSlopes(numbers) if numbers else graph.CUSTOM, operands)
+
+
+def _as_slope(x: Any) -> Any:
+    return x if type(x) is float else x.data if isinstance(x, Node) else as_number(x, "Value")
 
 
 def name(node: Value) -> str:
@@ -162,13 +179,8 @@ def closure(node: Value) -> Callable[[], None]:
 def set_closure(node: Value, given: Callable[[], None]) -> None:
     if not node.is_leaf and not graph.is_by_hand(node):  # it replaces a built-in rule
         set_name(node, name(node))  # its name outlives its rule
-        _set_rule(node, graph.CUSTOM, graph.operands(node))
+        graph.set_rule(node, graph.CUSTOM, graph.operands(node))
     node._closure = given
-
-
-def _set_rule(node: Value, op: Op, operands: Sequence[Value]) -> None:
-    node._rule = graph.Many(op, operands, [operand.data for operand in operands], node.data)
-    node._left = node._right = None
 
 
 def _has_constant_exponent(record: graph.Record) -> bool:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 from autograd.errors import UndefinedDerivative
 from autograd.operation import Op, add_up, as_number, is_finite, plain
 from autograd.ops import DOT
-from autograd.storage.node import Node
+from autograd.storage.node import Node, holds
 
 Value: TypeAlias = Any  # the engine imports this file, so this one cannot name that class
 new_tuple = tuple.__new__
@@ -71,6 +71,13 @@ def dot(ws: Sequence[Any], xs: Sequence[Any], bias: Any) -> Many:
     except (AttributeError, TypeError):
         pass  # Values and plain numbers are mixed
     return many(DOT, (*ws, *xs, bias))
+
+
+def set_rule(node: Value, op: Op, operands: Sequence[Value]) -> None:
+    """For a node that is made by hand."""
+    node._rule = new_tuple(Many, (op, operands, [x.data for x in operands], node.data))
+    node._left = node._right = None
+    holds(node, (*operands, node.data))
 
 
 def unlisted(rule: Many, mark: object) -> list[Value]:

@@ -21,3 +21,5 @@ cpdef spend(nodes)
 cpdef replay(nodes, leaves, numbers)
 
 cpdef bint is_leaf(Node node)
+
+cpdef set_rule(Node node, op, operands)
