@@ -48,6 +48,6 @@ $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV) || { rm -rf $(VENV); exit 1; }
 
 # An install compiles the engine, so an edit to the package may call for another.
-$(VENV)/with-%: setup.cfg setup.py $(wildcard autograd/*.py autograd/storage/*.p*) | $(VENV)/pyvenv.cfg
+$(VENV)/with-%: setup.cfg setup.py $(wildcard autograd/*.py autograd/*/*.p*) | $(VENV)/pyvenv.cfg
 	$(BIN)/pip install --quiet --disable-pip-version-check -e ".$(subst [nothing],,[$*])"
 	@touch $@

@@ -54,12 +54,8 @@ def extension(module):
         ".".join([*BUILT.parts, module.rpartition(".")[2]]),
         sources=[],
         define_macros=[("CYTHON_USE_TYPE_SPECS", "1")],  # so that `Value.tanh = ...` works
-        extra_compile_args=[
-            "-O2",
-            "-g0",
-            "-fno-plt",
-            "-ffp-contract=off",
-        ],  # it must round as Python does
+        # Without contraction into fused multiply-adds, it rounds as Python does.
+        extra_compile_args=["-O2", "-g0", "-fno-plt", "-ffp-contract=off"],
         optional=True,
     )
 

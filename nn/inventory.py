@@ -8,19 +8,14 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from autograd import Value, graph
-from autograd.bytecode import attributes_set_by, names_in
-from autograd.structure import Contents, attributes, contents, is_array
+from autograd.structure import Contents, attributes, contents, is_array, names_in
 
 Place = tuple[str, Any]  # the path to a holder, with its final dot, and a key in that holder
 
 _EMPTY = {float, int, bool, str, type(None)}
 # A class that exec() makes in a bare namespace counts as one of "builtins".
-_NO_MODELS = sys.stdlib_module_names - {"collections", "builtins"} | {
-    "autograd",
-    "nn",
-    "numpy",
-    "pandas",
-}
+_NO_MODELS = sys.stdlib_module_names - {"collections", "builtins"}
+_NO_MODELS |= {"autograd", "nn", "numpy", "pandas"}
 
 
 class Inventory:
@@ -94,10 +89,12 @@ class Inventory:
 
     def _set_by_calls(self) -> set[str]:
         """The attributes that a forward pass assigns. They hold inputs or state, not weights."""
+        from dis import get_instructions  # slow to import
+
         kinds = {type(holder) for _, holder in self.holders.values()}
         calls = [getattr(kind, name, None) for kind in kinds for name in ("__call__", "forward")]
-        codes = [f.__code__ for f in calls if isinstance(f, FunctionType)]
-        return {name for code in codes for name in attributes_set_by(code)}
+        steps = [x for f in calls if isinstance(f, FunctionType) for x in get_instructions(f)]
+        return {step.argval for step in steps if step.opname == "STORE_ATTR"}
 
     def _is_missed(self, item: Any) -> bool:
         if isinstance(item, Value):

@@ -121,6 +121,12 @@ def test_the_best_weights_are_kept_and_patience_runs_out(compiled):
     assert "validation loss 9 to 2.969" in repr(history)
 
 
+def test_a_tie_in_the_validation_loss_is_no_improvement():
+    model = nn.MLP.from_weights([[[0.0]]])  # with no bias, its output at 0 never changes
+    history = train(model, [1], [10], epochs=99, validation=([0], [5]), patience=2)
+    assert (history.validation_loss, history.best_epoch) == ([25, 25, 25], 1)
+
+
 def test_the_best_weights_survive_ctrl_c():
     def interrupt(epoch, loss):
         if epoch == 5:

@@ -24,9 +24,10 @@ from autograd import (
 from tests import oracle
 from tests.differences import assert_agrees
 
-OF_WHOLE_NUMBERS = {"comb", "factorial", "gcd", "isqrt", "lcm", "perm"}
 CALLS = {
-    **dict.fromkeys("atan2 copysign fmod pow remainder nextafter isclose".split(), "x, y"),
+    **dict.fromkeys(
+        "atan2 copysign fmax fmin fmod pow remainder nextafter isclose".split(), "x, y"
+    ),
     **dict.fromkeys(["fsum", "prod"], "[x, y, 2]"),
     **dict.fromkeys(["dist", "sumprod"], "[x, 1], (2, y)"),
     **dict.fromkeys(["hypot", "fma"], "x, y, 3"),
@@ -34,10 +35,15 @@ CALLS = {
     "ldexp": "x, 3",
     "log": "x, -y",
 }
-NAMES = [name for name in dir(math) if name[0] != "_" and callable(getattr(math, name))]
+# The functions of reals up to Python 3.15. One that a later Python adds is not known to us.
+KNOWN = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh degrees dist erf erfc
+exp exp2 expm1 fabs floor fma fmax fmin fmod frexp fsum gamma hypot isclose isfinite isinf isnan
+isnormal issubnormal ldexp lgamma log log10 log1p log2 modf nextafter pow prod radians remainder
+signbit sin sinh sqrt sumprod tan tanh trunc ulp"""
+NAMES = sorted({*KNOWN.split()} & {*dir(math)})
 
 
-@pytest.mark.parametrize("name", sorted({*NAMES} - OF_WHOLE_NUMBERS))
+@pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("spelling", ["math.{}", "{}"])
 def test_every_function_of_reals(name, spelling):
     call = f"{spelling.format(name)}({CALLS.get(name, 'x')})"
@@ -45,7 +51,7 @@ def test_every_function_of_reals(name, spelling):
     assert_agrees(lambda v: f(*v), [0.7, -0.3])
 
 
-@pytest.mark.parametrize("name", sorted({*NAMES} - OF_WHOLE_NUMBERS))
+@pytest.mark.parametrize("name", NAMES)
 def test_the_drop_in_gives_what_math_gives(name):
     def call(module, x, y):
         result = eval(f"f({CALLS.get(name, 'x')})", {"f": getattr(module, name), "x": x, "y": y})
@@ -142,9 +148,7 @@ def test_the_largest_of_many_is_one_node_and_ties_share():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    "name", sorted({*NAMES} - OF_WHOLE_NUMBERS - {"frexp", "nextafter", "ulp"})
-)
+@pytest.mark.parametrize("name", sorted({*NAMES} - {"frexp", "nextafter", "ulp"}))
 def test_every_function_compiles(name):
     f = eval(f"lambda x, y: math.{name}({CALLS.get(name, 'x')})", {"math": math})
     compiled, slopes = jit(f), jacobian(f)
