@@ -9,25 +9,34 @@ import pytest
 
 import nn
 from autograd import Value
+from autograd.compiler.calls import Jit
 from autograd.compiler.codegen import machine
-from autograd.compiler.fallback import Eager
+from autograd.compiler.trace.lines import recording
 from autograd.structure import contents
 
 
 class Counted:
-    """A function that counts how often Python runs it: a compiled call does not add one."""
+    """A function that counts its ``traces``, and its ``eager`` calls: the proofs among them."""
 
     def __init__(self, f):
-        self.f = f
+        def note():
+            counts["eager" if recording.get() is None else "traces"] += 1
+
+        counts = {"eager": 0, "traces": 0}
         # A trace takes whatever is from `typing` to be constant, and so does not copy this.
-        self.tally = type("Tally", (), {"calls": 0, "__module__": "typing"})
+        self.f, self.tally = f, type("Tally", (), {"note": note, "__module__": "typing"})
+        self.tally.counts = counts
+
+    traces = property(lambda self: self.tally.counts["traces"])
+    eager = property(lambda self: self.tally.counts["eager"])
 
     @property
     def calls(self):
-        return self.tally.calls
+        """How often Python ran it, where a trace and its proof count as one."""
+        return max(self.traces, self.eager)
 
     def __call__(self, *args, **keywords):
-        self.tally.calls += 1
+        self.tally.note()
         return self.f(*args, **keywords)
 
 
@@ -50,9 +59,9 @@ def each_width(request, monkeypatch):
 
 
 def count_eager_calls(monkeypatch):
-    """A list that gains an item whenever a compiled function runs eagerly."""
-    calls, original = [], Eager.__call__
-    monkeypatch.setattr(Eager, "__call__", lambda *args: calls.append(1) or original(*args))
+    """A list that gains an item whenever a compiled function falls back on Python."""
+    calls, original = [], Jit._fall_back
+    monkeypatch.setattr(Jit, "_fall_back", lambda *args: calls.append(1) or original(*args))
     return calls
 
 

@@ -1,8 +1,8 @@
 """Scalar Python, compiled to machine code. It needs the extra ``[fast]``.
 
 Each stage is a folder, and imports only those before it: trace, plan, codegen, interpreter,
-runtime. On them stand jit (calls, fallback) and vmap (mapping, batch). Other packages import from
-here alone.
+boundary, runtime. On them stand jit (calls, proof, budget) and vmap (mapping, batch). Other
+packages import from here alone.
 """
 
 from collections.abc import Sequence
@@ -14,30 +14,33 @@ from autograd.operation import Function
 from autograd.transformed import Transformed
 
 _FOR_NN = {
-    "calls": "Jit",
-    "trace.tape": "Line Tape",
+    "calls": "Jit warn",
+    "proof": "Disproved Proof",
+    "trace.lines": "BadExample Line",
+    "trace.tape": "Tape",
     "trace.mirror": "Mirror",
     "trace.backward": "trace_backward",
     "codegen.rule": "STATE TRAINED WEIGHTS Rule",
-    "runtime.variants": "Reader",
+    "runtime.routines": "Reader",
     "runtime.rows": "Plan RowProgram machine",
     "runtime.descent": "Descent",
 }
 __getattr__ = lazy_names(__name__, _FOR_NN)
 
 
-def jit(f: Function) -> Any:
+def jit(f: Function, strict: bool = False) -> Any:
     """`f`, compiled. It does what `f` does: the same results, errors and changes, to rounding.
 
     What `f` reads is read at each call, and what it writes is written, so a whole training step
-    compiles. A result that depends on Values from outside is a Value; others are plain numbers.
-    What cannot be compiled runs eagerly, after one warning. ``.plan(*args)`` shows the code.
+    compiles. What cannot be compiled, or does not repay it, runs eagerly after one warning. With
+    `strict` it takes any time to compile, and raises a ValueError in place of the warning.
+    ``.plan(*args)`` shows the code.
 
     >>> from autograd import value_and_grad
     >>> jit(value_and_grad(lambda x: x**3 if x > 0 else -x))(2.0)
     (8.0, 12.0)
     """
-    return _wrap(require(f"{__name__}.calls", "fast").Jit(f), jit, f)
+    return _wrap(require(f"{__name__}.calls", "fast").Jit(f, "jit", strict), jit, f, strict)
 
 
 def vmap(f: Function, in_axes: int | Sequence[int | None] = 0) -> Any:

@@ -60,7 +60,7 @@ class Batch:
                 f"numbers of rows are {lengths}. in_axes=(0, None) shares a second argument."
             )
         self.rows = lengths[0]
-        self.key = *self._forms, *self._are_lists, *[array.dtype.kind for array in self.arrays]
+        self.key = *self._forms, *self._are_lists, *[array.dtype for array in self.arrays]
 
     def _map(self, x: Any, axis: int) -> Form:
         """The form of one row of `x`. A dict or a tuple may hold several arrays."""
@@ -79,8 +79,6 @@ class Batch:
                 f"vmap cannot map over axis {axis!r} of an argument of shape {array.shape}. To "
                 "give all rows the whole of it, put None in its place, as in in_axes=(0, None)."
             )
-        if array.dtype.kind in "iuf" and array.dtype.itemsize < 8:  # nothing should wrap round
-            array = array.astype(float if array.dtype.kind == "f" else np.int64)
         self.arrays.append(np.moveaxis(array, axis, 0) if axis else array)
         self._are_lists.append(array.ndim == 1 and isinstance(x, list | tuple | range))
         return Form(np.ndarray, self.arrays[-1].shape[1:])
@@ -165,15 +163,16 @@ class Stack:
         for form, columns in map(split, results):
             groups.setdefault(form, []).append(columns)
         for form, found in groups.items():  # a second form is refused
-            part = np.arange(self.rows)[rows][: len(found)]
-            self.put(part, form, [*map(_table, zip(*found))])
+            part = np.arange(self.rows)[rows] if type(rows) is slice else rows
+            part = part[: len(found)]
+            self.put(part, form, [*map(table_of, zip(*found))])
 
     def join(self) -> Any:
         tables = zip([np.empty(0)] if self.tables is None else self.tables, self.form.shapes())
         return self.form.join(table.reshape(self.rows, *shape) for table, shape in tables)
 
 
-def _table(rows: Sequence[Sequence[Any]]) -> Any:
+def table_of(rows: Sequence[Sequence[Any]]) -> Any:
     items = [item for row in rows for item in row]
     has_values = any(isinstance(item, Number) for item in items)
     array = np.fromiter(items, object, len(items)) if has_values else np.array(items)

@@ -1,180 +1,239 @@
 """`jit`: a variant for each form of what a function reads, and each path through its branches."""
 
-from __future__ import annotations
-
 import operator
-from collections.abc import Callable
+import warnings
+from time import perf_counter
 from typing import Any
 
-from autograd.compiler.codegen import boundary
-from autograd.compiler.fallback import Eager, is_watched, place_of_call
-from autograd.compiler.runtime import variants
+import numpy as np
+
+from autograd.compiler.boundary.entry import built_in
+from autograd.compiler.boundary.python import ASKS, REST
+from autograd.compiler.budget import Budget, saving
+from autograd.compiler.proof import Disproved, Proof
 from autograd.compiler.runtime.programs import Program
+from autograd.compiler.runtime.routines import MISS
 from autograd.compiler.runtime.slopes import Slopes
-from autograd.compiler.runtime.variants import MISS
-from autograd.compiler.trace.lines import Line
+from autograd.compiler.runtime.variants import Variant
+from autograd.compiler.trace import blame
+from autograd.compiler.trace.lines import BadExample, CannotCompile, OutOfTime
 from autograd.compiler.trace.mirror import Mirror
 from autograd.compiler.trace.outcome import Outcome
-from autograd.compiler.trace.stand_ins import PickedAndWritten
-from autograd.compiler.trace.tape import BadExample, CannotCompile, Tape, TooLarge
+from autograd.compiler.trace.tape import Tape
+from autograd.context import current_scope
 from autograd.operation import Function
 
 MAX_VARIANTS = 64
 MAX_LARGE_VARIANTS, LARGE = 32, 50_000  # operations
 MAX_SCATTERED = 8  # new paths in a row, none met again, each unlike the last at several branches
-LONGEST_WAIT = 1024  # eager calls, before a function that keeps failing is traced again
+LONGEST_REST = 1024  # eager calls, before a function that keeps failing is traced again
+PATIENCE = 20  # eager calls in a row, before it warns that it lacks the time to compile
+# A variant that may be no quicker than `f` is timed against it, once it has run for a while.
+TRIALS, SECONDS_TO_TRIAL, MOST_SLOWER = 3, 0.02, 1.15
 
-_TOO_MANY = "It has been compiled {} times, and still meets new cases. {}"
-_BRANCHES = (
-    "A branch or a subscript goes another way at each call. In place of table[t], write "
-    "take(table, t); and in place of `if`, where()."
-)
 _FORMS = (
-    "What it reads keeps changing in form. Give it numbers in place of text, floats in place of "
+    "What it reads keeps changing in form. Pass numbers in place of text, floats in place of "
     "a mixture with ints, and lists of few lengths."
 )
 _NEVER_FINITE = (
     "Each call meets a number that is not finite, or a tie under strict grad. Use a large number "
-    "in place of inf, or pass strict=False."
+    "in place of inf, or pass strict=False to grad."
 )
+_NO_TIME = (
+    "To trace it would take longer than its calls have so far. If it works on large arrays, take "
+    "jit off. If it will be called often, jit(f, strict=True) compiles it at once."
+)
+_SLOWER = "Compiled, it is no quicker. Take jit off, or put it on a function that does more."
+
+
+def is_watched() -> bool:
+    """Is a trace or a derivative under way? It must see each operation, so nothing may compile."""
+    return current_scope.get() is not None
+
+
+def warn(name: str, error: Exception, f: Any = None, strict: bool = False) -> None:
+    """Say that `error` keeps the function from being compiled."""
+    place, reason = getattr(error, "place", "") or blame.place_of_error(error, f), str(error)
+    if not isinstance(error, CannotCompile):
+        reason = f"That cannot be traced ({error!r}). Do it outside the function."
+    reason = f"{place}: {reason}" if place else reason
+    if strict:
+        raise CannotCompile(f"{name} is not compiled. {reason}") from None
+    warnings.warn(f"{name} runs eagerly. {reason}", RuntimeWarning, blame.levels_to_user())
 
 
 class Jit:
     """The variants of one function, and the choice between tracing another and running it."""
 
-    def __init__(self, f: Function, transform: str = "jit") -> None:
-        self.f, self.transform, self.eager = f, transform, Eager(f, transform)
-        self.variants: list[tuple[Any, ...]] = []
-        self.drawing: list[tuple[Any, Callable[..., Any]]] = []  # those with random numbers
+    def __init__(self, f: Function, transform: str = "jit", strict: bool = False) -> None:
+        is_ours = transform in ("fit", "predict")  # those go by no clock, so that seeds repeat
+        name = "" if is_ours else getattr(f, "__name__", type(f).__name__)
+        self.f, self.name, self.strict = f, f"{transform}({name})", strict
+        self.budget = Budget(binds=not (strict or is_ours))
+        self.variants: list[Variant] = []
+        self.routines: list[Any] = []  # those of the variants that the boundary can call by itself
+        self.rest = np.zeros(2, np.int64)
         self.whole_numbers: dict[Any, Any] = {}
-        self.picks = True  # may a call fetch an item of data by its own index?
-        self.path: list[int] = []  # that of the latest trace
-        self.failures = self.wait = 0  # traces in a row that came to nothing; calls until the next
+        self.latest = Tape(rows=False)  # only its `path` and its `parting`
+        self.last_word: Exception | None = None  # why nothing more is traced
+        self.has_warned = False
         self.count = self.large = self.scattered = 0  # variants that were made
-        self.calls_at_trace, self._had_run = 0, False
+        self.failures = self.idle = 0  # traces that came to nothing, and eager calls; in a row
+        self.hits = self.misses = 0  # calls of variants up to the latest miss; eager calls
 
     def function(self) -> Function:
-        return boundary.built_in(self.variants, self.miss)
+        return built_in(self.routines, self.miss, self.f, self.rest)
 
     def plan(self, *args: Any, **keywords: Any) -> Program:
         """What the machine code does for these arguments. Print it."""
-        return self._trace(Tape(rows=False), args, keywords)[1]
+        return self._trace(Tape(rows=False), args, keywords)[0].program
 
     def miss(self, args: Any, keywords: Any) -> Any:
-        """A call that no variant took."""
+        """A call that no routine took."""
         if is_watched():
             return self.f(*args, **keywords)
-        if (result := self._again(args, keywords)) is not MISS:
-            return result
-        if self.wait:
-            self.wait -= 1
-            return self.eager(args, keywords)
-        obstacle = None
-        try:
-            if (result := self._new_variant(args, keywords)) is not MISS:
+        self.rest[ASKS] = len(self.routines) < len(self.variants)
+        for variant in [*self.variants]:
+            if variant.draws.calls and (result := variant.call_drawing(args, keywords)) is not MISS:
                 return result
-        except BadExample:
-            pass
-        except Exception as error:
-            if type(error) is TooLarge and self.transform in ("jit", "vmap"):
-                raise
-            obstacle = error
-        # A path may be rare, such as one that prints. So try again, but ever less often.
-        self.wait = min(2**self.failures // 4, LONGEST_WAIT)
-        self.failures = min(self.failures + 1, LONGEST_WAIT)
-        if self.wait > 8 and not self.has_run:
-            obstacle = obstacle or CannotCompile(_NEVER_FINITE)
-        result = self.eager(args, keywords)  # if this fails too, the fault is not the compiler's
-        if obstacle:
-            self.eager.warn(obstacle)
-        return result
+            if variant.is_due and not variant.trials:
+                variant.promote()
+                return self.function()(*args, **keywords)
+            if variant.is_due and variant.foretell(args, keywords) is not MISS:
+                return self._trial(variant, args, keywords)
+        if self.rest[REST] > 0:
+            self.rest[REST] -= 1
+            return self.f(*args, **keywords)
+        return self._new_case(args, keywords)
 
-    @property
-    def has_run(self) -> bool:
-        """Has machine code taken any call?"""
-        return self._had_run or self._calls() > 0
-
-    def _calls(self) -> int:
-        return sum(int(own[0][boundary.CALLS]) for own in self._all())
-
-    def _all(self) -> list[tuple[Any, ...]]:
-        return self.variants + [own for own, _ in self.drawing]
-
-    def _again(self, args: Any, keywords: Any) -> Any:
-        """By a variant that first needs some Python: to be promoted, or to draw."""
-        calls = [call for _, call in self.drawing]
-        for _, program, *_ in self._all():
-            if program.cell[2] == 0:
-                program.promote()
-                calls.append(variants.caller(self.variants))
-        for call in calls:
-            if (result := call(*args, **keywords)) is not MISS:
-                return result
-        return MISS
-
-    def _new_variant(self, args: Any, keywords: Any) -> Any:
-        """Trace this call, and keep its variant if that can take it, or is the first."""
-        if self._calls() > self.calls_at_trace:
-            self.scattered = 0
+    def _new_case(self, args: Any, keywords: Any) -> Any:
+        if (hits := sum(variant.calls for variant in self.variants)) > self.hits:
+            self.scattered = self.idle = 0
+        self.hits, tape = hits, Tape(rows=False)
         is_full = self.count >= MAX_VARIANTS or self.large >= MAX_LARGE_VARIANTS
-        if is_full or self.scattered >= MAX_SCATTERED:
-            self._drop_the_idle()
-            raise self._too_many(args, keywords)
-        mirror, program = self._trace(Tape(rows=False), args, keywords)
-        own, path = variants.variant(mirror.script, mirror.script.rows, program), mirror.tape.path
-        call = variants.drawing(mirror, own) if mirror.draws.calls else variants.caller([own])
-        if (result := call(*args, **keywords)) is not MISS or not self.count:
-            if mirror.draws.calls:
-                self.drawing.insert(0, (own, call))
+        if not self.last_word and (is_full or self.scattered >= MAX_SCATTERED):
+            self.last_word = self._no_repeats(_FORMS)
+        if (obstacle := self.last_word) is None:
+            try:
+                with self.budget.spending(tape, self.variants):
+                    variant, writes, reached = self._trace(tape, args, keywords)
+                    if (foretold := variant.foretell(args, keywords)) is MISS:
+                        raise BadExample
+                    (proof := Proof(reached)).expect(writes, foretold[1])
+            except Exception as error:
+                obstacle = error
             else:
-                self.variants.insert(0, own)
-            self.count, self.large = self.count + 1, self.large + (len(mirror.tape) > LARGE)
-        if result is not MISS:
-            self.scattered += sum(map(operator.ne, path, self.path)) > 2
-            self.failures, self.path, self.calls_at_trace = 0, path, self._calls()
-        return result
+                return self._prove(variant, proof, foretold, tape, args, keywords)
+        return self._fall_back(obstacle, args, keywords)
 
-    def _drop_the_idle(self) -> None:
-        """Each call tries every variant, and that could come to cost more than to run eagerly."""
-        self._had_run = self.has_run
-        self.variants[:] = [own for own in self.variants if own[0][boundary.CALLS] > 1]
-        self.drawing = [pair for pair in self.drawing if pair[0][0][boundary.CALLS] > 1]
-
-    def _trace(self, tape: Tape, args: Any, keywords: Any) -> tuple[Mirror, Program]:
-        mirror = Mirror(tape, "input", self.whole_numbers)
-        mirror.picks = self.picks
-        slopes = Slopes(self.eager.name, tape, mirror.script.inputs)
+    def _trace(self, tape: Tape, args: Any, keywords: Any) -> tuple[Variant, Any, list[Any]]:
+        """A variant, what it writes to, and all that it reaches."""
+        mirror, tape.earlier_path = Mirror(tape, "input", self.whole_numbers), self.latest.path
+        slopes = Slopes(self.name, tape, mirror.script.inputs)
         try:
             with mirror.recording():
                 own_args, own_keywords = mirror.arguments(args, keywords)
-                Outcome(mirror, mirror.pinned(self.f)(*own_args, **own_keywords), slopes)
-        except PickedAndWritten:
-            self.picks = False
-            return self._trace(type(tape)(rows=False), args, keywords)
+                outcome = Outcome(mirror, mirror.pinned(self.f)(*own_args, **own_keywords), slopes)
+            program = Program(tape, mirror.script.inputs, mirror.script.outputs)
+            return Variant(mirror, outcome, program), outcome.writes, mirror.reached()
         finally:
-            self.eager.may_have_effects |= mirror.has_effects
+            self.latest.parting = tape.parting or self.latest.parting
             mirror.forget()
-        return mirror, Program(tape, mirror.script.inputs, mirror.script.outputs)
 
-    def _too_many(self, args: Any, keywords: Any) -> CannotCompile:
-        """The error names the first branch at which this call parts from the latest variant."""
-        place, parting = "", []
-        if not self.eager.has_warned:
-            self._trace(tape := _Watchful(rows=False), args, keywords)
-            parting = [n for n, (a, b) in enumerate(zip(tape.path, self.path)) if a != b]
-            place = next((x for n, x in tape.places[::-1] if parting and n <= parting[0]), "")
-        error = CannotCompile(_TOO_MANY.format(self.count, _BRANCHES if parting else _FORMS))
-        error.add_note(place)
+    def _prove(
+        self, variant: Variant, proof: Proof, foretold: Any, tape: Tape, args: Any, keywords: Any
+    ) -> Any:
+        """Give the result of `f` itself, and keep the variant if that is what it foretold."""
+        try:
+            result, variant.eager_seconds = self._timed(args, keywords)
+        except Exception:
+            self.distrust(Disproved("error"))
+            raise
+        try:
+            proof.check((foretold[0], foretold[2]), (result, variant.draws.states()))
+        except BadExample:
+            self._back_off()
+        except Exception as error:
+            self.distrust(error)
+            self.warn(error)
+        else:
+            self._keep(variant, tape)
+        return result
+
+    def _keep(self, variant: Variant, tape: Tape) -> None:
+        if self.budget.binds and saving(variant) < variant.seconds:
+            variant.trials, calls = TRIALS, SECONDS_TO_TRIAL / variant.seconds
+            variant.allow(min(calls, variant.program.patience % np.inf))
+        else:
+            variant.settle()
+        self._hold([variant, *self.variants])
+        self.count, self.large = self.count + 1, self.large + (len(tape) > LARGE)
+        self.scattered += sum(map(operator.ne, tape.path, self.latest.path)) > 2
+        self.failures, self.latest.path = 0, tape.path
+
+    def _hold(self, variants: list[Variant]) -> None:
+        self.variants = variants
+        self.routines[:] = [variant.routine for variant in variants if not variant.draws.calls]
+        self.rest[ASKS] = len(self.routines) < len(variants)
+
+    def distrust(self, error: Exception) -> None:
+        """To try again would be to look for a point at which the fault does not show."""
+        self.last_word = error
+        self._hold([])
+
+    def _trial(self, variant: Variant, args: Any, keywords: Any) -> Any:
+        result, seconds = self._timed(args, keywords)
+        variant.trials, variant.eager_seconds = (
+            variant.trials - 1,
+            min(variant.eager_seconds, seconds),
+        )
+        if variant.trials <= 0 and variant.seconds > MOST_SLOWER * variant.eager_seconds:
+            self.last_word = CannotCompile(_SLOWER)
+            self._hold([other for other in self.variants if other is not variant])
+        elif variant.trials <= 0:
+            variant.settle()
+        return result
+
+    def _fall_back(self, obstacle: Exception, args: Any, keywords: Any) -> Any:
+        if type(obstacle) is not OutOfTime:
+            self._back_off()
+        result, seconds = self._timed(args, keywords)  # an error here is not the compiler's fault
+        self.idle, self.misses = self.idle + 1, self.misses + 1 + int(self.rest[REST])
+        if self.last_word or self.misses > LONGEST_REST:  # each miss tries every variant first
+            self._hold([x for x in self.variants if x.calls * seconds > self.misses * x.seconds])
+        if type(obstacle) is OutOfTime:
+            self.rest[REST] = 1e-4 / seconds  # so that to ask again costs a quick `f` little
+            if self.idle >= PATIENCE or not self.count:
+                self.warn(self._no_repeats(_NO_TIME))
+        elif type(obstacle) is not BadExample:
+            self.warn(obstacle)
+        elif self.failures > 6 and not self.count:
+            self.warn(CannotCompile(_NEVER_FINITE))
+        return result
+
+    def _back_off(self) -> None:
+        """A path may be rare, such as one that prints. So try again, but ever less often."""
+        self.rest[REST] = min(2**self.failures // 4, LONGEST_REST)
+        self.failures = min(self.failures + 1, LONGEST_REST)
+
+    def _timed(self, args: Any, keywords: Any) -> tuple[Any, float]:
+        began = perf_counter()
+        result = self.f(*args, **keywords)
+        self.budget.earn(seconds := perf_counter() - began + 1e-9)
+        return result, seconds
+
+    def _no_repeats(self, otherwise: str) -> Exception:
+        """The error names the first branch at which a trace parted from the one before."""
+        place, advice = self.latest.parting or ("", "")
+        error = CannotCompile(
+            f"This goes another way at each call. {advice}" if advice else otherwise
+        )
+        vars(error)["place"] = place
         return error
 
-
-class _Watchful(Tape):
-    """A tape that notes the user's line at each branch."""
-
-    def __init__(self, rows: bool) -> None:
-        super().__init__(rows)
-        self.places: list[tuple[int, str]] = []
-
-    def branch(self, condition: Line, taken: bool, advice: str) -> None:
-        self.places.append((len(self.path), place_of_call()))
-        super().branch(condition, taken, advice)
+    def warn(self, error: Exception) -> None:
+        if self.strict:
+            self.rest[REST] = 0
+        if not self.has_warned:
+            self.has_warned = not self.strict
+            warn(self.name, error, self.f, self.strict)

@@ -7,21 +7,26 @@ so on. A function that has effects, or whose results are Values, goes row by row
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from autograd.compiler.batch import Batch, Stack, split
-from autograd.compiler.calls import MAX_VARIANTS, Jit
-from autograd.compiler.fallback import is_watched
+from autograd.compiler.batch import Batch, Stack, split, table_of
+from autograd.compiler.calls import MAX_VARIANTS, Jit, is_watched
+from autograd.compiler.proof import Disproved, Proof
 from autograd.compiler.runtime.programs import RowRunner
-from autograd.compiler.runtime.variants import Reader
-from autograd.compiler.trace.arrays import array_of
+from autograd.compiler.runtime.routines import Reader
+from autograd.compiler.trace.dtypes import array_of
+from autograd.compiler.trace.kinds import EXACT
+from autograd.compiler.trace.lines import BadExample, CannotCompile
 from autograd.compiler.trace.mirror import Mirror
-from autograd.compiler.trace.symbols import EXACT, Whole, kind_of
-from autograd.compiler.trace.tape import BadExample, CannotCompile, Tape, TooLarge
-from autograd.engine import Value, topological_order
+from autograd.compiler.trace.mixed import Mixed, highest
+from autograd.compiler.trace.symbols import kind_of
+from autograd.compiler.trace.tape import Tape
+from autograd.compiler.trace.wholes import Whole
+from autograd.engine import Value
 from autograd.operation import Function, is_number
 
 MOST_ON_ENGINE = 300  # for more rows that were too close to call, exact machine code is quicker
@@ -50,50 +55,51 @@ class Variant:
                 result = mirror.pinned(f)(*arguments, **keywords)
                 self.form, columns = split(result, lambda x: mirror.classes.originals.get(x, x))
                 items = [item for column in columns for item in column]
-                if not all(map(is_number, items)) or _are_changed(given):
+                if not all(is_number(x) and not isinstance(x, Value) for x in items):
                     raise _OneByOne
-                outputs = [tape.lines_of(column) for column in columns]
-                mirror.changes()
-                if mirror.draws.calls:
+                outputs, self.dtypes = [*map(tape.lines_of, columns)], [*map(_dtype, columns)]
+                if mirror.draws.calls or _are_changed(given):
                     raise _OneByOne
-                is_plain = not (mirror.has_effects or _reach_outside(mirror, items))
-                self.reader = Reader(mirror, [line for run in outputs for line in run])
+                is_plain = not mirror.changes()
+                tape.pin_unused_truths(lines := [line for run in outputs for line in run])
+                self.reader, self.unproved = Reader(mirror, lines), [mirror.reached()]
         finally:
             mirror.forget()
-        self.path, self.dtypes = tape.path, [*map(_dtype, columns)]
+        self.path = tape.path
         self.runner = RowRunner(tape, self.reader.lines, inputs, outputs) if is_plain else None
+
+    def check(self, proof: Proof, foretold: list[Any], result: Any) -> None:
+        form, columns = split(result)
+        if form != self.form:
+            raise Disproved("result")
+        proof.check(foretold, [table_of([column]) for column in columns])
+        self.unproved.clear()
 
 
 def _symbols(tape: Tape, part: Any) -> tuple[Any, list[Any]]:
     """What stands for one row of an array, and the symbols in it."""
     numbers = tape.symbols("input", part.flat if isinstance(part, np.ndarray) else [part])
     for number in numbers:
-        if type(number) is Whole and number.bound > 1:
-            (abs(number.as_kind(float)) >= float(EXACT))._rarely()
-    return array_of(numbers, part.shape) if isinstance(part, np.ndarray) else numbers[0], numbers
+        if type(number) is Whole and number.bound >= EXACT - 1:
+            (abs(number._real()) >= float(EXACT))._rarely()
+    if isinstance(part, np.ndarray):
+        return array_of(np.fromiter(numbers, object).reshape(part.shape)), numbers
+    return numbers[0], numbers
 
 
 def _are_changed(given: Sequence[tuple[Any, list[Any]]]) -> bool:
     """Has the function written to a row?"""
     pairs = (zip(part.flat, numbers) for part, numbers in given if isinstance(part, np.ndarray))
-    return any(
-        a is not b and (type(a) is not np.bool_ or a != b.number) for x in pairs for a, b in x
-    )
-
-
-def _reach_outside(mirror: Mirror, results: Sequence[Any]) -> bool:
-    mark = object()
-    roots = [x for x in results if isinstance(x, Value)] if mirror.values else []
-    return any(
-        id(x) in mirror.registers for root in roots for x in topological_order(root, mark)[1]
-    )
+    return any(a is not b for x in pairs for a, b in x)
 
 
 def _dtype(numbers: Sequence[Any]) -> Any:
-    kinds = {float if isinstance(x, Value) else kind_of(x) for x in numbers}
+    kinds = {int if type(x) is Mixed else kind_of(x) for x in numbers}
     if any(type(x) is int and abs(x) >= EXACT for x in numbers):
         raise _OneByOne
-    return np.result_type(*kinds or [float])
+    rungs = [x.rung for x in numbers if type(x) is Mixed]
+    is_whole = kinds and (dtype := np.result_type(*kinds)).kind != "f"
+    return np.dtype(float) if not kinds or (is_whole and rungs and highest(rungs)) else dtype
 
 
 class Vmap:
@@ -114,22 +120,20 @@ class Vmap:
 
     def call(self, batch: Batch) -> Any:
         stack, first = Stack(batch.rows), 0
-        if not is_watched() and all(array.dtype.kind in "biuf" for array in batch.arrays):
+        are_numbers = all(array.dtype.kind in "biuf" for array in batch.arrays)
+        if are_numbers and not is_watched() and not isinstance(self.jit.last_word, Disproved):
             try:
                 sweep = _Sweep(batch)
                 self._sweep(sweep)
             except _OneByOne:
                 pass
             else:
-                stack, first = sweep.stack, sweep.finish(self._eager)
+                stack, first = sweep.stack, sweep.finish(self.jit)
         if first < batch.rows:
             self._one = self._one or self.jit.function()
             f = self.f if is_watched() else self._one
             stack.put_results(slice(first, None), [*batch.each(f, range(first, batch.rows))])
         return stack.join()
-
-    def _eager(self, *args: Any, **keywords: Any) -> Any:
-        return self.jit.eager(args, keywords)
 
     def _sweep(self, sweep: _Sweep) -> None:
         """Run all the rows that machine code can. Nothing outside changes meanwhile."""
@@ -139,7 +143,7 @@ class Vmap:
         stride = 1
         while (row := sweep.next_row()) is not None:
             if len(sweep.used) >= MAX_VARIANTS:
-                return self.jit.eager.warn(CannotCompile(_TOO_MANY))
+                return self.jit.warn(CannotCompile(_TOO_MANY))
             new = self._trace(sweep.batch, row)
             if new and all(new.path != other.path for other, _ in sweep.used):
                 if not sweep.run(new):
@@ -155,8 +159,6 @@ class Vmap:
             variant = Variant(self.f, batch, row, self.jit.whole_numbers)
         except BadExample:
             return None
-        except TooLarge:
-            raise
         except Exception:
             raise _OneByOne from None  # jit will say what is in the way
         if not variant.runner:
@@ -173,6 +175,7 @@ class _Sweep:
         self.batch, self.tables, self.stack = batch, batch.tables(), Stack(batch.rows)
         self.used: list[tuple[Variant, Any]] = []  # and the shared numbers that each read
         self.left: Any = None
+        self.foretold: dict[int, tuple[Variant, Any]] = {}  # by the first row of a new variant
         self._first_new = 0  # the rows before this one are not worth a trace
 
     def run(self, variant: Variant) -> bool:
@@ -196,10 +199,15 @@ class _Sweep:
             variant.runner = None
             raise _OneByOne from None
         for index, dtype in enumerate(variant.dtypes):
-            if dtype.kind != "f":
+            if dtype != np.float64:
                 tables[index][failed] = 0  # it may be a NaN
                 tables[index] = tables[index].astype(dtype)
-        if len(failed) < (self.batch.rows if rows is None else len(rows)) or not self.batch.rows:
+        count = self.batch.rows if rows is None else len(rows)
+        if variant.unproved and len(failed) < count:
+            first = np.count_nonzero(failed == np.arange(len(failed)))
+            row = int(first if rows is None else rows[first])
+            self.foretold[row] = variant, [table[first : first + 1].copy() for table in tables]
+        if len(failed) < count or not self.batch.rows:
             self.stack.put(rows, variant.form, tables)
             self.left = failed if rows is None else rows[failed]
         elif rows is None:
@@ -223,18 +231,31 @@ class _Sweep:
         later = self.left[self.left.searchsorted(self._first_new) + count :]
         self._first_new = later[0] if len(later) else self.batch.rows
 
-    def finish(self, eager: Callable[..., Any]) -> int:
-        """Do the rows that are left, and give the first row that must be done again, if any."""
+    def finish(self, jit: Jit) -> int:
+        """Do in Python the rows that are left, and those that prove a variant. Give the first row
+        that must be done again, if any."""
         for variant, shared in self.used:
             if variant.runner and variant.runner.has_margins and len(self.left) > MOST_ON_ENGINE:
                 self._run(variant, variant.runner.run_exactly, shared)
-        results, rows, first = [], self.left.tolist(), self.batch.rows
-        for row, result in zip(rows, self.batch.each(eager, rows)):
-            results.append(result)
+        results, rows = [], sorted([*self.left.tolist(), *self.foretold])
+        calls, first = self.batch.each(jit.f, rows), self.batch.rows
+        for row in rows:
+            variant, foretold = self.foretold.get(row, (None, None))
+            proof = Proof(chain(*variant.unproved)) if variant else None
+            results.append(next(calls))
             # On a path that was never traced, the function may change what later rows read.
-            if not all(np.array_equal(self._read(x), shared) for x, shared in self.used):
+            holds = all(np.array_equal(self._read(x), shared) for x, shared in self.used)
+            try:
+                if variant and proof:
+                    variant.check(proof, foretold, results[-1])
+            except BadExample:
+                holds = False
+            except Disproved as error:
+                jit.distrust(error)
+                jit.warn(error)
+            if not holds or isinstance(jit.last_word, Disproved):
                 first = row + 1
                 break
         if results:
-            self.stack.put_results(self.left[: len(results)], results)
+            self.stack.put_results(np.array(rows[: len(results)]), results)
         return first

@@ -9,7 +9,6 @@ state.py        what the call may change, so that a second start repeats no effe
 passing.py      how a Value passes for a float: by type, in a set, to NumPy
 substitutes.py  what stands in for each function and module
 arrays.py       the same for NumPy and SciPy, by the rules in array_rules.py and matrices.py
-dtypes.py       how a traced array keeps the type of its numbers
 """
 
 from autograd.foreign.following import follow as follow

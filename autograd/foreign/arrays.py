@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 
 from autograd import bytecode, formulas
-from autograd.arithmetic import COMPARISONS
 from autograd.caller import is_installed, is_ours
 from autograd.context import current_scope
 from autograd.engine import Value
 from autograd.errors import DomainError
 from autograd.foreign.array_rules import RULES
-from autograd.foreign.dtypes import as_kind, is_tracing, keeping_dtypes, kind_in
 from autograd.foreign.passing import passing_for
-from autograd.operation import Function, Number
+from autograd.operation import Function
 from autograd.ufuncs import (
     BY_OPERATORS,
     apply_ufunc,
@@ -81,8 +79,7 @@ class _Ufunc:
             if type(x) is not float and (holds_numbers(x) or settled(x) is not x):
                 if method == "__call__" and len(inputs) > self._ufunc.nin:
                     inputs, options["out"] = inputs[: self._ufunc.nin], inputs[self._ufunc.nin :]
-                ours = partial(_keeping_kind, apply_ufunc, self._ufunc, method)
-                return keeping_dtypes(getattr(self._ufunc, method), ours, *inputs, **options)
+                return _keeping_kind(apply_ufunc, self._ufunc, method, *inputs, **options)
         return getattr(self._ufunc, method)(*inputs, **options)
 
     def __call__(self, *inputs: Any, **options: Any) -> Any:
@@ -120,7 +117,7 @@ def _float64(x: Any = 0.0) -> Any:
     return np.array(x, object)[()] if holds_numbers(x) else np.float64(x)
 
 
-_FLOAT64 = passing_for(np.float64, partial(keeping_dtypes, np.float64, _float64))
+_FLOAT64 = passing_for(np.float64, _float64)
 
 
 @cache
@@ -146,18 +143,11 @@ def _maker(original: Function, bold: bool) -> Function:
             return array
         return _with_room(array) if roomy else _wrapped(array)
 
-    return _in_place_of(original, make)
+    return update_wrapper(make, original)
 
 
 def _are_bounds(low: Any, high: Any) -> bool:
     return {type(low), type(high)} <= {float, int} and low < high
-
-
-def _in_place_of(original: Function, ours: Function) -> Function:
-    def function(*args: Any, **options: Any) -> Any:
-        return keeping_dtypes(original, ours, *args, **options)
-
-    return update_wrapper(function, original)
 
 
 def _is_mask(x: Any) -> bool:
@@ -189,40 +179,25 @@ def _function(original: Function) -> Function:
             return _keeping_kind(rule, *args, **options)
         return original(*map(_unwrapped, args), **options)  # with options that we lack
 
-    return _in_place_of(original, function)
+    return update_wrapper(function, original)
 
 
 class NumberArray(np.ndarray[Any, Any]):
     """An array of objects whose ufuncs, functions and methods are our substitutes."""
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        ours = partial(self._by_ufunc, ufunc, method)
-        if "vectorized" in ufunc.__name__:  # it calls the user's function, which must run once
-            return ours(*inputs, **options)
-        return keeping_dtypes(getattr(ufunc, method), ours, *inputs, **options)
-
-    def _by_ufunc(self, ufunc: Any, method: str, /, *inputs: Any, **options: Any) -> Any:
         is_total = method in ("reduce", "accumulate") and ufunc.__name__ in ("add", "multiply")
-        if is_total and any(getattr(x, "kind", None) is np.bool_ for x in self.flat):
-            inputs = (_unwrapped(self) + 0,)  # traced conditions are counted, as NumPy's are
         if "where" in options:
-            options["where"] = _as_index(options["where"])
+            options["where"] = settled(options["where"])
             if is_total and options["where"] is not True:
                 options.setdefault("initial", float(ufunc.identity))
         if "out" in options:
             options["out"] = tuple(map(_unwrapped, options["out"]))
         elif method != "at" and (floats := _as_floats(inputs)):
             return _with_room(getattr(ufunc, method)(*floats, **options))
-        result = _keeping_kind(apply_ufunc, ufunc, method, *inputs, **options)
-        if ufunc.__name__ in COMPARISONS and is_of_objects(result):  # traced, and so a mask
-            result.flat = [as_kind(np.bool_, x) for x in result.flat]
-        return result
+        return _keeping_kind(apply_ufunc, ufunc, method, *inputs, **options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        ours = partial(self._by_function, function, types)
-        return keeping_dtypes(function, ours, *args, **options)
-
-    def _by_function(self, function: Any, types: Any, /, *args: Any, **options: Any) -> Any:
         if "out" not in options and (floats := _as_floats(args)):
             result = function(*floats, **options)
             if result is not None and not _is_a_view(result, floats):  # those were copies
@@ -239,54 +214,20 @@ class NumberArray(np.ndarray[Any, Any]):
         passes = not (is_ours(code) or is_installed(code)) and bytecode.tests_a_dtype(code)
         return np.dtype(float) if passes and holds_numbers(self) else super().dtype
 
-    def __getitem__(self, index: Any) -> Any:
-        return super().__getitem__(_as_index(index))
-
     def __setitem__(self, index: Any, value: Any) -> None:
-        """In a trace, what is stored takes on the type of the array's numbers, as in NumPy."""
-        kind = kind_in(self)
-        is_of_floats = kind is float and isinstance(value, Number | np.ndarray)
-        if (is_of_floats or issubclass(kind, np.number | np.bool_)) and is_tracing():
-            value = as_kind(kind, value)
-        elif type(value) is int and (kind is float or kind is Value):
-            value = float(value)
-        super().__setitem__(_as_index(index), value)
-
-    def tolist(self) -> Any:
-        return np.frompyfunc(_as_python, 1, 1)(_unwrapped(self)[None]).tolist()[0]
+        is_whole = type(value) is int and type(next(self.flat, None)) in (float, Value)
+        super().__setitem__(index, float(value) if is_whole else value)
 
     def fill(self, value: Any) -> None:
         self[...] = value
 
     def astype(self, dtype: Any, *args: Any, **options: Any) -> Any:
-        return keeping_dtypes(np.ndarray.astype, _astype, self, np.dtype(dtype), *args, **options)
-
-
-def _as_one_step(method: Function) -> Function:
-    return lambda self, *args, **options: keeping_dtypes(method, method, self, *args, **options)
-
-
-for _name in "mean", "var", "std", "round", "put", "dot":
-    setattr(NumberArray, _name, _as_one_step(getattr(np.ndarray, _name)))
+        return _astype(self, np.dtype(dtype), *args, **options)
 
 
 def _astype(array: Any, dtype: Any, *args: Any, **options: Any) -> Any:
     keeps = _is_floats(dtype) and holds_numbers(array)
     return _wrapped(_unwrapped(array).astype(object if keeps else dtype, *args, **options))
-
-
-def _as_python(x: Any) -> Any:
-    return x.item() if hasattr(type(x), "as_kind") and issubclass(x.kind, np.generic) else x
-
-
-def _as_index(index: Any) -> Any:
-    """An array of traced conditions is a mask, and one of traced ints holds indices."""
-    if type(index) is tuple:
-        return tuple(map(_as_index, index))
-    if not is_of_objects(index):
-        return index
-    kinds = {getattr(x, "kind", type(x)) for x in index.flat}
-    return _unwrapped(index).astype(bool if kinds <= {bool, np.bool_} else np.result_type(*kinds))
 
 
 def _is_only_room(x: Any) -> bool:

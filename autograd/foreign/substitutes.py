@@ -1,9 +1,8 @@
 """What stands in for each function that needs bare floats. On plain numbers it is the original."""
 
 import math
-import operator
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache, partial, update_wrapper
 from importlib import import_module
 from types import BuiltinFunctionType, ModuleType
@@ -13,8 +12,7 @@ import autograd.math
 from autograd import formulas, ops
 from autograd.caller import is_ours
 from autograd.context import current_scope
-from autograd.indexing import take
-from autograd.operation import Function, Number, plain
+from autograd.operation import Function, Number
 from autograd.ufuncs import holds_numbers
 
 _HOMES = {"statistics", "numpy", "scipy"}  # we know functions of these packages, besides math's
@@ -41,8 +39,6 @@ def substitute(thing: Any, bold: bool = True) -> Any:
     home = "numpy" if is_ufunc else str(getattr(thing, "__module__", "")).partition(".")[0]
     if home in ("statistics", "_statistics"):
         return _statistic(thing) if getattr(thing, "__name__", "") in _STATISTICS else thing
-    if bold and home == "numpy" and getattr(thing, "__name__", "") in ("argmax", "argmin"):
-        return _place_of_extreme(thing)
     if home in _HOMES and kind.__name__ != "method":
         return import_module("autograd.foreign.arrays").substitute(thing, bold)
     return thing
@@ -91,50 +87,9 @@ def importer(original: Function) -> Function:
     return load
 
 
-# Builtins
-
-
-def _without_a_branch(original: Function, beats: Callable[[Any, Any], Any]) -> Function:
-    def extreme(*xs: Any, key: Function | None = None, **options: Any) -> Any:
-        if len(xs) == 1:
-            xs = (list(xs[0]),)
-        if not (items := xs[0] if len(xs) == 1 else xs) or options.keys() - {"default"}:
-            return original(*xs, key=key, **options)
-        keys = items if key is None else [*map(key, items)]
-        traced = any(isinstance(plain(x), Number) for x in keys)
-        if not traced or not all(isinstance(x, (Number, float, int)) for x in keys):
-            return items[original(range(len(items)), key=keys.__getitem__)]
-        best, place = keys[0], 0
-        by_place = key or all(hasattr(type(x), "__index__") for x in items)  # ints stay ints
-        for n, x in enumerate(keys[1:], 1):
-            best = ops.where(wins := beats(x, best), x, best)
-            place = ops.where(wins, n, place) if by_place else 0
-        return take(items, place) if by_place else best
-
-    return update_wrapper(extreme, original, ("__name__", "__doc__"))
-
-
-@cache
-def _place_of_extreme(original: Function) -> Function:
-    """NumPy's `argmax` or `argmin`, for which the first NaN wins."""
-    beats = operator.gt if original.__name__ == "argmax" else operator.lt
-    extreme = _without_a_branch(max, lambda x, best: beats(x, best) | (x != x) & (best == best))
-
-    def place(a: Any, *args: Any, **options: Any) -> Any:
-        numpy = sys.modules["numpy"]
-        if not (args or options) and holds_numbers(a):
-            items = [*map(plain, numpy.array(a, object).flat)]
-            if holds_numbers(items):  # traced ones
-                found = extreme(range(len(items)), key=items.__getitem__)
-                return found.as_kind(numpy.intp) if isinstance(found, Number) else found
-        return original(a, *args, **options)
-
-    return update_wrapper(place, original)
-
-
 _BUILT_IN: dict[Any, Function] = {
     getattr(math, name): getattr(autograd.math, name) for name in formulas.MATH.keys() & dir(math)
-} | {max: _without_a_branch(max, operator.gt), min: _without_a_branch(min, operator.lt)}
+}
 
 
 # The module `statistics` sums exact fractions, and has one function in C.

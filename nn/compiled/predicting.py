@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler import Jit, Plan, RowProgram, machine
+from autograd.compiler import Jit, Plan, RowProgram, machine, warn
 from autograd.operation import plain
 from autograd.structure import flatten
 from nn.compiled import rows
@@ -18,19 +18,35 @@ from nn.trainer import Job, loss_of, on_case
 
 
 def predictions(model: Any, inputs: Table) -> list[Any]:
-    found, failed = _all_at_once(_outputs, (model,), [inputs])
-    one = _one_by_one(_outputs, id(model)) if len(failed) == len(inputs) else _outputs
-    for row in failed:
-        found[row] = one(model, inputs.row(row))
-    return found
+    return _each(_outputs, (model,), [inputs], lambda f, row: f(model, inputs.row(row)))
 
 
 def total_loss(job: Job) -> float:
-    found, failed = _all_at_once(_loss, (job.model, job.loss), [job.inputs, job.targets])
-    one = _one_by_one(_loss, id(job.model)) if len(failed) == len(job.inputs) else _loss
+    state, tables = (job.model, job.loss), [job.inputs, job.targets]
+    return float(sum(_each(_loss, state, tables, lambda f, row: on_case(f, job, row))))
+
+
+def _each(function: Any, state: Any, tables: Sequence[Table], on_row: Any) -> list[Any]:
+    """``on_row(function, row)`` for each row, by machine code as far as that goes."""
+    trace, found, failed = _all_at_once(function, state, tables)
+    done = {}
+    if len(failed) < len(found) and trace.unproved is not None:
+        first = np.setdiff1d(range(len(failed) + rows.CASES_IN_PROOF), failed)
+        first = first[first < len(found)][: rows.CASES_IN_PROOF].tolist()
+
+        def on_engine() -> list[Any]:
+            done.update((row, on_row(function, row)) for row in first)
+            return [*done.values()]
+
+        if not trace.prove([found[row] for row in first], on_engine):
+            failed = range(len(found))
+    if trace and trace.fault:
+        warn("predict()", trace.fault, state[0])
+    elif len(failed) == len(found):
+        function = _one_by_one(function, id(state[0]))
     for row in failed:
-        found[row] = on_case(one, job, row)
-    return float(sum(found))
+        found[row] = done[row] if row in done else on_row(function, row)
+    return found
 
 
 def _outputs(model: Any, x: Any) -> Any:
@@ -53,9 +69,9 @@ class _Forward(rows.RowTrace):
             result = self.call(self.mirror.pinned(function), state, tables)
             outputs = self.tape.lines_of(flatten(result)[0])
             self.shape = np.shape(np.array(result, object))
-            self.mirror.changes()
+            has_effects = self.mirror.changes() or self.mirror.draws.calls
         self.program = None
-        is_pure = not (self.mirror.has_effects or self.reads_grads(outputs))
+        is_pure = not (has_effects or self.reads_grads(outputs))
         if is_pure and np.prod(self.shape) == len(outputs):
             plan = Plan(self.tape, self.rows, [outputs], machine.target.width)
             self.program = RowProgram(plan, keep=True)
@@ -66,9 +82,9 @@ class _Forward(rows.RowTrace):
 _whole_numbers: dict[Any, Any] = {}
 
 
-def _all_at_once(function: Any, state: Any, tables: Sequence[Table]) -> tuple[list[Any], Any]:
-    """The result for each row, and the rows that are still to be done."""
-    count = len(tables[0])
+def _all_at_once(function: Any, state: Any, tables: Sequence[Table]) -> tuple[Any, list[Any], Any]:
+    """The trace, the result for each row, and the rows that are still to be done."""
+    count, trace = len(tables[0]), None
     if not any(table.ragged for table in tables):
         trace, numbers = rows.find(key := rows.key_of(tables, function), state)
         if trace is None:
@@ -76,11 +92,11 @@ def _all_at_once(function: Any, state: Any, tables: Sequence[Table]) -> tuple[li
                 rows.keep(key, trace := _Forward(function, state, tables))
                 numbers = trace.reader(*state)
         arrays = [table.array() for table in tables]
-        if numbers is not None and trace.program and trace.suits(arrays):
+        if numbers is not None and trace.program and not trace.fault and trace.suits(arrays):
             shared = np.zeros(trace.program.plan.layout.size)
             shared[trace.places] = numbers
             (found,), failed = trace.program.run(shared, arrays)
             if len(failed) == count:  # a branch on a weight may have gone the other way
                 rows.drop(trace)
-            return found.reshape(count, *trace.shape).tolist(), failed
-    return [None] * count, range(count)
+            return trace, found.reshape(count, *trace.shape).tolist(), failed
+    return trace, [None] * count, range(count)

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler import Line, Mirror, Reader, Tape, machine
+from autograd import Value
+from autograd.compiler import BadExample, Disproved, Line, Mirror, Proof, Reader, Tape, machine
 from autograd.structure import flatten
 from nn.data import Table
 
+CASES_IN_PROOF = 4
 MOST_KEPT = 200_000  # numbers; a larger model's plan would hold on to too much memory
 
 kept: deque[tuple[Any, RowTrace]] = deque(maxlen=8)
@@ -21,9 +23,11 @@ class RowTrace:
     """``function(*state, a row of each table)``. What it reads besides the rows is shared by all.
 
     ``reader(*state)`` gives those numbers afresh, or None if the trace does not hold for them.
+    Until its proof, ``unproved`` has all that it reached.
     """
 
     reader: Reader
+    fault: Exception | None = None  # how it failed its proof
 
     def __init__(self, whole_numbers: dict[Any, Any]) -> None:
         self.tape = Tape(rows=True)
@@ -40,13 +44,27 @@ class RowTrace:
         return function(*own, *rows)
 
     def reads_grads(self, outputs: list[Line]) -> bool:
-        grads = {x.line for x in self.mirror.classes.grads if hasattr(x, "line")}
+        grads = {x.line for x in self.mirror.values.grads if hasattr(x, "line")}
         return bool(self.tape.read([*grads], outputs).any())
 
     def finish(self, outputs: list[Line]) -> None:
         self.reader = Reader(self.mirror, outputs)
+        self.unproved: list[Any] | None = self.mirror.reached()
         self.mirror.forget()
         del self.mirror
+
+    def prove(self, foretold: Any, on_engine: Callable[[], Any]) -> bool:
+        """Did it foretell the numbers that the engine gives, and does that change nothing else?"""
+        proof = Proof(x for x in self.unproved or () if not isinstance(x, Value))
+        real = on_engine()
+        try:
+            proof.check(np.array(foretold, float), np.array(real, float))
+        except BadExample:
+            return False
+        except Disproved as error:
+            self.fault = error
+        self.unproved = None
+        return self.fault is None
 
     def suits(self, arrays: Sequence[Any]) -> bool:
         """Where the first row's ints were used as ints, are all the rows' numbers whole?"""

@@ -18,10 +18,11 @@ from autograd.compiler import (
     Rule,
     machine,
     trace_backward,
+    warn,
 )
 from nn.compiled import predicting, rows
 from nn.optimizers import Optimizer, clipping
-from nn.trainer import Job, loss_of, take_step
+from nn.trainer import Job, loss_of, take_step, train_epoch
 
 WORK_PER_CALL = 2e8  # operations; a longer epoch is run in parts, so that Ctrl-C is heard
 WORK_OF_A_DRAW = 200
@@ -49,7 +50,7 @@ class Trainer:
 
     @property
     def is_compiled(self) -> bool:
-        return self.has_run or self._learning.has_run
+        return self.has_run or self._learning.count > 0
 
     @property
     def takes_steps(self) -> bool:
@@ -77,7 +78,12 @@ class Trainer:
         if self.trace is None or numbers is None:
             self.trace = None
             return []
-        losses = self._descend(self.trace, numbers, epochs, orders)
+        is_proved = self.trace.unproved is None or self._prove(self.trace, numbers)
+        if self.trace.fault:
+            warn("fit()", self.trace.fault, job.loss)
+            self.trace, self.traces_left, self.learn = None, 0, _learn
+            return []
+        losses = self._descend(self.trace, numbers, epochs, orders) if is_proved else []
         self.has_run |= bool(losses)
         if not losses and is_old and self.trace.tape.path:  # a weight may have tipped a branch
             rows.drop(self.trace)
@@ -91,6 +97,32 @@ class Trainer:
             rows.keep(self.key, trace := _Gradient(self.job, state, self.whole_numbers))
             self.trace, self.traces_left = trace, traces_left - 1
             return trace.reader(*state)
+
+    def _prove(self, trace: _Gradient, numbers: Any) -> bool:
+        """Train on the first few cases both ways, and take both back."""
+        job, optimizer = self.job, self.job.optimizer
+        cases = np.arange(min(len(job.inputs), rows.CASES_IN_PROOF))
+        start, undo_draws = optimizer.checkpoint(), trace.draws.undoing()
+        grads = [(x, x.grad) for x in trace.unproved or () if isinstance(x, Value)]
+
+        def progress(loss: float, weights: Any, state: Any) -> Any:
+            return np.concatenate([[loss], np.subtract(weights, start[0]), *state])
+
+        def on_engine() -> Any:
+            loss = train_epoch(job, cases.tolist(), lambda *_: False)
+            return progress(loss * len(cases) if job.mean else loss, *optimizer.checkpoint()[:2])
+
+        try:
+            loss = (descent := _Descending(job, trace, numbers)).in_parts(self.arrays, [cases])
+            undo_draws()
+            return loss is not None and trace.prove(progress(loss, *descent.outcome()), on_engine)
+        except Exception:  # the epoch will meet it too, and say where
+            return False
+        finally:
+            optimizer.commit(*start)
+            undo_draws()
+            for value, grad in grads:
+                value.grad = grad
 
     def _descend(self, trace: _Gradient, numbers: Any, epochs: int, orders: Any) -> list[float]:
         job, count = self.job, len(self.job.inputs)
@@ -152,11 +184,14 @@ class _Descending:
             total += sums[0]
         return total
 
+    def outcome(self) -> tuple[Any, Any]:
+        """The weights, and the optimiser's state."""
+        columns = self.table[: self.descent.rule.columns].take(self.trace.trained, axis=1)
+        return columns[WEIGHTS].tolist(), columns[STATE:].tolist()
+
     def commit(self) -> None:
         if self.steps != self.job.optimizer.steps:
-            columns = self.table[: self.descent.rule.columns].take(self.trace.trained, axis=1)
-            state = columns[STATE:].tolist()
-            self.job.optimizer.commit(columns[WEIGHTS].tolist(), state, self.steps)
+            self.job.optimizer.commit(*self.outcome(), self.steps)
 
 
 def _learn(model: Any, loss: Any, x: Any, y: Any, share: float) -> Any:
@@ -189,7 +224,7 @@ class _Gradient(rows.RowTrace):
             tape.gradients.append((score, tape.line_of(share * loss.data)))
         moving = job.optimizer, job.optimizer.state, *job.optimizer.state
         if (
-            any(writes)
+            writes
             or not can_learn
             or any(mirror.copy_of(x) is not None for x in moving)
             or self.reads_grads([])

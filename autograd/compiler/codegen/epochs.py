@@ -18,7 +18,7 @@ from autograd.compiler.codegen.lowering import choose
 from autograd.compiler.codegen.rule import WEIGHTS, Rule
 from autograd.compiler.codegen.updates import Updates, direct_layers
 from autograd.compiler.plan.planner import FAULTS, Plan
-from autograd.compiler.trace.tape import Line
+from autograd.compiler.trace.lines import Line
 
 # The signals, a line of the cache apart: how often each thread has waited, and "give up".
 _APART = 16

@@ -15,7 +15,7 @@ import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import NDArray
 
-from autograd.compiler.trace.script import DATA, LAYOUTS_HOLD
+from autograd.compiler.trace import layouts
 
 if not hasattr(llvm, "create_pass_builder"):
     raise ImportError(
@@ -125,12 +125,9 @@ def _free(engine: Any, context: Any) -> None:
     context.close()
 
 
-def _peek(array: NDArray[Any]) -> int:
-    return ctypes.c_int64.from_address(id(array) + 8 * DATA).value
-
-
-# The address of an array's numbers. To ask NumPy takes ten times as long as to look.
-data: Callable[[NDArray[Any]], int] = _peek if LAYOUTS_HOLD else lambda array: array.ctypes.data
+def data(array: NDArray[Any]) -> int:
+    """The address of its numbers. To ask NumPy takes ten times as long as to look."""
+    return layouts.peek(id(array), layouts.DATA) if layouts.HOLD else array.ctypes.data
 
 
 def aligned(count: int, make: Callable[[int], Array] = np.zeros) -> Array:

@@ -13,7 +13,8 @@ from autograd.compiler.codegen import machine
 from autograd.compiler.codegen.ir import Module
 from autograd.compiler.interpreter.program import Interpreter
 from autograd.compiler.interpreter.schedule import Schedule
-from autograd.compiler.trace.tape import Line, Tape
+from autograd.compiler.trace.lines import Line
+from autograd.compiler.trace.tape import Tape
 
 WORK_PER_CALL = 10**8  # operands; so much may pass before Python gets to hear of a Ctrl-C
 

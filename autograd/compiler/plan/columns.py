@@ -40,10 +40,7 @@ class Columns:
 
     def _prune(self, tape: Tape) -> None:
         """Drop the conditions and slopes that nothing uses. Any other line may be what fails."""
-        edges = np.zeros(len(tape) + 1, np.intp)
-        np.add.at(edges, tape.optional[::2], 1)
-        np.add.at(edges, tape.optional[1::2], -1)
-        idle = (edges.cumsum()[:-1] > 0) & ~self.having(*SOURCES, "require", "forbid")
+        idle = tape.are_optional() & ~self.having(*SOURCES, "require", "forbid")
         idle |= self.having(*CONDITIONS)
         lines = np.flatnonzero(idle & (self._uses == 0))
         while lines.size:

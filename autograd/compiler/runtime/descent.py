@@ -14,7 +14,7 @@ from autograd.compiler.codegen.machine import Array
 from autograd.compiler.codegen.rule import Rule
 from autograd.compiler.plan.planner import Plan
 from autograd.compiler.runtime import threads
-from autograd.compiler.trace.tape import Line
+from autograd.compiler.trace.lines import Line
 
 # A batch is cut in two, for two threads, if it has this many operations, and this many cases.
 WORK_FOR_TWO, CASES_FOR_TWO = 3e5, 32

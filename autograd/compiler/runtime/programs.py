@@ -2,6 +2,7 @@
 
 LLVM takes about 100 µs to compile an operation, so it gets only short tapes. A long one starts in
 the interpreter, and goes to LLVM once it has lost about as much time there as compiling takes.
+One of medium length goes as soon as it is hot, since the wait is then too short to notice.
 """
 
 from __future__ import annotations
@@ -22,35 +23,35 @@ from autograd.compiler.interpreter.schedule import Schedule
 from autograd.compiler.plan.columns import Columns
 from autograd.compiler.plan.listing import listing
 from autograd.compiler.plan.nodes import FEWEST_FOLDED, MOST_NODES, Graph
-from autograd.compiler.plan.planner import FAULTS, Plan
+from autograd.compiler.plan.planner import Plan
 from autograd.compiler.plan.rounding import add_margins, close_calls
 from autograd.compiler.runtime.rows import RowProgram
-from autograd.compiler.trace.tape import Line, Tape
+from autograd.compiler.trace.lines import Line
+from autograd.compiler.trace.tape import Tape
 
-SHORT, LONGEST_PROMOTED = 1500, 100_000  # operations
+SHORT, MEDIUM, LONGEST_PROMOTED = 1500, 10_000, 100_000  # operations
+HOT = 1000  # calls; Python would have taken ten times as long for them as LLVM takes
 WEIGHTS_PER_OPERATION = 50  # a line in a dense layer costs LLVM this much less
 SETTING_UP = 200  # operations; LLVM spends about as much on the loops around any program
 # Rough costs in nanoseconds. Only their ratios matter, and those differ little between machines.
 COMPILING, COMPILED, STEP, OPERAND = 100_000, 0.2, 3, 0.4
-ROW, MOVING = (
-    0.3,
-    4,
-)  # what one row costs the interpreter: for each operation, and to get in and out
+ROW, MOVING = 0.3, 4  # a row in the interpreter: for each operation, and to get in and out
 _RUN = ctypes.PYFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
 class Program:
     """Computes `outputs` from `inputs`, which must hold every input that the tape reads.
 
-    ``cell`` holds the address of ``void run(ptr work, ptr context)``, that context, and how many
-    calls should pass before `promote`, or -1. In the array that `work` makes, the slots from
-    ``inputs`` and from ``outputs`` on hold those numbers, in order.
+    ``code`` is the address of ``void run(ptr work, ptr context)``. In the array that `work` makes,
+    the slots from ``inputs`` and from ``outputs`` on hold those numbers, in order. ``patience``
+    is how many calls should pass before it is `promoted`, or -1.
     """
 
-    def __init__(self, tape: Tape, inputs: Sequence[Line], outputs: Sequence[Line]) -> None:
-        self.cell = np.array([0, 0, -1], np.int64)
+    def __init__(
+        self, tape: Tape, inputs: Sequence[Line], outputs: Sequence[Line], short: bool = False
+    ) -> None:
         self._way: Plan | Interpreter
-        self.is_interpreted = len(tape) > SHORT  # at first
+        self.is_interpreted, self.patience = not short and len(tape) > SHORT, -1
         if not self.is_interpreted:
             self._way = plan = Plan(tape, [inputs], [outputs], machine.target.width)
             self.slots, self.inputs, self.outputs = (
@@ -58,16 +59,23 @@ class Program:
                 plan.inputs[0][0],
                 plan.outputs[0][0],
             )
-            self._compile(plan, in_place=True)
+            emit(module := Module("run"), plan, tile=1)
+            with module.function("run", "ptr %work, ptr %context", 1) as w:
+                w.call("steps", "ptr %work", "ptr null", "ptr null", "i64 1")
+            self._code = machine.Code(str(module), machine.target)
+            self.code, self.context = self._code.address("run"), 0
             return
         schedule = Schedule(tape, inputs, outputs, machine.target.width)
         self.slots, self.inputs, self.outputs = schedule.slots, schedule.inputs, schedule.outputs
         self._way = Interpreter(schedule)
-        self.cell[:2] = self._way.address, self._way.context
+        self.code, self.context = self._way.address, self._way.context
         saved = STEP * len(schedule.steps) + OPERAND * len(schedule.stream) - COMPILED * len(tape)
-        if saved > 0 and len(tape) <= LONGEST_PROMOTED:
-            self._source = tape.frozen(), [[*inputs]], [[*outputs]]
-            self.cell[2] = COMPILING * len(tape) / saved
+        if len(tape) <= MEDIUM or (saved > 0 and len(tape) <= LONGEST_PROMOTED):
+            self._source = tape.frozen(), [*inputs], [*outputs]
+            self.patience = HOT if len(tape) <= MEDIUM else int(COMPILING * len(tape) / saved)
+
+    def promoted(self) -> Program:
+        return Program(*self._source, short=True)
 
     def work(self) -> machine.Array:
         return machine.aligned(self.size)
@@ -77,32 +85,7 @@ class Program:
         return self.slots + machine.target.width  # a kernel may reach a vector past the end
 
     def run(self, work: machine.Array) -> None:
-        _RUN(int(self.cell[0]))(machine.data(work), int(self.cell[1]))
-
-    def promote(self) -> None:
-        """Go on with LLVM's code. The slots stay as they are."""
-        self.cell[2] = -1
-        if source := vars(self).pop("_source", None):
-            tape, inputs, outputs = source
-            self._compile(plan := Plan(tape, inputs, outputs, machine.target.width), in_place=False)
-            self._way = plan
-
-    def _compile(self, plan: Plan, in_place: bool) -> None:
-        module = Module("run")
-        emit(module, plan, tile=1)
-        with module.function("run", "ptr %work, ptr %own", 1) as w:
-            work = "%work" if in_place else "%own"
-            (first_input, inputs), (first_output, outputs) = *plan.inputs, *plan.outputs
-            if not in_place:
-                w.store("0.0", work, FAULTS)
-                w.copy(w.at("%work", self.inputs), w.at(work, first_input), inputs)
-            w.call("steps", f"ptr {work}", "ptr null", "ptr null", "i64 1")
-            if not in_place:
-                w.store(w.load(work, FAULTS), "%work", FAULTS)
-                w.copy(w.at(work, first_output), w.at("%work", self.outputs), outputs)
-        self._code = machine.Code(str(module), machine.target)
-        self._own = machine.aligned(0 if in_place else plan.slots + plan.layout.width)
-        self.cell[:2] = self._code.address("run"), machine.data(self._own)
+        _RUN(self.code)(machine.data(work), self.context)
 
     def __repr__(self) -> str:
         return listing(self._way) if isinstance(self._way, Plan) else repr(self._way)

@@ -17,8 +17,9 @@ import numpy as np
 from autograd import graph
 from autograd.compiler.plan.planner import FAULTS
 from autograd.compiler.runtime.programs import Program
+from autograd.compiler.trace.lines import Line
 from autograd.compiler.trace.symbols import Symbol
-from autograd.compiler.trace.tape import Line, Tape
+from autograd.compiler.trace.tape import Tape
 from autograd.engine import Value, topological_order
 from autograd.operation import Op
 

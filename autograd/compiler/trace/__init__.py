@@ -1,7 +1,7 @@
 """Stage 1: run Python on symbols, and list its operations on a tape.
 
-tape, lines, symbols, taking, backward    the numbers: what is computed
-mirror, functions, classes, stand_ins, arrays, draws    a private copy of what a function reaches
-trust                                     what may be used as it is, and what must be refused
-script, outcome                           what each call reads, checks and writes
+what is computed    lines, tape, kinds, symbols, converting, wholes, mixed, taking, choosing, dtypes
+a private copy      mirror, functions, classes, values, stand_ins, arrays, picks, draws
+what is not copied  trust, replacements, uncopied
+each later call     layouts, script, outcome
 """

@@ -1,219 +1,133 @@
-"""Stand-ins for NumPy's arrays: arrays of symbols. A large one reads only the part that is used."""
-
-from __future__ import annotations
+"""Stand-ins for NumPy's arrays from outside. A large one reads only the parts that are used."""
 
 from collections.abc import Iterator
-from math import gcd
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
-from autograd.compiler.trace.script import BYTES, DATA, DTYPE, FIELD, Action, Place, Register, held
-from autograd.compiler.trace.stand_ins import (
-    FEWEST_PICKED,
-    UNREAD,
-    Change,
-    PickedAndWritten,
-    indices_in,
-    refuse,
-)
-from autograd.compiler.trace.symbols import Symbol, Whole, kind_of
-from autograd.foreign import number_array
+from autograd.compiler.trace import picks
+from autograd.compiler.trace.dtypes import TracedArray, array_of
+from autograd.compiler.trace.layouts import BASE, DATA, DTYPE
+from autograd.compiler.trace.lines import refuse
+from autograd.compiler.trace.script import FIELD, ITEM, Action, Register, held
+from autograd.compiler.trace.stand_ins import UNREAD, Change
 
-MOST_READ_WHOLE, MOST_IN_PLACE = 4096, 2**20  # numbers
+SMALL, MOST_READ = 4096, 2**19  # numbers
 _ALIGNED, _WRITEABLE = 0x100, 0x400
-
-
-def can_follow(array: Any) -> bool:
-    return array.dtype.kind in "biufO"
+_TOO_LARGE = (
+    "It computes on a whole array of {:,} numbers, which NumPy does well as it is. Take jit off, "
+    "or put it on a function of one row."
+)
+_SHARED = "It writes to an array, and also uses a view of it. Use just one."
 
 
 class Elements:
     """The array `real`, which is in `register`. ``stand_in`` is what the function is given."""
 
-    def __init__(self, mirror: Any, real: Any, register: Register, path: Any) -> None:
-        self.mirror, self.real, self.register, self.path = mirror, real, register, path
+    def __init__(self, mirror: Any, real: Any, register: Register) -> None:
+        self.mirror, self.real, self.register = mirror, real, register
         script, flags = mirror.script, real.flags.num & (_ALIGNED | _WRITEABLE)
         layout = np.array([flags, *np.ravel([real.shape, real.strides], "F")], np.int64)
         script.add(Action.LAYOUT, held(register), script.constant(layout), real.ndim)
         script.add(Action.EQUAL, (FIELD, register, DTYPE), script.constant(real.dtype))
-        self.start = script.fill(Action.KEEP, (FIELD, register, DATA))
-        self.lent_a_part = False  # which a later write would not reach
-        self._steps = [np.arange(n) * step for n, step in zip(real.shape, real.strides)]
-        self._before: Any = None  # its stand-ins, once all are read
-        self._whole: Any = None  # the array of those, once the function may have written to it
-        mirror.holders.append(self)
-        mirror.arrays.append(self)
-        if real.dtype != object:
-            mirror.owners[self.start] = self
-        if real.dtype.kind in "bO" or not real.ndim:
-            self.stand_in = self._whole = self._read_all()
-            return
+        self._holds_floats, self._picks = real.dtype == float and real.flags.aligned, 0
+        self._before: list[Any] | None = None  # its stand-ins, once all are read
         (one := np.empty((), object))[()] = UNREAD
         unread = np.broadcast_to(one, real.shape)
-        unread = laid_out(unread.copy(), real) if real.size <= MOST_IN_PLACE else unread
+        unread = np.full_like(real, one, object) if real.size <= MOST_READ else unread
         self.stand_in = unread.view(LazyArray)
         self.stand_in.elements = self
-        if real.size <= MOST_READ_WHOLE and len(real) < FEWEST_PICKED:
-            self._fill()  # now, so that code in C can read it too
+        mirror.holders.append(self)
+        mirror.arrays.append(self)
+        if real.size <= SMALL and (not real.ndim or len(real) < picks.FEWEST_PICKED):
+            self._read()  # now, so that code in C can read it too
 
-    def _read_all(self) -> Any:
-        whole = laid_out(self._read(self.start, self._offsets(...), self.real), self.real)
-        self._before, whole.flags.writeable = [*whole.flat], self.real.flags.writeable
-        return whole
-
-    def _fill(self) -> None:
-        if self._before is None:
-            np.asarray(self.stand_in)[...] = self._read_all()
-
-    def whole(self) -> Any:
-        """From now on the stand-in is an ordinary array of symbols."""
-        if self._whole is None and self.real.size > MOST_IN_PLACE:
-            self._whole = self._read_all()
-            self.mirror.registers[id(self._whole)] = self.register
-        elif self._whole is None:
-            self._fill()
-            self._whole = self.stand_in
-            del self._whole.elements
-            self._whole.__class__ = type(array_of([], (0,)))
-            self._whole.flags.writeable = self.real.flags.writeable
-        return self._whole
-
-    def part(self, index: Any) -> Any:
-        first, rest = (index[0], index[1:]) if type(index) is tuple and index else (index, ())
-        if (picked := self.picked(first, rest)) is not NotImplemented:
-            return picked
-        if self._whole is not None or self.real.size <= MOST_READ_WHOLE:
-            return self.whole()[index]
-        numbers = self.real[index]
-        part = self._read(self.start, self._offsets(index), numbers)
-        return self._lend(part) if np.may_share_memory(numbers, self.real) else part[()]
-
-    def picked(self, first: Any, rest: tuple[Any, ...] = ()) -> Any:
-        """``array[first, *rest]``, where each call has its own `first`: an index, or several."""
-        if self._whole is not None or not self.mirror.may_pick(len(self.real)):
-            return NotImplemented
-        is_simple = all(type(part) in (int, slice) for part in rest)
-        if is_simple and (several := indices_in(first, len(self.real))):
-            was_lent, rows = self.lent_a_part, [self.picked(index, rest) for index in several]
-            if any(row is NotImplemented for row in rows):
-                return NotImplemented
-            self.lent_a_part, part = was_lent, number_array(np.array(rows, object))
-            return self._lend(part) if type(first) is slice else part
-        if type(first) is not Whole or issubclass(first.kind, bool | np.bool_):
-            return NotImplemented
-        if (source := self.mirror.input_for(first)) is None:
-            return NotImplemented
-        numbers = self.real[int(first.number), *rest]
-        start = self.mirror.script.fill(Action.ROW, held(self.register), source)
-        return self._lend(self._read(start, self._offsets((0, *rest)), numbers))
-
-    def _lend(self, part: Any) -> Any:
-        if not part.ndim:
-            return part[()]
-        self.lent_a_part, part.flags.writeable = True, False
-        return part
-
-    def _offsets(self, index: Any) -> Any:
-        """How many bytes from the start each number of ``real[index]`` is."""
-        grids = (np.broadcast_to(steps, self.real.shape) for steps in np.ix_(*self._steps))
-        return np.asarray(sum(grid[index] for grid in grids), np.int64)
-
-    def _read(self, start: Register, offsets: Any, numbers: Any) -> Any:
+    def _read(self) -> None:
         mirror, script, real = self.mirror, self.mirror.script, self.real
-        places, numbers = offsets.ravel().tolist(), np.ravel(numbers)
-        if real.dtype == object:
-            found = [
-                mirror.adopt((FIELD, start, place // 8), x, (self.path, place))
-                for place, x in zip(places, numbers)
-            ]
-            return np.fromiter(found, object, len(found)).reshape(offsets.shape)
-        found = mirror.tape.symbols(mirror.source, numbers)
-        if not self._holds_floats():
-            for place, x in zip(places, found):
-                script.read(
-                    Action.SCALAR, (BYTES, start, place), script.constant(real.dtype), x.line
-                )
-        elif places and np.all(np.diff(places) == 8):
-            script.add(
-                Action.FLOATS, (FIELD, start, places[0] // 8), len(found), len(script.inputs)
-            )
+        if real.size > MOST_READ:
+            refuse(_TOO_LARGE.format(real.size))
+        if self._holds_floats:
+            self._start = start = script.fill(Action.KEEP, (FIELD, self.register, DATA))
+            found = mirror.tape.symbols(mirror.source, real.flat)
+            runs = [(0, real.size)] if real.flags.c_contiguous else [(n, 1) for n in self._words()]
+            for first, (word, count) in enumerate(runs, len(script.inputs)):
+                script.add(Action.FLOATS, (FIELD, start, word), count, first)
             script.inputs += [x.line for x in found]
         else:
-            for place, x in zip(places, found):
-                script.read(Action.FLOATS, (FIELD, start, place // 8), 1, x.line)
-        return array_of(found, offsets.shape)
+            items = script.call(list, script.call(getattr, self.register, script.constant("flat")))
+            found = [mirror.adopt((ITEM, items, n), x, None) for n, x in enumerate(real.flat)]
+        self._before = found
+        np.asarray(self.stand_in)[...] = np.fromiter(found, object, real.size).reshape(real.shape)
 
-    def view_in(self, x: Any) -> tuple[Any, ...] | None:
-        """If `x` is a view of the stand-in, its offset and its strides in the real array."""
-        if self._whole is None or not np.may_share_memory(x, self._whole):
-            return None
-        if x.__array_interface__ == self._whole.__array_interface__:  # as `v += 1` leaves it
-            return 0, *self.real.strides
-        if not self.real.flags.c_contiguous or self.real.dtype == object:
-            refuse("It gives a view of an array from outside. Give a copy().")
-        steps = x.ctypes.data - self._whole.ctypes.data, *x.strides
-        return tuple(step // x.itemsize * self.real.itemsize for step in steps)
+    def _words(self) -> list[int]:
+        """How far from the start each number is."""
+        steps = [np.arange(n) * step // 8 for n, step in zip(self.real.shape, self.real.strides)]
+        return [*map(int, np.ravel(sum(np.ix_(*steps))))]
 
-    def _holds_floats(self) -> bool:
-        return bool(self.real.dtype == float and self.real.flags.aligned)
+    def opened(self) -> Any:
+        """From now on the stand-in is an ordinary array of symbols."""
+        if self._before is None:
+            self._read()
+        del self.stand_in.elements
+        self.stand_in.__class__ = TracedArray
+        self.stand_in.flags.writeable = self.real.flags.writeable
+        return self.stand_in
+
+    def pick(self, index: Any) -> Any:
+        """``array[index]`` with nothing else read, or NotImplemented."""
+        mirror, real = self.mirror, self.real
+        first, *rest = index if type(index) is tuple and index else (index,)
+        is_list = isinstance(first, list | np.ndarray) and np.ndim(first) == 1
+        if is_list and len(first) and all(type(x) in (int, slice) for x in rest):
+            rows = [self.pick((each, *rest)) for each in first]
+            if any(row is NotImplemented for row in rows):
+                return NotImplemented
+            return array_of(np.array([getattr(x, "opened", lambda x=x: x)() for x in rows], object))
+        if picks.is_traced(index):
+            pays = real.ndim and picks.may_pick(mirror, len(real))
+        else:
+            pays = real.size > MOST_READ or (
+                real.size > SMALL and self._picks < picks.FEWEST_PICKED
+            )
+        if pays and (item := picks.pick(mirror, real, self.register, index)) is not NotImplemented:
+            self._picks += 1
+            return item
+        return NotImplemented
 
     def changes(self) -> Iterator[Change]:
-        if self._whole is None:
+        if type(self.stand_in) is LazyArray or self._before is None:
             return
-        if self._whole.shape != self.real.shape:
+        if self.stand_in.shape != self.real.shape:
             refuse("It changes the shape of an array from outside. Use reshape().")
-        for offset, before, x in zip(self._offsets(...).flat, self._before, self._whole.flat):
-            if (x is not before and self.real.dtype != bool) or (x is not before and x != before):
-                yield self._written(int(offset) // 8, x), x
+        now = [*np.asarray(self.stand_in).flat]
+        if written := [n for n, x in enumerate(now) if x is not self._before[n]]:
+            if not self._holds_floats:
+                refuse(
+                    f"It writes to an array of {self.real.dtype} outside. Use float64, or a list."
+                )
+            if self._picks:
+                refuse(picks.WRITTEN)
+            self._keep_apart()
+            words = self._words()
+            yield from (((FIELD, self._start, words[n]), self.real, n, now[n]) for n in written)
 
-    def _written(self, word: int, x: Any) -> Place:
-        if self.real.dtype != object and not (
-            self._holds_floats() and isinstance(x, Symbol | float)
-        ):
-            refuse(f"It writes to an array of {self.real.dtype} outside. Use float64, or a list.")
-        if self.lent_a_part and self.real.size <= MOST_READ_WHOLE and self.mirror.picks:
-            raise PickedAndWritten
-        base = self.real.base
-        if self.lent_a_part or not (
-            base is None or (type(base) is np.ndarray and base.base is None)
-        ):
-            refuse("It writes to an array, and also uses a view of it. Use just one.")
-        return FIELD, self.start, word
-
-
-def array_of(numbers: list[Any], shape: tuple[int, ...]) -> Any:
-    """Truths are pinned: as objects they would not count, index or negate as NumPy's do."""
-    if numbers and all(kind_of(x) in (bool, np.bool_) for x in numbers):
-        return np.array([bool(x) for x in numbers]).reshape(shape)
-    return number_array(np.fromiter(numbers, object, len(numbers)).reshape(shape))
-
-
-def laid_out(array: Any, model: Any) -> Any:
-    """`array`, lying in memory as `model` does. That decides whether a `ravel` is a view."""
-    if model.flags.c_contiguous:
-        return array
-    unit = gcd(model.itemsize, *model.strides)
-    steps = [stride // unit for stride in model.strides]
-    reaches = [(size - 1) * step for size, step in zip(model.shape, steps)]
-    room = np.empty(1 + sum(map(abs, reaches)), array.dtype)
-    start = room[-sum(reach for reach in reaches if reach < 0) :]
-    copy = as_strided(start, model.shape, [step * room.itemsize for step in steps])
-    copy[...] = array
-    return copy.view(type(array))
+    def _keep_apart(self) -> None:
+        """No other array may have the memory of this one."""
+        script, owner, register = self.mirror.script, self.real, self.register
+        if owner.base is not None:
+            owner, kind = owner.base, script.constant(np.ndarray)
+            register = script.fill(Action.BIND, (FIELD, register, BASE), kind)
+        if type(owner) is not np.ndarray or owner.base is not None:
+            refuse(_SHARED)
+        script.add(Action.SAME, (FIELD, register, BASE))
+        for other in (other for other in self.mirror.arrays if other is not self):
+            if other.real is owner or other.real.base is owner:
+                refuse(_SHARED)
+            script.add(Action.OTHER, held(other.register), register)
+            script.add(Action.OTHER, (FIELD, other.register, BASE), register)
 
 
-def in_full(tree: Any) -> Any:
-    """The arguments of one of NumPy's functions, with each lazy array read."""
-    if type(tree) in (list, tuple):
-        return type(tree)(map(in_full, tree))
-    if type(tree) is dict:
-        return {key: in_full(x) for key, x in tree.items()}
-    return tree.elements.whole() if type(tree) is LazyArray else tree
-
-
-class LazyArray(np.ndarray):
+class LazyArray(TracedArray):
     """It has the shape of the array that it stands for, but may not yet hold its numbers."""
 
     elements: Elements
@@ -221,22 +135,19 @@ class LazyArray(np.ndarray):
     def __getattribute__(self, name: str) -> Any:
         if name in ("elements", "shape", "ndim", "size", "__class__") or name in vars(LazyArray):
             return super().__getattribute__(name)
-        return getattr(self.elements.whole(), name)
+        return getattr(self.opened(), name)
+
+    def opened(self) -> Any:
+        return self.elements.opened()
+
+    def pick(self, index: Any) -> Any:
+        return self.elements.pick(index)
 
     def __getitem__(self, index: Any) -> Any:
-        return self.elements.part(index)
+        return self.opened()[index] if (item := self.pick(index)) is NotImplemented else item
 
     def __setitem__(self, index: Any, item: Any) -> None:
-        self.elements.whole()[index] = in_full(item)
+        self.opened()[index] = item
 
     def __iter__(self) -> Any:
-        return iter(self.elements.whole())
-
-    def take_lazily(self, index: Any) -> Any:
-        return self.elements.picked(index)
-
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-        return getattr(ufunc, method)(*in_full(inputs), **in_full(options))
-
-    def __array_function__(self, function: Any, _: Any, args: Any, keywords: Any) -> Any:
-        return function(*in_full(args), **in_full(keywords))
+        return iter(self.opened())

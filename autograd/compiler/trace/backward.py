@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from autograd.compiler.trace.lines import Line
 from autograd.compiler.trace.symbols import Symbol
-from autograd.compiler.trace.tape import Line, Tape
+from autograd.compiler.trace.tape import Tape
 from autograd.engine import Value, propagate, topological_order
 
 

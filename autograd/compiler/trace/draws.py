@@ -1,7 +1,5 @@
 """Random numbers. Each draw is an input, and each call makes the same draws in the same order."""
 
-from __future__ import annotations
-
 import operator
 import random
 from collections.abc import Callable
@@ -11,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.trace.arrays import array_of
-from autograd.compiler.trace.script import ITEM, Action, Script
-from autograd.compiler.trace.stand_ins import is_plain, refuse
-from autograd.compiler.trace.symbols import Symbol
-from autograd.compiler.trace.tape import Line, Tape
+from autograd.compiler.trace.dtypes import array_of
+from autograd.compiler.trace.lines import Line, refuse
+from autograd.compiler.trace.script import ITEM, Action
+from autograd.compiler.trace.stand_ins import is_plain
+from autograd.compiler.trace.symbols import Symbol, as_float
 from autograd.operation import is_number
 
 _NORMAL = "gauss", "normalvariate", "normal"
 _CHOICES = "choice", "choices", "sample"
+_DRAW_OUTSIDE = "Return the numbers that this draw takes, and draw outside the function."
 
 
 def is_generator(x: object) -> bool:
@@ -35,11 +34,12 @@ class Draws:
         self.numbers: list[Any] = []
         self.lines: list[Line] = []
         self.generators: list[Any] = []
+        self.copies: dict[int, Any] = {}  # two generators may have one source of bits
         self.first_row, self.are_single = 0, True
 
     def draw(self) -> None:
         drawn = [call() for call in self.calls]
-        self.numbers[:] = drawn if self.are_single else np.concatenate(drawn, axis=None).tolist()
+        self.numbers[:] = map(float, drawn if self.are_single else np.concatenate(drawn, None))
 
     def table(self, rows: int) -> Any:
         """A row of fresh draws for each of so many calls."""
@@ -47,26 +47,35 @@ class Draws:
         numbers = np.fromiter(drawn, float) if self.are_single else np.concatenate([*drawn], None)
         return numbers.reshape(rows, len(self.lines))
 
+    def states(self) -> list[Any]:
+        return [*map(_state, self.generators)]
+
     def undoing(self) -> Callable[[], Any]:
         """A function that takes back all that is drawn from now on."""
-        undoings = [*map(_undoing, self.generators)]
-        return lambda: [undoing() for undoing in undoings]
+        states = self.states()
+        return lambda: [*map(_restore, self.generators, states)]
 
 
-def _undoing(generator: Any) -> Callable[[], None]:
+def _state(generator: Any) -> Any:
     if type(generator) is random.Random:
-        return partial(generator.setstate, generator.getstate())
-    if hasattr(generator, "get_state"):
-        return partial(generator.set_state, generator.get_state(legacy=False))
-    return partial(setattr, generator.bit_generator, "state", generator.bit_generator.state)
+        return generator.getstate()
+    is_legacy = hasattr(generator, "get_state")
+    return generator.get_state(legacy=False) if is_legacy else generator.bit_generator.state
+
+
+def _restore(generator: Any, state: Any) -> None:
+    if restore := getattr(generator, "setstate", getattr(generator, "set_state", None)):
+        restore(state)
+    else:
+        generator.bit_generator.state = state
 
 
 class Generator:
     """Stands in for `real`. Its examples come from a copy, so tracing uses no draw up."""
 
-    def __init__(self, real: Any, draws: Draws, tape: Tape, script: Script, memo: Any) -> None:
-        self._real, self._copy = real, deepcopy(real, memo)
-        self._draws, self._tape, self._script = draws, tape, script
+    def __init__(self, real: Any, mirror: Any) -> None:
+        self._real, self._copy = real, deepcopy(real, mirror.draws.copies)
+        self._draws, self._tape, self._script = mirror.draws, mirror.tape, mirror.script
         self.stands_for = type(real)
 
     def __getattr__(self, name: str) -> Any:
@@ -80,6 +89,8 @@ class Generator:
             return items[chosen] if name == "choice" else [items[index] for index in chosen]
         if name in (*_NORMAL, "uniform") and len(args) > 1 and Symbol in map(type, args[:2]):
             low, scale = args[0], args[1] - args[0] if name == "uniform" else args[1]
+            if type(self._real) is not random.Random:  # NumPy draws Python's floats
+                low, scale = as_float(low), as_float(scale)
             if is_number(low) and is_number(scale) and scale >= 0:
                 return low + scale * self._draw(name, 0.0, 1.0, *args[2:], **keywords)
         return self._draw(name, *args, **keywords)
@@ -102,11 +113,11 @@ class Generator:
         symbols = self._tape.symbols("input", numbers)
         for symbol in symbols:
             place = ITEM, script.constant(draws.numbers), len(draws.numbers)
-            script.read(Action.EITHER, place, 0, symbol.line)
+            script.read(Action.NUMBER, place, script.constant(float), symbol.line)
             draws.numbers.append(0.0)
             draws.lines.append(symbol.line)
         if type(example) is np.ndarray:
-            return array_of(symbols, example.shape)
+            return array_of(np.fromiter(symbols, object).reshape(example.shape))
         return symbols if type(example) is list else symbols[0]
 
 
@@ -114,5 +125,5 @@ def _pinned(x: Any) -> Any:
     if isinstance(x, list | tuple | np.ndarray):
         return tuple(map(_pinned, x))
     if not (isinstance(x, Symbol | range | np.number) or is_plain(x)):
-        refuse("A random draw takes something other than numbers. Draw an index, and use take().")
-    return x.pin() if isinstance(x, Symbol) else x
+        refuse("A random draw takes something other than numbers. Draw outside the function.")
+    return x.pin(_DRAW_OUTSIDE) if isinstance(x, Symbol) else x

@@ -3,49 +3,23 @@
 A function's copy has the same code, but copies of its closure and of its globals.
 """
 
-from __future__ import annotations
-
 import builtins
-import sys
-from dis import opmap
-from functools import cached_property, partial
-from types import (
-    BuiltinFunctionType,
-    CellType,
-    FunctionType,
-    MethodType,
-    ModuleType,
-)
+from collections.abc import Iterator
+from functools import WRAPPER_ASSIGNMENTS, cached_property, partial
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from autograd.bytecode import names_in
 from autograd.compiler.trace import draws, trust
 from autograd.compiler.trace.classes import Slot
-from autograd.compiler.trace.script import (
-    CONTENT,
-    FIELD,
-    Action,
-    Register,
-    word_holding,
-)
-from autograd.compiler.trace.stand_ins import (
-    Entries,
-    Module,
-    Opaque,
-    is_plain,
-    refuse,
-)
+from autograd.compiler.trace.layouts import CONTENT, word_of
+from autograd.compiler.trace.replacements import replacement
+from autograd.compiler.trace.script import FIELD, Action, Register, held
+from autograd.compiler.trace.stand_ins import Entries, Module, is_plain
 from autograd.operation import TABLE, Op
 from autograd.transformed import Transformed
 
-
-def _sample(a: int = 0, *, b: int = 0) -> None: ...
-
-
-_PARTS = {
-    x: word_holding(_sample, getattr(_sample, x))
-    for x in ("__code__", "__defaults__", "__kwdefaults__")
-}
+_MARKERS = {"__code__": (lambda: 1).__code__, "__defaults__": (1,), "__kwdefaults__": {"": 1}}
+_PARTS = {name: word_of(lambda: 0, name, marker) for name, marker in _MARKERS.items()}
 
 
 class Functions:
@@ -54,14 +28,12 @@ class Functions:
     def __init__(self, mirror: Any) -> None:
         self.mirror = mirror
         self.identities: dict[int, Any] = {}  # the originals whose id was asked for
-        self._generators: dict[int, Any] = {}
 
     def copy(self, x: Any, register: Register) -> Any:
         kind = type(x)
-        own = {id: self._identity, eval: self._evaluate, __import__: self.load}
-        if kind is BuiltinFunctionType and x in own:
-            return own[x]
-        if (other := trust.replacement(x)) is not x:
+        if x is id:
+            return self._identity
+        if (other := replacement(x)) is not x:
             return other
         if kind is FunctionType and (trust.is_pure(x) or trust.can_copy(x)):
             return self._function(x, register)
@@ -74,9 +46,7 @@ class Functions:
         if kind is ModuleType:
             return Module(x, self._globals(vars(x)).entries)
         if draws.is_generator(x):
-            return draws.Generator(
-                x, self.mirror.draws, self.mirror.tape, self.mirror.script, self._generators
-            )
+            return draws.Generator(x, self.mirror)
         if isinstance(x, type) and self.mirror.classes.can_follow(x):
             return self.mirror.classes.copy(x, register)
         return self._rebuilt(x)
@@ -102,22 +72,24 @@ class Functions:
             return x
         if kind is Transformed:  # grad(f), jit(f) and their kin
             make, args = x.recipe
-            copy = make(*[arg if is_plain(arg) else pinned(arg) for arg in args])
-            Entries(
-                self.mirror, vars(x), self.mirror.script.constant(vars(x)), id(x), vars(copy)
-            ).load_rest()
+            copy = replacement(make)(*[arg if is_plain(arg) else pinned(arg) for arg in args])
+            names = self.mirror.script.constant(vars(x))
+            entries = Entries(self.mirror, vars(x), names, id(x), vars(copy))
+            entries.loaded.update(vars(copy))
+            for name in vars(x).keys() - {"recipe", "plan", "__wrapped__", *WRAPPER_ASSIGNMENTS}:
+                entries.load(name)  # the user has added it
+            self.mirror.script.add(Action.LENGTH, held(names), 0, len(vars(x)))
             return copy
         return trust.opaque(x)
 
     def _function(self, f: Any, register: Register) -> Any:
         """A library's function keeps its globals, but its closure may hold the user's things."""
         mirror, script = self.mirror, self.mirror.script
-        if is_pure := trust.is_pure(f):
-            if not f.__closure__ or f.__globals__.get(f.__name__) is f:
-                return f
-        elif not trust.home_of(f).startswith("nn.") and (reason := trust.hidden_test(f.__code__)):
-            return Opaque(reason)
-        mirror.uncopied.vet(names_in(f.__code__))
+        is_pure = trust.is_pure(f)
+        if is_pure and (not f.__closure__ or f.__globals__.get(f.__name__) is f):
+            return f
+        if not is_pure:
+            mirror.uncopied.vet(_names_in(f.__code__))
         originals = f.__closure__ or ()
         unfilled = [cell for cell in originals if mirror.copy_of(cell) is None]
         for cell in unfilled:  # before anything is copied, since that may lead back to them
@@ -140,7 +112,7 @@ class Functions:
             Entries(mirror, vars(f), script.constant(vars(f)), id(f), vars(copy)).load_all()
         return copy
 
-    def _globals(self, real: dict[str, Any]) -> Globals:
+    def _globals(self, real: dict[str, Any]) -> "Globals":
         if self.mirror.copy_of(real) is None:
             self.mirror.keep(real, Globals(self, real), self.mirror.script.constant(real))
         return self.mirror.copy_of(real)  # type: ignore[no-any-return]
@@ -148,15 +120,6 @@ class Functions:
     def load(self, name: str, names: Any = None, *rest: Any) -> Any:
         names = names.entries.real if type(names) is Globals else names
         return self.mirror.pinned(__import__(name, names, *rest))
-
-    def _evaluate(self, text: Any, names: Any = None, own_names: Any = None) -> Any:
-        code = compile(text.strip(), "<string>", "eval") if type(text) is str else text
-        if reason := trust.hidden_test(code):
-            refuse(reason)
-        if names is None:
-            frame = sys._getframe(1)
-            return eval(code, {"__builtins__": frame.f_globals}, frame.f_locals)
-        return eval(code, {**names, "__builtins__": self._globals({})}, own_names)
 
     def _identity(self, x: Any) -> int:
         """That of the original. It is pinned only if the number turns out to matter."""
@@ -182,12 +145,14 @@ class Globals(dict[str, Any]):
             if name in self:
                 return self[name]
             self.built_in[name] = self.entries.mirror.pinned(vars(builtins)[name])
-        if name in trust.CONVERTERS:
-            frame = sys._getframe(1)
-            opcode, argument = frame.f_code.co_code[frame.f_lasti : frame.f_lasti + 2]
-            if opcode == opmap["LOAD_GLOBAL"] and argument & 1:  # it is loaded to be called
-                return trust.CONVERTERS[name]
         return self.built_in[name]
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    """With those of the lambdas, comprehensions and functions that are written inside it."""
+    yield from code.co_names
+    for inner in code.co_consts:
+        yield from _names_in(inner) if type(inner) is CodeType else ()
 
 
 def is_method(x: Any) -> bool:

@@ -4,17 +4,19 @@ A trace may have millions of lines, so a line is no object. It is four whole num
 bytes: the code of its operation, and the lines of up to three operands.
 """
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from math import inf
+from time import thread_time
 from typing import Any, NoReturn
 
 from autograd.arithmetic import COMPARISONS
+from autograd.compiler.trace.blame import place_of_call
 from autograd.operation import Op
 
 MAX_OPERATIONS = 8_000_000
+LOOK_EVERY = 10_000  # operations, at the clock
 
 Line = int
 FORMAT = struct.Struct("4i")  # of 2**4 bytes
@@ -47,19 +49,26 @@ class CannotCompile(ValueError):
     """The code does something that has no counterpart in machine code."""
 
 
-class TooLarge(CannotCompile):
-    """The trace grew past `MAX_OPERATIONS`."""
+class OutOfTime(CannotCompile):
+    """The trace has taken as long as it may for now."""
 
 
 class BadExample(ArithmeticError):
-    """The example failed, so it cannot decide a branch. An eager call will tell why."""
+    """This call is no ordinary one, so it cannot decide a branch or a proof. Another may."""
 
 
-def too_large(limit: int = 0) -> TooLarge:
-    return TooLarge(
-        f"This takes more than {limit or MAX_OPERATIONS:,} operations, which is too many to "
-        "compile. Compile one step of a loop and call that, or vmap one case in place of looping "
-        "over many."
+def refuse(reason: str | Exception) -> NoReturn:
+    """End the trace, even if the traced code catches the error."""
+    tape, error = recording.get(), CannotCompile(reason) if isinstance(reason, str) else reason
+    if tape is not None:
+        tape.refusal = tape.refusal or error
+    raise error
+
+
+def too_large(limit: int) -> CannotCompile:
+    return CannotCompile(
+        f"This takes more than {limit:,} operations, which is too many to compile. Compile one "
+        "step of its loop and call that."
     )
 
 
@@ -70,11 +79,16 @@ class Lines:
     def __init__(self, rows: bool, forks: bool = False) -> None:
         self.rows, self.forks = rows, forks
         self.flat = bytearray()
-        self.limit = MAX_OPERATIONS
+        self.limit = min(LOOK_EVERY, MAX_OPERATIONS)  # past this line it takes stock
+        self.deadline = inf  # by `thread_time`
         self.numbers: dict[Line, float] = {}  # those of the constants
+        self.truths: dict[Line, float] = {}  # the examples of the conditions that give a bool
         self.known: dict[Any, Line] = {}  # so that the same work is done only once
         self.results: dict[Any, Any] = {}  # the same for symbols that are slow to make
-        self.path: list[int] = []  # which way each branch went
+        self.choices: dict[Any, Any] = {}  # what `max` and `min` chose each Value from
+        self.path: list[float] = []  # which way each branch went
+        self.earlier_path: list[float] = []  # that of another trace
+        self.parting: tuple[str, str] | None = None  # where they first differ, and the advice
         self.inner: set[Line] = set()  # the steps inside a smooth operation that was spelled out
         self.optional: list[Line] = []  # the starts and ends of stretches that need not be run
         self.gradients: list[tuple[Line, Line]] = []  # shared numbers, and what each row adds
@@ -89,23 +103,23 @@ class Lines:
     def __len__(self) -> int:
         return len(self.flat) >> 4
 
-    def refuse(self, error: Exception) -> NoReturn:
-        self.refusal = self.refusal or error
-        raise error
-
-    def overflow(self) -> NoReturn:
-        self.refuse(too_large())
+    def take_stock(self, coming: int = 0) -> None:
+        if len(self) + coming > MAX_OPERATIONS:
+            refuse(too_large(MAX_OPERATIONS))
+        if thread_time() > self.deadline:
+            refuse(OutOfTime())
+        self.limit = min(len(self) + LOOK_EVERY, MAX_OPERATIONS)
 
     def append(self, op: str, a: Line = ONE, b: Line = ONE, c: Line = ONE) -> Line:
         if (line := len(self.flat) >> 4) > self.limit:
-            self.overflow()
+            self.take_stock()
         self.flat += FORMAT.pack(CODES[op], a, b, c)
         return line
 
     def extend(self, rows: Any) -> range:
         """Append many lines, from an array with a row for each."""
         if (first := len(self)) + len(rows) > self.limit:
-            self.overflow()
+            self.take_stock(len(rows))
         self.flat += rows.astype("i").tobytes()
         return range(first, len(self))
 
@@ -120,20 +134,23 @@ class Lines:
         key = FORMAT.pack(CODES[op], *operands, *_PADDING[len(operands)])  # a tuple costs more
         if (line := self.known.get(key)) is None:
             if (line := len(self.flat) >> 4) > self.limit:
-                self.overflow()
+                self.take_stock()
             self.known[key] = line
             self.flat += key
         elif self.inner:
             self.inner.discard(line)
         return line
 
-    def branch(self, condition: Line, taken: bool, advice: str) -> None:
+    def branch(self, condition: Line, taken: bool, advice: str, way: float | None = None) -> None:
         """Leave a guard that later calls go the way that the example did."""
         if self.rows and not self.forks and self.varies(condition):
-            self.refuse(CannotCompile(advice))
+            refuse(advice)
         if self.spoiled:
-            self.refuse(BadExample())
-        self.path.append(taken)
+            refuse(BadExample())
+        way, turn = taken if way is None else way, len(self.path)
+        if not self.parting and self.earlier_path[turn : turn + 1] not in ([], [way]):
+            self.parting = place_of_call(), advice
+        self.path.append(way)
         self.operation("require" if taken else "forbid", (condition,))
 
     def is_condition(self, line: Line) -> bool:

@@ -6,50 +6,41 @@ inputs, and all else is checked. Containers are checked by their form, not by th
 call may bring new ones.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from math import isfinite
 from typing import Any
 
 import numpy as np
 
 from autograd.compiler.trace import arrays, draws, trust
-from autograd.compiler.trace.classes import Classes, set_dict, with_dicts
+from autograd.compiler.trace.classes import Classes, set_dict
 from autograd.compiler.trace.functions import Functions, is_method
-from autograd.compiler.trace.lines import CODES, FORMAT, CannotCompile, Line
+from autograd.compiler.trace.kinds import EXACT
+from autograd.compiler.trace.layouts import TUPLE_ITEMS, word_of
+from autograd.compiler.trace.lines import refuse
 from autograd.compiler.trace.script import (
     ARGS,
     FIELD,
-    INDEXING,
     KEYWORDS,
     REGISTERS,
-    TUPLE_ITEMS,
     Action,
     Place,
     Register,
     Script,
     held,
-    word_of,
 )
-from autograd.compiler.trace.stand_ins import (
-    FEWEST_PICKED,
-    Change,
-    Dict,
-    Entries,
-    List,
-    PickedAndWritten,
-    is_plain,
-    refuse,
-)
-from autograd.compiler.trace.symbols import EXACT, Symbol, symbol
+from autograd.compiler.trace.stand_ins import Change, Dict, Entries, List, is_plain
+from autograd.compiler.trace.symbols import Symbol
 from autograd.compiler.trace.tape import Tape
 from autograd.compiler.trace.uncopied import Uncopied
+from autograd.compiler.trace.values import Values, has_dict
 from autograd.context import Scope, current_scope
 from autograd.engine import Value
 
+LONG = 256  # items; a tuple that has a name and more plain items than this is a constant
 CHANGING = object()  # in `Mirror.whole_numbers`: this one has been seen to change
 
 
@@ -65,37 +56,25 @@ class Mirror:
         self.script, self.draws = Script(), draws.Draws()
         self.registers: dict[int, Register] = {}  # by the id of a stand-in: where the original is
         self.holders: list[Any] = []  # each tells its `changes`
-        self.source_of_grads, self.picks = source, True
-        self.has_effects = False  # did it write or draw? `changes` finds out
-        self.owners: dict[Register, Any] = {}  # the classes and the arrays that are written so
+        self.source_of_grads = source
         self.arrays: list[arrays.Elements] = []
-        self.values: list[Value] = []  # the stand-ins for Values
         self.originals: dict[int, Any] = {}  # by the id of a stand-in
         self._copies: dict[int, Any] = {}  # by the id of an original
         self._homes: dict[int, Register] = {}  # the same
         self._alive: list[Any] = []  # so that their ids stay their own
         self._bound: dict[Register, type] = {}  # the objects that a later call may replace
         self._picked: set[Register] = set()
-        self.classes, self.functions = Classes(self), Functions(self)
-        self.uncopied = Uncopied(self.script)
+        self.values, self.functions, self.uncopied = Values(self), Functions(self), Uncopied()
+        self.classes = Classes(self)
 
     @contextmanager
     def recording(self) -> Iterator[None]:
-        try:
-            with self.tape.record(), Scope(is_traced=True):
-                try:
-                    self.uncopied.meet(Value)
-                    yield
-                finally:
-                    written = self.uncopied.undo_writes()
-                if written:
-                    refuse(f"It writes {written}. Keep that in a global, or in a class of its own.")
-        except Exception as error:
-            with suppress(Exception), self.tape.record():
-                self.has_effects = True
-                if not isinstance(error, CannotCompile):
-                    self.changes()
-            raise
+        with self.tape.record(), Scope(is_traced=True):
+            try:
+                self.uncopied.meet(Value)
+                yield
+            finally:
+                self.uncopied.undo_writes()
 
     def arguments(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, Any]:
         """Stand-ins for what the script's function is called with."""
@@ -122,12 +101,12 @@ class Mirror:
             return known
         elif issubclass(kind, np.integer | np.floating | np.bool_):
             return self._number(Action.NUMBER, place, x)
-        if kind in trust.EQUATABLE or (named and _is_long_and_plain(x)):
+        if kind in trust.EQUATABLE or (named and kind is tuple and len(x) > LONG and is_plain(x)):
             script.add(Action.EQUAL, place, script.constant(x))
             return x
         if issubclass(kind, tuple) and (kind is tuple or hasattr(kind, "_fields")):
             return self._tuple(self.bind(place, x), x, path, named)
-        if kind in (list, dict, defaultdict) or (kind is np.ndarray and arrays.can_follow(x)):
+        if kind in (list, dict, defaultdict) or (kind is np.ndarray and x.dtype.kind in "biufO"):
             return self._container(self.bind(place, x), x, path)
         if kind in (set, frozenset):
             return self._set(place, x)
@@ -141,7 +120,7 @@ class Mirror:
         return x
 
     def bind(self, place: Place, x: Any) -> Register:
-        if place[:2] == (FIELD, REGISTERS):
+        if place[:2] == (FIELD, REGISTERS) and place[2] in self.script.constants:
             register = place[2]
         else:
             register = self.script.fill(Action.BIND, place, self.script.constant(type(x)))
@@ -163,14 +142,13 @@ class Mirror:
         self.registers.update(zip(own_ids, registers))
         self.originals.update(zip(own_ids, values))
         self._bound.update(dict.fromkeys(registers, Value))
-        self.values += stand_ins
 
     def adopt_values(self, holder: Register, first: int, items: list[Any]) -> list[Any] | None:
         """`adopt` for a list's items from `first` on, if they are Values: all new, or all known."""
         if {*map(type, items)} != {Value}:
             return None
         if self._copies.keys().isdisjoint(ids := [*map(id, items)]):
-            return self.classes.leaves(holder, first, items) if len({*ids}) == len(ids) else None
+            return self.values.leaves(holder, first, items) if len({*ids}) == len(ids) else None
         if not all(map(self._copies.__contains__, ids)):
             return None
         self.script.add_items(
@@ -210,10 +188,10 @@ class Mirror:
 
     def _container(self, register: Register, x: Any, path: Any) -> Any:
         if type(x) is np.ndarray:
-            return self.keep(x, arrays.Elements(self, x, register, path).stand_in, register)
+            return self.keep(x, arrays.Elements(self, x, register).stand_in, register)
         copy = self.keep(x, (List if type(x) is list else Dict)(self, x, register, path), register)
         if type(x) is defaultdict:
-            place = FIELD, register, word_of(vars(defaultdict)["default_factory"])
+            place = FIELD, register, word_of(defaultdict(), "default_factory")
             if x.default_factory is not None:
                 copy.default_factory = self.adopt(place, x.default_factory, path)
         return copy
@@ -221,70 +199,31 @@ class Mirror:
     def _set(self, place: Place, x: Any) -> Any:
         self.script.add(Action.EQUAL, place, self.script.constant(x.copy()))
         copy = type(x)(item if is_plain(item) else self.pinned(item) for item in x)
-        self.holders.append(_Set(copy))
+        self.tape.promises.append(partial(_refuse_change, copy, copy.copy()))
         return self.keep(x, copy, self.script.fill(Action.KEEP, place))
 
-    # An item of a data set, by an index that changes from call to call
+    @contextmanager
+    def apart(self) -> Iterator[list[Any]]:
+        """For a pick. Two may or may not meet the same item, so each has stand-ins of its own.
 
-    def may_pick(self, count: int) -> bool:
-        """Among few items a branch is cheaper; but random indices would make too many of those."""
-        return (
-            self.picks and not self.tape.rows and (count >= FEWEST_PICKED or bool(self.draws.calls))
-        )
-
-    def is_data(self, x: Any) -> bool:
-        if type(x) in (list, tuple):
-            return id(x) not in self._copies and all(map(self.is_data, x))
-        if type(x) is np.ndarray:
-            return id(x) not in self._copies and x.dtype != object
-        return type(x) in (float, int) or isinstance(x, np.number)
-
-    def input_for(self, index: Symbol) -> int | None:
-        """The input that holds `index` before the program runs, if it is simple enough for one."""
-        if (found := self._input_for(index.line, 8)) is None:
-            return None
-        if (line := self.script.inputs[found]) != index.line:
-            bool(symbol(self.tape, line, index.number) == index)  # the tape has the last word
-        return found
-
-    def _input_for(self, line: Line, depth: int) -> int | None:
-        tape, script = self.tape, self.script
-        code, *operands, _ = FORMAT.unpack_from(tape.flat, line << 4)
-        if code == CODES["input"]:
-            return script.inputs.index(line)
-        if code == CODES["constant"]:
-            self._number(
-                Action.FLOAT, held(script.constant(tape.numbers[line])), tape.numbers[line]
-            )
-            return len(script.inputs) - 1
-        codes = [CODES[name] for name in INDEXING]
-        if not depth or code not in codes:
-            return None
-        if None in (sources := [self._input_for(operand, depth - 1) for operand in operands]):
-            return None
-        table = script.constant(np.array([codes.index(code), *sources], np.int64))
-        script.read(Action.INDEX, held(table), table, tape.append("input"))
-        return len(script.inputs) - 1
-
-    def adopt_picked(self, place: Place, x: Any) -> Any:
-        """Two picks may or may not meet the same item. So each has its own stand-in, to be read."""
-        known, holders = len(self._copies), len(self.holders)
-        _read_through(stand_in := self.adopt(place, x, None))
+        The list that this gives will have their holders, whose changes cannot be followed.
+        """
+        known, first = len(self._copies), len(self.holders)
+        yield (holders := [])
         while len(self._copies) > known:
             self._picked.add(self._homes[self._copies.popitem()[0]])
-        self.holders[holders:] = map(_ReadOnly, self.holders[holders:])
-        return stand_in
+        holders[:], self.holders[first:] = self.holders[first:], []
 
     # Afterwards
 
-    def changes(self) -> tuple[list[Change], list[tuple[Register, list[Any]]]]:
-        """What the function wrote outside itself, and what it appended to each list."""
-        changes = [change for holder in self.holders for change in holder.changes()]
-        appended = [
-            (x.register, x.appended) for x in self.holders if type(x) is List and x.appended
-        ]
-        self.has_effects = bool(changes or appended or self.draws.calls)
-        return changes, appended
+    def changes(self) -> list[Change]:
+        """What the function wrote outside itself."""
+        return [change for holder in self.holders for change in holder.changes()]
+
+    def reached(self) -> list[Any]:
+        """The real things that it copied."""
+        owners = [holder.owner for holder in self.holders if isinstance(holder, Entries)]
+        return [*self.originals.values(), *owners]
 
     def finish(self, row: int) -> None:
         """Put in, at `row`, the checks that can be made only when all has been reached."""
@@ -305,45 +244,20 @@ class Mirror:
             script.add(
                 Action.DISTINCT, held(table), script.constant(np.array(listed, np.int64)), own
             )
-        if self.values:  # under grad, the engine must see each operation on them
+        if self.values.copies:  # under grad, the engine must see each operation on them
             script.add(Action.UNSET, held(script.constant(current_scope)))
         script.rows += later
 
     def forget(self) -> None:
         """Let go of the real things, which a graph of stand-ins would otherwise keep alive."""
-        for value in with_dicts(self.values):
+        for value in filter(has_dict, self.values.copies):
             set_dict(value, {}, None)
-        for kept in self.holders, self.arrays, self.owners, self.originals, self._copies:
+        for kept in self.holders, self.arrays, self.originals, self._copies:
             kept.clear()
         self.functions.identities.clear()
         self._alive.clear()
 
 
-class _Set:
-    def __init__(self, copy: Any) -> None:
-        self.copy, self.before = copy, frozenset(copy)
-
-    def changes(self) -> Iterator[Change]:
-        if self.copy != self.before:
-            refuse("It changes a set from outside. Use a dict, or return the item.")
-        return iter(())
-
-
-class _ReadOnly:
-    def __init__(self, holder: Any) -> None:
-        self.holder = holder
-
-    def changes(self) -> Iterator[Change]:
-        if any(self.holder.changes()) or getattr(self.holder, "appended", None):
-            raise PickedAndWritten
-        return iter(())
-
-
-def _read_through(x: Any) -> None:
-    if isinstance(x, list | tuple):
-        for item in x:
-            _read_through(item)
-
-
-def _is_long_and_plain(x: Any) -> bool:
-    return type(x) is tuple and len(x) > 4 * FEWEST_PICKED and is_plain(x)
+def _refuse_change(copy: Any, before: Any) -> None:
+    if copy != before:
+        refuse("It changes a set from outside. Use a dict, or return the item.")

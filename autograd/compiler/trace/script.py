@@ -1,22 +1,15 @@
 """A script: how one compiled call reads Python's objects, checks them, and writes them.
 
-It is a table, which one routine of machine code follows (codegen/boundary.py). Each row finds an
+It is a table, which one routine of machine code follows (in boundary/). Each row finds an
 object at a *place*, and applies an *action* to it. Objects wait in numbered *registers*.
 """
 
-from __future__ import annotations
-
-import ctypes
-import struct
-import sys
+from collections.abc import Sequence
 from enum import IntEnum
-from types import CellType
 from typing import Any
 
-import numpy as np
-
+from autograd.compiler.trace import layouts
 from autograd.compiler.trace.lines import CannotCompile, Line
-from autograd.engine import Value
 
 Register = int
 Place = tuple[int, Register, int]  # how to look, in which object, and where
@@ -29,44 +22,11 @@ FIELD = 0  # a word of the object: a slot, or an item of a tuple
 ITEM = 1  # of a list
 ENTRY = 2  # of a dict; the key is in a register
 ATTRIBUTES = 3  # an instance's dict, which may be at this word
-PICKED = 4  # the item of a list whose index is this input
-BYTES = 5  # no object, but the address this many bytes on
 NOWHERE = FIELD, REGISTERS, NOTHING
-
-INDEXING = "add", "subtract", "multiply", "remainder", "floor_divide"  # what INDEX can do
-
-# Places in an object, in words, as the C interfaces of Python and NumPy have them.
-TYPE = object.__basicsize__ // 8 - 1
-DATA, DIMENSIONS, SHAPE, STRIDES, BASE, DTYPE, FLAGS = range(TYPE + 1, TYPE + 8)
-CONTENT = SIZE = TYPE + 1  # of a float or a cell; of a list, a tuple or a dict
-LIST_ITEMS, TUPLE_ITEMS = TYPE + 2, tuple.__basicsize__ // 8
-
-
-def _layouts_hold() -> bool:
-    """They do in the usual builds of CPython, but not in one that has no global lock."""
-    if (sys.implementation.name, sys.byteorder, TYPE) != ("cpython", "little", 1):
-        return False
-    number, array = 0.5, np.zeros((3, 5))
-    items, peek = [number], ctypes.c_int64.from_address
-    expected = [
-        (number, CONTENT, struct.unpack("q", struct.pack("d", number))[0]),
-        (CellType(number), CONTENT, id(number)),
-        ((number,), TUPLE_ITEMS, id(number)),
-        ({1: 2}, SIZE, 1),
-        (items, SIZE, 1),
-        (array, DATA, array.ctypes.data),
-        (array, DTYPE, id(array.dtype)),
-    ]
-    if any(peek(id(x) + 8 * word).value != wanted for x, word, wanted in expected):
-        return False
-    return peek(peek(id(items) + 8 * LIST_ITEMS).value).value == id(number)
-
-
-LAYOUTS_HOLD = _layouts_hold()
 
 
 class Action(IntEnum):
-    """Each takes up to two numbers, x and y. Before RUN they only read, and any may miss."""
+    """Each takes up to two numbers, x and y. Until RUN has passed, any may miss."""
 
     SAME = 0  # it is the object in register x
     OTHER = 1  # it is not
@@ -78,27 +38,25 @@ class Action(IntEnum):
     BIND = 7  # the same, if its type is x
     FLOAT = 8  # a float of the type x is input y
     NUMBER = 9  # so is any other number
-    EITHER = 10  # so is a float or an int
+    GRAD = 10  # so is a float, or the int 0
     FLOATS = 11  # the x floats at this place are the inputs from y on
-    SCALAR = 12  # the number at this address, whose dtype is x, is input y
-    ROW = 13  # register y gets the address of a row of this array: that which input x picks
-    INDEX = 14  # input y is worked out from two others, as the array x says
-    DISTINCT = 15  # the first y registers that the array x lists differ from all that it lists
-    UNSET = 16  # this context variable holds None
-    LACKS = 17  # there is no dict here, or one without the key x
-    LEAF = 18  # a leaf goes in register x; its data and its grad are the inputs from y on
-    MANY = 19  # the array x lists y rows; the key says which kind of the `COMMON` ones they all are
-    RUN = 20  # run the program
-    NEW_FLOAT = 21  # register y gets output x, as the type at this place
-    NEW_INT = 22
-    NEW_ARRAY = 23  # the same for the outputs from x on, in the shape at this place
-    NEW_LIST = 24  # register y gets one of x items, which the next rows put
-    NEW_TUPLE = 25
-    CALL = 26  # register y gets its result for the tuple x
-    PUT = 27  # store the object x here
-    PUT_FLOAT = 28  # store output x here, as an object
-    PUT_DOUBLE = 29  # or as an array's element
-    RETURN = 30
+    DISTINCT = 12  # the first y registers that the array x lists differ from all that it lists
+    UNSET = 13  # this context variable holds None
+    LACKS = 14  # there is no dict here, or one without the key x
+    LEAF = 15  # a leaf goes in register x; its data and its grad are the inputs from y on
+    MANY = 16  # the array x lists y rows; the key says which kind of the `COMMON` ones they all are
+    RUN = 17  # run the program
+    INDEX = 18  # register y gets input x, as an int
+    NEW_FLOAT = 19  # register y gets output x, as the type at this place
+    NEW_INT = 20
+    NEW_ARRAY = 21  # the same for the outputs from x on, in the shape at this place
+    NEW_LIST = 22  # register y gets one of x items, which the next rows put
+    NEW_TUPLE = 23
+    CALL = 24  # register y gets its result for the tuple x
+    PUT = 25  # store the object x here
+    PUT_FLOAT = 26  # store output x here, as an object
+    PUT_DOUBLE = 27  # or as an array's element
+    RETURN = 28
 
 
 # A large state is nearly all rows of these actions and ways to look. Each has a loop of its own.
@@ -110,27 +68,15 @@ def held(register: Register) -> Place:
     return FIELD, REGISTERS, register
 
 
-def word_of(slot: Any) -> int:
-    """Where instances keep the slot that this descriptor reads."""
-    member = ctypes.c_int64.from_address(id(slot) + 8 * (TYPE + 4)).value
-    return ctypes.c_int64.from_address(member + 16).value // 8
-
-
-DATA_WORD, GRAD_WORD, RULE_WORD = (word_of(vars(Value)[x]) for x in ("data", "grad", "_rule"))
-
-
-def word_holding(holder: Any, x: Any) -> int:
-    """The same for a part that has no such descriptor: where `holder` keeps `x`."""
-    words = (ctypes.c_int64 * (type(holder).__basicsize__ // 8)).from_address(id(holder))
-    return [*words].index(id(x))
-
-
 class Script:
     """`inputs` and `outputs` are the lines of the tape that its numbers go to and come from."""
 
     def __init__(self) -> None:
-        if not LAYOUTS_HOLD:
-            raise CannotCompile("This build of Python keeps its objects in an unknown way.")
+        if not layouts.HOLD:
+            raise CannotCompile(
+                "This Python or NumPy may keep its objects in an unknown way. Use an earlier one, "
+                "with the global lock, or upgrade chalkgrad."
+            )
         self.rows: list[int] = []  # each `Row` in turn
         self.size = KEYWORDS + 1
         self.constants: dict[Register, Any] = {}
@@ -151,6 +97,20 @@ class Script:
         """A new register, and the row that fills it."""
         self.rows += action, *place, x, (register := self.new())
         return register
+
+    def tuple_of(self, items: Sequence[Register]) -> Register:
+        made = self.fill(Action.NEW_TUPLE, x=len(items))
+        for word, item in enumerate(items, layouts.TUPLE_ITEMS):
+            self.add(Action.PUT, (FIELD, made, word), item)
+        return made
+
+    def calling(self, function: Any, *arguments: Register) -> Row:
+        """`function` must be written in C, call no Python, and keep Python's lock."""
+        return Action.CALL, *held(self.constant(function)), self.tuple_of(arguments), self.new()
+
+    def call(self, function: Any, *arguments: Register) -> Register:
+        self.rows.extend(row := self.calling(function, *arguments))
+        return row[-1]
 
     def new(self) -> Register:
         self.size += 1

@@ -3,30 +3,19 @@
 So a trace costs nothing for what the function ignores, and neither does a later call.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, NoReturn
 
-import numpy as np
+from autograd.compiler.trace import picks
+from autograd.compiler.trace.lines import refuse
+from autograd.compiler.trace.script import ENTRY, ITEM, Action, Place, Register, held
+from autograd.compiler.trace.taking import PICK_OUTSIDE, are_alike
+from autograd.compiler.trace.wholes import Whole
 
-from autograd.compiler.trace.lines import CannotCompile, Lines, recording
-from autograd.compiler.trace.script import ENTRY, ITEM, PICKED, Action, Register, held
-from autograd.compiler.trace.symbols import Whole
-
-Change = tuple[tuple[int, Register, Any], Any]  # a place outside, and what the function left there
+Change = tuple[Place, Any, Any, Any]  # a place outside, its owner, its key there, and what was left
 ABSENT: Any = object()
-FEWEST_PICKED = 65  # an index into fewer items is a branch, which costs less to trace
-
-
-def refuse(reason: str) -> NoReturn:
-    tape: Lines = recording.get()
-    tape.refuse(CannotCompile(reason))
-
-
-class PickedAndWritten(Exception):
-    """What each call would fetch by its own index is written too, so the index must branch."""
+APPENDED: Any = object()  # the key of an item that is added to a list
 
 
 class Opaque:
@@ -51,18 +40,6 @@ rpow matmul rmatmul or ror""".split():
 UNREAD: Any = Opaque("Code in C reads a list or a dict from outside. Give it a copy.")
 
 
-def indices_in(index: Any, length: int) -> list[Any]:
-    """Those of a list of traced indices, or of a traced slice such as ``i : i + 32``; or none."""
-    if isinstance(index, list | np.ndarray) and np.ndim(index) == 1:
-        return [*index]
-    if type(index) is not slice or index.step is not None:
-        return []
-    start, stop = index.start, index.stop
-    if not (type(start) is type(stop) is Whole and start >= 0 and stop <= length):
-        return []
-    return [start + offset for offset in range(stop - start)]
-
-
 def is_plain(x: Any) -> bool:
     """Is it a key that holds nothing which has a stand-in?"""
     if type(x) in (tuple, frozenset):
@@ -75,7 +52,7 @@ class Entries:
 
     def __init__(self, mirror: Any, real: Any, register: Register, path: Any, store: Any) -> None:
         self.mirror, self.real, self.register, self.path = mirror, real, register, path
-        self.store, self.is_complete = store, False
+        self.owner, self.store, self.is_complete = real, store, False
         self.loaded: dict[Any, Any] = {}
         mirror.holders.append(self)
 
@@ -108,13 +85,6 @@ class Entries:
                 self.loaded[own] = found = self.fetch(key, named)
                 dict.__setitem__(self.store, own, found)
 
-    def load_rest(self) -> None:
-        """For a store that has entries of its own: those that it lacks."""
-        self.loaded.update(self.store)
-        for key in self.real.keys() - self.store.keys():
-            self.load(key)
-        self.mirror.script.add(Action.LENGTH, held(self.register), 0, len(self.real))
-
     def items(self) -> Any:
         return dict.items(self.store)
 
@@ -124,7 +94,7 @@ class Entries:
             refuse("It deletes a name or an entry outside itself. Set that to None instead.")
         for key, x in now.items():
             if x is not UNREAD and x is not self.loaded.get(key, ABSENT):
-                yield (ENTRY, self.register, key), x
+                yield (ENTRY, self.register, 0), self.owner, key, x
 
 
 def _loading(kind: type, name: str) -> Callable[..., Any]:
@@ -141,7 +111,7 @@ def _loading(kind: type, name: str) -> Callable[..., Any]:
 
 
 def _keyed(name: str) -> Callable[..., Any]:
-    def method(self: Dict, key: Any, *rest: Any) -> Any:
+    def method(self: "Dict", key: Any, *rest: Any) -> Any:
         self.entries.load(key := key.__index__() if type(key) is Whole else key)
         return getattr(dict, name)(self, key, *rest)
 
@@ -168,6 +138,10 @@ class Dict(dict[Any, Any]):
         entries.mirror.script.add(Action.LENGTH, held(entries.register), 0, len(entries.real))
         return dict.__len__(self)
 
+    def forget_unread(self) -> None:
+        for key in [key for key, x in dict.items(self) if x is UNREAD]:
+            dict.__delitem__(self, key)
+
     def __missing__(self, key: Any) -> Any:
         if self.default_factory is None:
             raise KeyError(key)
@@ -187,16 +161,6 @@ values items copy update pop popitem clear""".split():
 class List(list[Any]):
     """``appended`` is what the function added to its end without looking at the rest."""
 
-    __slots__ = (
-        "appended",
-        "is_complete",
-        "loaded",
-        "mirror",
-        "path",
-        "picked",
-        "real",
-        "register",
-    )
     stands_for = list
 
     def __init__(self, mirror: Any, real: list[Any], register: Register, path: Any) -> None:
@@ -204,7 +168,7 @@ class List(list[Any]):
         self.mirror, self.real, self.register, self.path = mirror, real, register, path
         self.loaded: dict[int, Any] = {}
         self.appended: list[Any] = []
-        self.is_complete = self.picked = False
+        self.is_complete = self.was_picked = False
         mirror.holders.append(self)
 
     def __len__(self) -> int:
@@ -241,13 +205,10 @@ class List(list[Any]):
             self.load(places if type(places) is range else (places,))
 
     def __getitem__(self, index: Any) -> Any:
-        if type(index) is Whole and (item := self.take_lazily(index)) is not NotImplemented:
+        if type(index) is not int and (item := self.pick(index)) is not NotImplemented:
             return item
-        slides = (
-            type(index) is slice and type(index.start) is Whole and self.mirror.may_pick(len(self))
-        )
-        if slides and (several := indices_in(index, len(self))):
-            return [self[each] for each in several]
+        if type(index) is Whole and not are_alike(self.real[: picks.FEWEST_PICKED]):
+            index.pin(PICK_OUTSIDE)  # where `take` would not help
         if not self.is_complete:
             self._reach(index)
         return list.__getitem__(self, index)
@@ -273,18 +234,14 @@ class List(list[Any]):
         self.extend(items)
         return self
 
-    def take_lazily(self, index: Any) -> Any:
-        """An item of a long list of data, which each call fetches by its own index."""
-        real, mirror = self.real, self.mirror
-        if self.appended or not (
-            mirror.may_pick(len(real)) and -len(real) <= index.number < len(real)
-        ):
+    def pick(self, index: Any) -> Any:
+        """``self[index]`` with nothing else read, or NotImplemented."""
+        mirror, real = self.mirror, self.real
+        if self.appended or not (picks.is_traced(index) and picks.may_pick(mirror, len(real))):
             return NotImplemented
-        item = real[int(index.number)]
-        if not mirror.is_data(item) or (source := mirror.input_for(index)) is None:
-            return NotImplemented
-        self.picked = True
-        return mirror.adopt_picked((PICKED, self.register, source), item)
+        item = picks.pick(mirror, real, self.register, index)
+        self.was_picked |= item is not NotImplemented
+        return item
 
     def changes(self) -> Iterator[Change]:
         if list.__len__(self) != len(self.real):
@@ -292,9 +249,10 @@ class List(list[Any]):
         now = [*list.__iter__(self)]
         for index, before in self.loaded.items():
             if index >= 0 and (x := now[index]) is not before:
-                if self.picked:
-                    raise PickedAndWritten
-                yield (ITEM, self.register, index), x
+                if self.was_picked:
+                    refuse(picks.WRITTEN)
+                yield (ITEM, self.register, index), self.real, index, x
+        yield from (((ITEM, self.register, 0), self.real, APPENDED, x) for x in self.appended)
 
     def __reduce_ex__(self, _: Any) -> Any:
         return list, (), None, iter(self)
@@ -329,12 +287,18 @@ class Module(ModuleType):
         ModuleType.__getattribute__(self, "entries").store[name] = value
 
 
-def lazy_attributes(own_dict: Callable[[Any], Any]) -> Callable[[Any, str], Any]:
-    """A `__getattribute__` for stand-ins, whose dict is a `Dict`. A new instance's is plain."""
+def fetch_lazily(kind: Any, own_dict: Callable[[Any], Any]) -> None:
+    """For a class of stand-ins, whose dict is a `Dict`. A new instance's is plain."""
 
     def get(self: Any, name: str) -> Any:
-        if type(found := own_dict(self)) is Dict:
-            found.entries.load(name)
+        if type(found := own_dict(self)) is Dict:  # a copy reads them all, and in C
+            found.load_all() if name == "__reduce_ex__" else found.entries.load(name)
         return object.__getattribute__(self, name)
 
-    return get
+    def delete(self: Any, name: str) -> None:
+        if type(found := own_dict(self)) is Dict:
+            found.entries.load(name)
+        inherited(self, name)
+
+    inherited = kind.__delattr__
+    kind.__getattribute__, kind.__delattr__ = get, delete

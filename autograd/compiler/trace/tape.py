@@ -1,7 +1,5 @@
 """A tape: the operations of one run of Python on symbols."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import repeat
@@ -9,33 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler.trace.lines import (
-    CODES,
-    ONE,
-    BadExample,
-    CannotCompile,
-    Line,
-    Lines,
-    TooLarge,
-    recording,
-)
-from autograd.compiler.trace.symbols import (
-    EXACT,
-    Symbol,
-    line_of,
-    lines_of,
-    standard,
-    symbol,
-    too_great,
-    too_short,
-)
-from autograd.compiler.trace.taking import take
+from autograd.compiler.trace import dtypes, symbols, taking, wholes
+from autograd.compiler.trace.kinds import EXACT, TOO_GREAT, TOO_SHORT, standard
+from autograd.compiler.trace.lines import CODES, ONE, Line, Lines, recording, refuse
+from autograd.compiler.trace.symbols import Symbol, symbol
 
-__all__ = ["BadExample", "CannotCompile", "Line", "Tape", "TooLarge", "recording"]
+MOST_PINNED = 3
 
 
 class Tape(Lines):
-    take = staticmethod(take)
+    # A symbol reaches these through its tape, since they are built on symbols.
+    take, by_ufunc = staticmethod(taking.take), staticmethod(dtypes.by_ufunc)
+    whole = wholes.Whole
+    line_of, lines_of = symbols.line_of, symbols.lines_of
 
     @contextmanager
     def record(self) -> Iterator[None]:
@@ -49,7 +33,8 @@ class Tape(Lines):
                 raise
         finally:
             recording.reset(token)
-            self.results.clear()  # they refer to this tape, which should need no collector
+            for kept in self.results, self.choices:  # they refer to this tape, making a cycle
+                kept.clear()
         if self.refusal:  # even if the traced code caught it
             raise self.refusal
 
@@ -59,25 +44,31 @@ class Tape(Lines):
             return symbol(self, self.append(source), example)
         kind = standard(type(example))
         if kind is np.longdouble:
-            self.refuse(too_short())
+            refuse(TOO_SHORT)
         if issubclass(kind, int | np.integer) and abs(int(example)) >= EXACT:
-            self.refuse(too_great())
+            refuse(TOO_GREAT)
         return symbol(self, self.append(source), float(example), kind)
 
     def symbols(self, source: str, examples: Iterable[Any]) -> list[Symbol]:
-        if {*map(type, examples := [*examples])} != {float}:
+        if (kinds := {*map(type, examples := [*examples])}) not in ({float}, {np.float64}):
             return [self.symbol(source, example) for example in examples]
         lines = self.extend(np.tile([CODES[source], ONE, ONE, ONE], (len(examples), 1)))
-        return [*map(symbol, repeat(self), lines, examples)]
+        return [*map(symbol, repeat(self), lines, map(float, examples), repeat(*kinds))]
 
-    def line_of(self, x: Any) -> Line:
-        """The line of a symbol, of a Value's data, or of a constant."""
-        return line_of(self, x)
+    def pin_unused_truths(self, outputs: Sequence[Line]) -> None:
+        """``(x > 1) is True`` leaves no trace but an unused truth, and may agree with Python at
+        the point of the proof. Among many truths, some will not."""
+        lines = np.array([*self.truths], np.intp)
+        unused = lines[~self.read(lines, outputs) & ~self.are_optional()[lines]].tolist()
+        for line in unused if len(unused) <= MOST_PINNED else ():
+            self.operation("require" if self.truths[line] else "forbid", (line,))
 
-    def lines_of(self, xs: Iterable[Any]) -> list[Line]:
-        return lines_of(self, xs)
+    def are_optional(self) -> Any:
+        """For each line, whether it need run only if its result is used."""
+        starts, ends = (np.bincount(self.optional[n::2], minlength=len(self) + 1) for n in (0, 1))
+        return (starts - ends).cumsum()[:-1] > 0
 
-    def frozen(self) -> Tape:
+    def frozen(self) -> "Tape":
         """A copy that does not grow when this one is recorded on again."""
         tape = Tape(self.rows, self.forks)
         for name in "flat", "numbers", "inner", "optional":
@@ -88,7 +79,7 @@ class Tape(Lines):
         """A row for each line: its code and its operands."""
         return np.frombuffer(bytes(self.flat), np.int32).reshape(-1, 4)
 
-    def read(self, inputs: Sequence[Line], outputs: Sequence[Line]) -> Any:
+    def read(self, inputs: Any, outputs: Sequence[Line]) -> Any:
         """For each of `inputs`, whether an operation, a guard or an output uses it."""
         used = np.zeros(len(self), bool)
         used[self.array()[:, 1:]] = used[[*outputs]] = True

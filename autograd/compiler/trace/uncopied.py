@@ -1,36 +1,30 @@
 """The classes that a trace cannot copy, since they are known by identity: Value, enums and errors.
 
-What the user has put on them is used as it is. So it may be only what can be pinned, and its
-methods, which see their real globals, may read only that.
+So it cannot follow what the user has put on them, nor keep a write from reaching them.
 """
 
-from __future__ import annotations
-
-import builtins
 import gc
-from collections import defaultdict
 from collections.abc import Iterable
 from enum import Enum
 from types import FunctionType
 from typing import Any
 
-from autograd import bytecode
 from autograd.compiler.trace import trust
-from autograd.compiler.trace.script import ENTRY, Action, Script
-from autograd.compiler.trace.stand_ins import ABSENT, is_plain, refuse
+from autograd.compiler.trace.lines import refuse
+from autograd.compiler.trace.stand_ins import ABSENT, is_plain
 from autograd.engine import Value
 from autograd.operation import is_number
 
-_MAKE_MEMBERS = "__init__", "__new__", "__new_member__", "_new_member_"  # of an enum, only once
+_OURS = "label", "requires_grad", "imag"
+_RUN_ONCE = "__init__", "__new__", "__new_member__", "_new_member_"
 
 
 class Uncopied:
     """The part of a mirror that deals with them. An attribute matters once some code names it."""
 
-    def __init__(self, script: Script) -> None:
-        self._script = script
-        self._named: set[str] = set()
-        self._unnamed: dict[str, list[tuple[Any, str]]] = defaultdict(list)  # owners and keys
+    def __init__(self) -> None:
+        self.named: set[str] = set()
+        self._added: dict[str, str] = {}  # the owner of each name that the user has added
         self._before: dict[int, tuple[Any, dict[str, Any]]] = {}  # by the id of each owner
 
     def meet(self, x: Any) -> None:
@@ -40,82 +34,43 @@ class Uncopied:
             return
         bases = [base for base in kind.__mro__ if base is Value or trust.can_copy(base)]
         for owner in *bases, *(kind.__members__.values() if issubclass(kind, Enum) else ()):
-            if id(owner) not in self._before:
-                self._before[id(owner)] = owner, (entries := {**members_of(owner)})
-                for key, entry in entries.items():
-                    if not (issubclass(kind, Enum) and key in _MAKE_MEMBERS):
-                        self._note(owner, key, entry)
-
-    def _note(self, owner: Any, key: str, entry: Any) -> None:
-        name = "value" if key == "_value_" else key
-        if _users_function(entry):
-            is_implied = key[0] == key[-1] == "_"  # Python calls it, though nothing names it
-        elif key[:2] == "__" or hasattr(type(entry), "__get__"):
-            return
-        else:
-            is_implied = False
-        if is_implied or name in self._named:
-            self._pin_member(owner, key)
-        else:
-            self._unnamed[name].append((owner, key))
+            entries = self._before.setdefault(id(owner), (owner, {**members_of(owner)}))[1]
+            for name in (name for name, entry in entries.items() if _is_added(kind, name, entry)):
+                self._added[name := "value" if name == "_value_" else name] = kind.__name__
+                if name[0] == name[-1] == "_":  # Python calls it, though nothing names it
+                    self.named.add(name)
+        self.vet(())
 
     def vet(self, names: Iterable[str]) -> None:
         """Code that uses these names may be about to run."""
-        self._named.update(names := [*names])
-        for name in names:
-            for owner, key in self._unnamed.pop(name, ()):
-                self._pin_member(owner, key)
+        self.named.update(names)
+        for name in self._added.keys() & self.named:
+            refuse(f"It uses {self._added[name]}.{name}. Make that a global, or a plain function.")
 
-    def _pin_member(self, owner: Any, key: str) -> None:
-        entries, what = members_of(owner), f"{_name_of(owner)}.{key}"
-        if not (f := _users_function(entries.get(key))):
-            if not self._is_fixed(entries.get(key)):
-                refuse(f"{what} holds something that may change. Keep that in a global.")
-            return self._pin(entries, key)
-        self._pin(entries, key)
-        if {*f.__code__.co_freevars} - {"__class__"} or bytecode.has(f.__code__, "STORE_GLOBAL"):
-            refuse(f"{what} is a closure, or sets a global. Make it a plain function.")
-        for name in (used := bytecode.names_in(f.__code__)):
-            if not self._is_fixed(f.__globals__.get(name, vars(builtins).get(name))):
-                refuse(f"{what}, which was added, uses {name}. Make it a plain function.")
-            self._pin(f.__globals__, name)
-        self.vet(used)
-
-    def _is_fixed(self, x: Any) -> bool:
-        self.meet(x if trust.is_unchanging(x) else None)
-        return is_plain(x) or trust.is_unchanging(x) or trust.is_pure(x) or trust.is_pure_module(x)
-
-    def _pin(self, entries: dict[str, Any], key: str) -> None:
-        if key in entries:
-            constant = self._script.constant
-            place = ENTRY, constant(entries), constant(key)
-            self._script.add(Action.EQUAL, place, constant(entries[key]))
-
-    def undo_writes(self) -> str:
-        """They went to the real thing. Give the name of one, if there were any."""
+    def undo_writes(self) -> None:
+        """They went to the real thing."""
         written = ""
         for owner, before in self._before.values():
-            now = members_of(owner)
-            for key in {*before, *now}:
-                old, new = before.get(key, ABSENT), now.get(key, ABSENT)
-                if old is not new and (key in self._named or is_number(new)):
+            for key, new in [*members_of(owner).items()]:
+                if (old := before.get(key, ABSENT)) is not new and (
+                    key in self.named or is_number(new)
+                ):
                     delattr(owner, key) if old is ABSENT else setattr(owner, key, old)
-                    written = f"{_name_of(owner)}.{key}"
-        return written
+                    written = f"{getattr(owner, '__name__', owner)}.{key}"
+        if written:
+            refuse(f"It writes {written}. Make that a global.")
+
+
+def _is_added(kind: type, name: str, entry: Any) -> bool:
+    f = getattr(entry, "fget", getattr(entry, "__func__", entry))
+    if type(f) is FunctionType:
+        return trust.can_copy(f) and name not in _RUN_ONCE
+    if name == "_value_":
+        return not is_plain(entry)
+    is_data = name[0] != "_" and not hasattr(type(entry), "__get__")
+    return is_data and not isinstance(entry, kind) and not (kind is Value and name in _OURS)
 
 
 def members_of(owner: Any) -> Any:
     """Its dict, which for a class `vars` gives a mere view of."""
     return gc.get_referents(vars(owner))[0] if isinstance(owner, type) else vars(owner)
-
-
-def _name_of(owner: Any) -> str:
-    return (owner if isinstance(owner, type) else type(owner)).__name__
-
-
-def _users_function(member: Any) -> Any:
-    """The function of a method or a property, if the user wrote it."""
-    if isinstance(member, staticmethod | classmethod):
-        member = member.__func__
-    f = member.fget if type(member).__name__ == "property" else member
-    return f if type(f) is FunctionType and trust.can_copy(f) else None

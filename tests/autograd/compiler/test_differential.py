@@ -6,7 +6,7 @@ import warnings
 import pytest
 
 from autograd import jit
-from autograd.compiler.runtime import variants
+from autograd.compiler.runtime import routines
 from autograd.compiler.trace import classes, draws, stand_ins
 from autograd.compiler.trace.script import Action
 from tests.compiling import count_eager_calls, transcript
@@ -103,12 +103,10 @@ def without_rows(action):
     """As if the scripts had none of these rows."""
 
     def plant(monkeypatch):
-        def variant(own, rows, *rest):
-            kept = [rows[n : n + 6] for n in range(0, len(rows), 6) if rows[n] != action]
-            return original(own, [number for row in kept for number in row], *rest)
-
-        original = variants.variant
-        monkeypatch.setattr(variants, "variant", variant)
+        original = routines.routine
+        monkeypatch.setattr(
+            routines, "routine", lambda own, rows, *rest: original(own, rows[rows[:, 0] != action], *rest)
+        )
 
     return plant
 

@@ -52,7 +52,7 @@ def test_random_smooth_programs(seed):
     compiled = jit(f)
     np.testing.assert_allclose([np.hstack(compiled(x)) for x in points], expected, 1e-10, 1e-13)
     np.testing.assert_allclose(np.column_stack(vmap(f)(points)), expected, 1e-10, 1e-13)
-    assert f.calls == 2
+    assert f.traces == 2
 
 
 ROUGH = [
@@ -87,12 +87,12 @@ def test_random_programs_with_branches_loops_ties_and_errors(seed):
     rng = random.Random(seed)
     lines = [(rng.choice(ROUGH), rng.choices(range(3 + n), k=3)) for n in range(5)]
     names = {name: getattr(autograd, name) for name in autograd.arithmetic.FUNCTIONS}
+    steps = [(eval(f"lambda a, b, c: {x}", names | {"halved": halved}), ns) for x, ns in lines]
 
     def program(xs):
         values = [x + Value(0.0) for x in xs]
-        for line, picks in lines:
-            picked = {name: values[pick] for name, pick in zip("abc", picks)}
-            values.append(Value(0.0) + eval(line, {**names, **picked, "halved": halved}))
+        for step, picks in steps:
+            values.append(Value(0.0) + step(*[values[pick] for pick in picks]))
         return values[-1] + values[-2]
 
     eager = value_and_grad(program, strict=seed % 2 == 0)
@@ -107,7 +107,7 @@ def test_random_programs_with_branches_loops_ties_and_errors(seed):
 
 
 def test_each_path_is_traced_once():
-    f = Counted(lambda x: x.exp() if x.data > 0 else -x)
+    f = Counted(lambda x: autograd.exp(x) if x > 0 else -x)
     compiled = jit(f)
     assert [compiled(x) for x in (1.0, -2.0, 2.0, -3.0, 0.0)] == [math.e, 2, math.exp(2), 3, 0]
     assert f.calls == 2
@@ -123,14 +123,14 @@ def test_after_too_many_paths_the_engine_takes_over(monkeypatch):
     monkeypatch.setattr(calls, "MAX_VARIANTS", 3)
     f = Counted(steps)
     compiled = jit(f)
-    with pytest.warns(RuntimeWarning, match=r"`while x > 1:`.*compiled 3 times") as caught:
+    with pytest.warns(RuntimeWarning, match=r"`while x > 1:`.*another way") as caught:
         for _ in range(2):
             assert [compiled(2.0**n) for n in range(6)] == [0, 1, 2, 3, 4, 5]
-    assert len(caught) == 1 and f.calls == 3 + 1 + 3 + 6  # one trace more finds that line
+    assert len(caught) == 1 and (f.traces, f.eager) == (3, 3 + 3 + 6)
 
 
 def test_an_unused_or_absorbed_failure_still_raises():
-    absorbed, unused = jit(lambda x: x.exp().tanh()), jit(lambda x: (x.log(), x)[1])
+    absorbed, unused = jit(lambda x: autograd.tanh(autograd.exp(x))), jit(lambda x: (autograd.log(x), x)[1])
     assert absorbed(0.0) == math.tanh(1) and unused(1.0) == 1
     with pytest.raises(OverflowError):
         absorbed(1000.0)
@@ -221,7 +221,7 @@ def test_the_order_of_a_dict_counts():
 def test_whole_numbers_can_count_and_index():
     series = jit(lambda x, n: sum(x**k for k in range(n)))
     assert [series(2.0, n) for n in (3, 4, 3)] == [7, 15, 7]
-    pick = jit(lambda xs, x: xs[int(x.data)])
+    pick = jit(lambda xs, x: xs[int(x)])
     assert [pick([5, 6, 7], x) for x in (0.5, 2.9, -1.5)] == [5, 7, 7]
     assert jit(grad(lambda x, n: math.prod([x] * n)))(2.0, 3) == 12
 
@@ -259,7 +259,6 @@ def test_any_argument_after_a_first_call_is_read_rightly_or_refused():
         (lambda x: {x > 0}, 1.0, {True}, "a new set"),
         (lambda xs: sum(xs), deque([1.0, 2.0]), 3.0, "an outside deque"),
         (lambda x: len(f"{x:.2f}"), 1.0, 4, r"test_jit.py, line \d+.*text"),
-        (lambda x: ((x * x).backward(), x.grad)[1], 3.0, 6.0, "eagerly"),
     ],
 )
 def test_what_cannot_be_traced_runs_eagerly_after_one_warning(f, argument, expected, advice):
@@ -269,14 +268,10 @@ def test_what_cannot_be_traced_runs_eagerly_after_one_warning(f, argument, expec
     assert [warning.filename for warning in caught] == [__file__]
 
 
-def test_a_trace_that_is_too_large_is_refused(monkeypatch):
-    def endless(x):
-        while True:
-            x = x + 1
-
+def test_a_trace_that_is_too_large_runs_eagerly(monkeypatch):
     monkeypatch.setattr(lines, "MAX_OPERATIONS", 1000)
-    with pytest.raises(ValueError, match="more than 1,000 operations"):
-        jit(endless)(0.0)
+    with pytest.warns(RuntimeWarning, match="more than 1,000 operations"):
+        assert jit(lambda x: sum(x + n for n in range(900)))(1.0) == 900 * 901 / 2
 
 
 def test_a_sparse_hessian_and_a_trace_with_hasty_blocks(monkeypatch):

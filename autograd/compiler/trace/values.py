@@ -1,0 +1,153 @@
+"""Stand-ins for Values. All that the compiler knows of how a Value lies in memory is here."""
+
+from collections.abc import Iterator
+from itertools import chain, repeat
+from math import isfinite
+from typing import Any
+
+from autograd import graph
+from autograd.compiler.trace.layouts import peek, word_of
+from autograd.compiler.trace.lines import refuse
+from autograd.compiler.trace.script import FIELD, Action, Register
+from autograd.compiler.trace.stand_ins import ABSENT, Change, Dict
+from autograd.engine import Value
+from autograd.operation import Op
+
+new_value = Value.__new__  # it runs no Python, so machine code may call it
+WORDS = {x: word_of(new_value(Value), x) for x in ("data", "grad", "_rule")}
+EMPTY_WORDS = [word_of(new_value(Value), x, Value(1)) for x in ("_left", "_right", "_mark")]
+DICT_WORD = Value.__dictoffset__ // 8
+dict_of_value = next(
+    vars(x)["__dict__"] for x in Value.__mro__[::-1] if "__dict__" in vars(x)
+).__get__
+
+
+def _made(kind: Any, data: Any, grad: Any, rule: Any = None) -> Value:
+    new: Any = new_value(kind)
+    new.data, new.grad, new._rule = data, grad, rule
+    new._left = new._right = new._mark = None
+    return new  # type: ignore[no-any-return]
+
+
+def has_dict(value: Any) -> bool:
+    """To ask for a Value's dict would make one."""
+    return bool(peek(id(value), DICT_WORD))
+
+
+def _cut(*_: Any) -> Any:
+    refuse(
+        "backward() reaches a Value that was computed outside the function. Compute it inside, "
+        "or detach() it."
+    )
+
+
+_FROM_OUTSIDE = Op("outside", _cut, gradient=_cut)
+
+
+def _is_ordinary(grad: Any) -> bool:
+    return isfinite(grad) if type(grad) is float else type(grad) is int and grad == 0
+
+
+class Values:
+    """The part of a mirror that deals with them."""
+
+    def __init__(self, mirror: Any) -> None:
+        self.mirror, self.kind = mirror, self._class()
+        self.copies: list[Value] = []
+        self.data: list[Any] = []  # what each had at first
+        self.grads: list[Any] = []
+        mirror.holders.append(self)
+
+    def one(self, kind: Any, register: Register, x: Any) -> Value:
+        mirror, script = self.mirror, self.mirror.script
+        data_place, grad_place, rule_place = ((FIELD, register, word) for word in WORDS.values())
+        data = mirror.adopt(data_place, x.data, None)
+        if _is_ordinary(x.grad):
+            grad = mirror.tape.symbol(mirror.source_of_grads, float(x.grad))
+            script.read(Action.GRAD, grad_place, 0, grad.line)
+        else:
+            grad = mirror.adopt(grad_place, x.grad, None)
+        script.add(Action.SAME if x.is_leaf else Action.OTHER, rule_place, script.constant(None))
+        rule = None if x.is_leaf else graph.Many(_FROM_OUTSIDE, (), (), data)
+        self.copies.append(copy := mirror.keep(x, _made(kind, data, grad, rule), register))
+        self.data.append(data)
+        self.grads.append(grad)
+        return copy  # type: ignore[no-any-return]
+
+    def leaves(self, holder: Register, first: int, values: list[Any]) -> list[Any] | None:
+        """The stand-ins for new Values in a list, from `first` on, if they are ordinary leaves.
+
+        A network has many thousands, so these are made together, with one row for each.
+        """
+        mirror, script, count = self.mirror, self.mirror.script, len(values)
+        data, grads = [x.data for x in values], [x.grad for x in values]
+        if {*map(type, data)} != {float} or not isfinite(sum(data)):
+            return None
+        if not all(map(_is_ordinary, grads)) or not all(x.is_leaf for x in values):
+            return None
+        data = mirror.tape.symbols(mirror.source, data)
+        if mirror.source_of_grads == mirror.source:
+            grads = mirror.tape.symbols(mirror.source, map(float, grads))
+        else:  # no program will read them, so one symbol can tell whether anything tried to
+            grads = [mirror.tape.symbol(mirror.source_of_grads, 0.0)] * count
+        copies = [*map(_made, repeat(self.kind), data, grads)]
+        registers = [*range(script.size, script.size + count)]
+        inputs = range(len(script.inputs), len(script.inputs) + 2 * count, 2)
+        script.add_items(Action.LEAF, holder, first, registers, inputs)
+        script.inputs += [x.line for x in chain.from_iterable(zip(data, grads))]
+        script.size += count
+        self.copies += copies
+        self.data += data
+        self.grads += grads
+        mirror.keep_all(values, copies, registers)
+        return copies
+
+    def _class(self) -> type:
+        """Its fields are read at full speed. Other attributes are fetched when asked for."""
+        lacking = set()
+
+        def lacks(copy: Any, name: str) -> bool:
+            """backward() asks each weight whether it is frozen, so this spares their dicts."""
+            mirror = self.mirror
+            register, real = mirror.registers.get(id(copy)), mirror.originals.get(id(copy))
+            if register is None or has_dict(copy) or (has_dict(real) and name in vars(real)):
+                return False
+            if (key := register << 32 | (named := mirror.script.constant(name))) not in lacking:
+                lacking.add(key)
+                mirror.script.add(Action.LACKS, (FIELD, register, DICT_WORD), named)
+            return True
+
+        def get(copy: Any, name: str) -> Any:
+            is_absent = name[:2] == "__" or lacks(copy, name)
+            found = ABSENT if is_absent else self._attributes(copy).get(name, ABSENT)
+            if (found := vars(Value).get(name, ABSENT) if found is ABSENT else found) is ABSENT:
+                raise AttributeError(f"'Value' object has no attribute {name!r}")
+            return found
+
+        def lazily(name: str) -> property:
+            return property(
+                lambda v: get(v, name), lambda v, x: dict.update(dict_of_value(v), {name: x})
+            )
+
+        members = {name: lazily(name) for name in ("label", "requires_grad")}
+        own = {"__getattr__": get, "__dict__": property(self._attributes), "__slots__": ()}
+        return type("Value", (Value,), members | own | {"stands_for": Value})
+
+    def _attributes(self, copy: Any) -> Any:
+        """Its dict. That holds only what was read, so that Python asks for the rest."""
+        mirror = self.mirror
+        if type(dict_of_value(copy)) is not Dict and (register := mirror.registers.get(id(copy))):
+            real = mirror.originals[id(copy)]
+            mirror.classes.lend_attributes(copy, real, register, register).forget_unread()
+        return dict_of_value(copy)
+
+    def changes(self) -> Iterator[Change]:
+        registers, originals = self.mirror.registers, self.mirror.originals
+        for copy, data, grad in zip(self.copies, self.data, self.grads):
+            register, real = registers[id(copy)], originals[id(copy)]
+            if copy.data is not data:
+                yield (FIELD, register, WORDS["data"]), real, "data", copy.data
+            if copy.grad is not grad:
+                yield (FIELD, register, WORDS["grad"]), real, "grad", copy.grad
+            if has_dict(copy) and type(own := dict_of_value(copy)) is dict and own:
+                self._attributes(copy)  # which then tell their own changes
