@@ -16,7 +16,6 @@ from autograd.compiler.trace.arrays import MOST_READ
 from autograd.compiler.trace.classes import Slot, slots_of
 from autograd.compiler.trace.lines import BadExample, CannotCompile
 from autograd.compiler.trace.stand_ins import APPENDED
-from autograd.compiler.trace.values import has_dict
 from autograd.engine import Value
 
 # Two floats agree to this share of themselves; or, where terms have cancelled, of the largest.
@@ -75,7 +74,7 @@ class Proof:
             self._compare_states(_state(a), _state(b), a, what)
         elif self._pair(a, b, what):
             self._compare_states(_state(a), _state(b), a, what)
-            if has_dict(a) or has_dict(b) if isinstance(a, Value) else hasattr(a, "__dict__"):
+            if hasattr(a, "__dict__"):
                 self._compare_states(vars(a), vars(b), a, what)
 
     def _pair(self, a: Any, b: Any, what: str) -> bool:
@@ -110,7 +109,9 @@ class Proof:
 def _state(x: Any) -> Any:
     """A shallow copy of what `x` holds, by the keys of `Outcome.writes`."""
     if isinstance(x, Value):
-        return {"data": x.data, "grad": x.grad} | (_slots(x) if type(x) is not Value else {})
+        return {name: getattr(x, name) for name in ("data", "grad", "requires_grad")} | (
+            _slots(x) if type(x) is not Value else {}
+        )
     if isinstance(x, list | set):
         return [*x]
     if isinstance(x, dict | type):  # Python itself keeps notes under names such as __slotnames__

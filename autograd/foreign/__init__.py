@@ -11,6 +11,8 @@ substitutes.py  what stands in for each function and module
 arrays.py       the same for NumPy and SciPy, by the rules in array_rules.py and matrices.py
 """
 
-from autograd.foreign.following import follow as follow
-from autograd.foreign.substitutes import number_array as number_array
-from autograd.foreign.substitutes import substitute as substitute
+from autograd.lazy import lazy_names
+
+__getattr__ = lazy_names(
+    __name__, {"following": "follow", "substitutes": "number_array substitute"}
+)

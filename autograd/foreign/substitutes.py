@@ -9,11 +9,12 @@ from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 import autograd.math
-from autograd import formulas, ops
-from autograd.caller import is_ours
+from autograd import ops
 from autograd.context import current_scope
+from autograd.errors import is_ours
+from autograd.foreign import formulas
+from autograd.foreign.ufuncs import holds_numbers
 from autograd.operation import Function, Number
-from autograd.ufuncs import holds_numbers
 
 _HOMES = {"statistics", "numpy", "scipy"}  # we know functions of these packages, besides math's
 
@@ -88,7 +89,8 @@ def importer(original: Function) -> Function:
 
 
 _BUILT_IN: dict[Any, Function] = {
-    getattr(math, name): getattr(autograd.math, name) for name in formulas.MATH.keys() & dir(math)
+    getattr(math, name): getattr(autograd.math, name)
+    for name in autograd.math.FORMULAS.keys() & dir(math)
 }
 
 

@@ -4,7 +4,8 @@ import inspect
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
@@ -37,7 +38,7 @@ def find_members(cls: Callable[..., Any]) -> Members:
     call = members.spell("Value(2.5)")
     if error := Watch().run(lambda: leaves.append(members.make(2.5))):
         raise NoEngine(call, describe_error(error))
-    (leaf,) = leaves
+    leaf, kind = leaves[0], type(leaves[0])
     numbers = {name: x for name, x in _attributes(leaf, "data", "val") if _is_number(x, leaf)}
     holders = [name for name, x in numbers.items() if close(read_number(x), 2.5)]
     if not holders:
@@ -47,17 +48,17 @@ def find_members(cls: Callable[..., Any]) -> Members:
     grads = [name for name in grads if name in numbers and name not in holders]
     members = replace(members, data=holders[0])
     # The checks plant gradients, so the attribute behind a read-only property serves better.
-    behind = {name for name in grads if _is_read_only(leaf, name) and f"_{name}" in grads}
-    grads = [name for name in grads if name not in behind]
+    read_only = {name for name in grads if not getattr(getattr(kind, name, None), "fset", True)}
+    grads = [name for name in grads if not (name in read_only and f"_{name}" in grads)]
     whole = _find_backward(members, leaf, ["grad"] if "grad" in grads else grads, watch)
     if not whole:
         lacks = [] if any(map(LIKE_BACKWARD.search, grads)) else ["no grad"]
         lacks += [] if hasattr(leaf, "backward") else ["no backward() for a whole graph"]
         raise NoEngine(call, f"has {' and '.join(lacks) or 'no backward()'}")
-    is_hidden = "backward" in getattr(leaf, "__dict__", ()) and hasattr(type(leaf), "backward")
+    is_hidden = "backward" in getattr(leaf, "__dict__", ()) and hasattr(kind, "backward")
     if is_hidden and whole.backward == "{0}.backward()" and not _try(whole, watch)[0].starts:
         raise NoEngine(call, "has an attribute called backward, which hides its method backward()")
-    return replace(whole, methods=dict(_other_names(whole, type(leaf))))
+    return replace(whole, methods=dict(_other_names(whole, kind)))
 
 
 def _constructor(cls: Callable[..., Any]) -> Members:
@@ -93,11 +94,6 @@ def _is_number(x: Any, leaf: Any) -> bool:
     return not isinstance(x, bool) and not callable(x) and not math.isnan(read_number(x))
 
 
-def _is_read_only(leaf: Any, name: str) -> bool:
-    found = getattr(type(leaf), name, None)
-    return isinstance(found, property) and not found.fset
-
-
 class _Effect(NamedTuple):
     """What a call did to the leaves of (x * y) * z. More is better, in this order."""
 
@@ -131,7 +127,6 @@ def _find_backward(members: Members, leaf: Any, grads: list[str], watch: Watch) 
 
 def _ways_back(members: Members, leaf: Any) -> Iterator[tuple[str, Members]]:
     """The calls that may be the backward pass: methods, and functions that stand by the class."""
-    around: Mapping[str, Any] = getattr(type(leaf).__init__, "__globals__", {})
     ways: list[tuple[str, str, dict[str, Any]]] = [
         (name, f"{{0}}.{name}({argument})", {})
         for name, method in _attributes(leaf, "backward", LIKE_BACKWARD.pattern)
@@ -141,12 +136,29 @@ def _ways_back(members: Members, leaf: Any) -> Iterator[tuple[str, Members]]:
     ]
     ways += [
         (f"{name}()", f"{name}({{}})", {name: function})
-        for name, function in [*around.items()]
+        for name, function in _beside(type(leaf)).items()
         if LIKE_BACKWARD.search(name) and inspect.isfunction(function) and _arguments(function) == 1
     ]
     for name, call, functions in sorted(ways, key=lambda way: not LIKE_BACKWARD.search(way[0])):
         if not _NOT_TO_TRY.search(name) or "back" in name:
             yield name, replace(members, backward=call, functions=functions)
+
+
+def _beside(kind: type) -> dict[str, Any]:
+    """The global names where the class was written."""
+    methods = [x for base in kind.__mro__ for x in vars(base).values() if inspect.isfunction(x)]
+    scopes = [getattr(sys.modules.get(kind.__module__), "__dict__", {})]
+    scopes += [method.__globals__ for method in methods]
+    return dict(next((names for names in scopes if names.get(kind.__name__) is kind), scopes[-1]))
+
+
+def with_exercises(members: Members, names: list[str]) -> Members:
+    """Look for each in the class, and then beside it."""
+    around = _beside(type(members.make(2.5)))
+    static = tuple(name for name in names if callable(getattr(members.cls, name, None)))
+    functions = {name: around[name] for name in names if callable(around.get(name))}
+    functions |= {members.name: members.cls, **members.functions}
+    return replace(members, static=static, functions=functions)
 
 
 def _arguments(function: Any) -> int | None:

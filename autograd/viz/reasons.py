@@ -1,6 +1,5 @@
 """Why a slope is what it is, in words: where an operation gates or chooses, and where paths add."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from autograd.graph import Record
@@ -9,18 +8,17 @@ from autograd.viz.notation import Notation
 from autograd.viz.terms import name_of
 from autograd.viz.text import digits_apart, figure
 
-NEARLY_FLAT = 0.01
+SQUASHING, NEARLY_FLAT = (TABLE["tanh"], TABLE["sigmoid"]), 0.01  # below this slope, they saturate
 BLOCKED = ", so nothing passes"
+UNDERFLOW = "the gradient has become too small for a float"
 
 
 def reason(record: Record, place: int, slope: float, write: Notation) -> str:
     """For the operand at `place`, whose `slope` it is. Empty if the formula says it all."""
     op, _, numbers, result = record
     kind = name_of(op) if TABLE.get(op.name) is op else ""
-    if kind in ("multiply", "dot"):
-        return "" if slope else "the other factor is 0" + BLOCKED
-    saturated = kind in ("tanh", "sigmoid") and slope < NEARLY_FLAT
-    if not (op.piecewise or op.kink or op.jump or saturated):
+    saturated = op in SQUASHING and slope < NEARLY_FLAT
+    if slope and not (op.piecewise or op.kink or op.jump or saturated):
         return ""
     digits = digits_apart([*numbers, result], write.digits)
     name, figures = write.mention(name_of(op)), [figure(x, digits) for x in numbers]
@@ -55,8 +53,10 @@ def reason(record: Record, place: int, slope: float, write: Notation) -> str:
             return f"{name} {leaks} because its input, {x}, is {side}"
     if saturated:
         return f"{name} is nearly flat because its input, {x}, is far from 0"
-    if not op.piecewise or slope:
+    if slope:
         return ""
+    if not op.piecewise:
+        return f"{name} has a slope of 0 where this operand is {own}{BLOCKED}"
     if op.jump:
         return f"{name} is flat between its jumps, and {own} is not at one{BLOCKED}"
     return f"{name} is flat because its input is {own}{BLOCKED}"
@@ -64,14 +64,10 @@ def reason(record: Record, place: int, slope: float, write: Notation) -> str:
 
 def paths_add(name: str, users: Sequence[str]) -> str:
     """For a node that is used more than once. `users` has a name for each use."""
-    uses = Counter(users)
-    if len(uses) > 3:
-        where = _times(len(users))
-    elif len(uses) == len(users):
-        where = f"{_times(len(users))}, in {_listed([*uses])}"
-    else:
-        where = _listed([f"{_times(number)} in {user}" for user, number in uses.most_common()])
-    return f"{name} is used {where}, so its paths add"
+    *first, last = dict.fromkeys(users)
+    times = "twice" if len(users) == 2 else f"{len(users):,} times"
+    where = f", in {', '.join(first)} and {last}" if first else f" in {last}"
+    return f"{name} is used {times}{where * (len(first) < 3)}, so its paths add"
 
 
 def corner_of(record: Record) -> str:
@@ -80,11 +76,3 @@ def corner_of(record: Record) -> str:
     if op.jump and op.jump(*numbers):
         return "jump"
     return "kink" if op.kink and op.kink(*numbers) else ""
-
-
-def _times(number: int) -> str:
-    return {1: "once", 2: "twice"}.get(number) or f"{number:,} times"
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

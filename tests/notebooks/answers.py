@@ -202,8 +202,13 @@ ANSWERS = {
         "grad_h1 * sigmoid(0.761) * (1 - sigmoid(0.761))": "squashed already",
     },
     ("3.5", "grad_a1 * 0.9"): {
-        "0.0026": RIGHT, "0.003": RIGHT, "grad_a1": "left out", "grad_a1 * 0.761": "not h₁",
+        "0.0026": RIGHT, "0.003": "three figures", "grad_a1": "left out", "grad_a1 * 0.761": "not h₁",
+        "0.00274": "W11. Multiply",
         **dict.fromkeys(["0.001", "0", "grad_a1 * 0.8", "grad_h1 * 0.9", "-0.0026"], "W11. Multiply"),
+    },
+    ("3.5", 'grad_a1, "W11": grad_W11'): {
+        '0.003, "W11": 0.0027': RIGHT, '0.003, "W11": 0.0026': RIGHT, '0.003, "W11": 0.003': "W11. Multiply",
+        '0.0028, "W11": 0.0028': "left out", '0.0027, "W11": 0.0027': "first slip is in grad_a1",
     },
     ("3.6", '3, "ruinous": 6'): {
         '6, "ruinous": 3': "Those are the lines", '3, "ruinous": 7': "7 is sound",
@@ -306,6 +311,11 @@ ANSWERS = {
     ("5.8", '"dead units"'): {'"dead_units"': RIGHT, '"rate too large"': "After its spike"},
     ("5.8", '"rate too small"'): {'"dead units"': "again at C"},
     ("5.8", '"rate too large"'): {'"no zero_grad"': "again at D"},
+    ("5.9", "0.9 * old + 0.1 * new"): {
+        "0.95 * old + 0.05 * new": RIGHT, "old + 0.1 * new": RIGHT, "old": "never hears", "new": "What slope",
+        "(old + new) / 2": "What slope", "0.1 * old + 0.9 * new": "What slope", "2 * old + new": "explodes",
+        "print(old)": "`return` missing",
+    },
 
     ("6.1", "= 3"): {"= 4": "Try to draw", "= 2": "do better", "= 1": "count the cases", "= 0.75": "count the"},
     ("6.2", "+ -1"): {"+ 0": "just one input", "+ 1": "just one input", "+ -2": "too low", "+ -1.5": "cancel all"},
@@ -320,6 +330,10 @@ ANSWERS = {
         'family_trees.features(relatives)["generation"].unit': "differs most between",
     },
     ("6.7", '["generation"].unit'): {'["nationality"].unit': "number in brackets"},
+    ("6.7", 'family_trees.features(relatives)["generation"].unit'): {
+        # The least clear of the units whose weights are mostly the generation's.
+        'min((s, n) for n, s in enumerate(family_trees.shares(relatives, "generation"), 1) if s > 0.5)[1]': RIGHT,
+    },
     ("6.8", "12"): {"4": "rule 2", "8": "last state", "7": "added the three", "64": "multiply", "6": "three paths"},
 
     ("7.1", "100 * (784 + 784 + 1)"): {

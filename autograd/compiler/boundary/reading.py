@@ -28,11 +28,6 @@ class Reading(Python):
     def _equal(self) -> None:
         self.equals(self.found, self.register(self.x))
 
-    def _lacks(self) -> None:
-        with self.w.when(self.test(self.found, "ne", "null")):
-            has = self.api("i32", "PyDict_Contains", self.found, self.register(self.x))
-            self.need(self.test(has, "eq", 0, "i32"))
-
     def _length(self) -> None:
         self.need(self.test(self.whole(self.found, SIZE), "eq", self.y, "i64"))
 

@@ -36,7 +36,7 @@ from autograd.compiler.trace.stand_ins import Change, Dict, Entries, List, is_pl
 from autograd.compiler.trace.symbols import Symbol
 from autograd.compiler.trace.tape import Tape
 from autograd.compiler.trace.uncopied import Uncopied
-from autograd.compiler.trace.values import Values, has_dict
+from autograd.compiler.trace.values import Values
 from autograd.context import Scope, current_scope
 from autograd.engine import Value
 
@@ -250,7 +250,7 @@ class Mirror:
 
     def forget(self) -> None:
         """Let go of the real things, which a graph of stand-ins would otherwise keep alive."""
-        for value in filter(has_dict, self.values.copies):
+        for value in self.values.copies:
             set_dict(value, {}, None)
         for kept in self.holders, self.arrays, self.originals, self._copies:
             kept.clear()

@@ -182,7 +182,8 @@ class Outcome:
         made = self.values[x] = self.script.call(values.new_value, self.script.constant(kind))
         self._put((FIELD, made, values.WORDS["data"]), x.data)
         self._put((FIELD, made, values.WORDS["grad"]), x.grad)
-        for word in values.WORDS["_rule"], *values.EMPTY_WORDS:
+        self._put((FIELD, made, values.WORDS["_rule"]), None if x.requires_grad else graph.FROZEN)
+        for word in values.EMPTY_WORDS:
             self._put((FIELD, made, word), None)
         return self._attributes(x, made, kind)
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from autograd import formulas
 from autograd.compiler.trace import choosing, trust
 from autograd.compiler.trace.draws import Generator
 from autograd.compiler.trace.dtypes import as_traced, follow
@@ -22,6 +21,7 @@ from autograd.compiler.trace.wholes import Whole
 from autograd.context import current_scope
 from autograd.engine import Value
 from autograd.foreign import substitute
+from autograd.math import fsum
 from autograd.operation import TABLE, Function, Number
 
 
@@ -112,7 +112,7 @@ def _compensated_sum(items: Any, /, start: Any = 0) -> Any:
     )
     if not may_be_floats or len(numbers) < 3:
         return whole
-    exact = formulas.fsum([x._real() if isinstance(x, Symbol) else x for x in numbers])
+    exact = fsum([x._real() if isinstance(x, Symbol) else x for x in numbers])
     return chosen(exact, [whole], highest)
 
 

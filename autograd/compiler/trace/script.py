@@ -42,25 +42,24 @@ class Action(IntEnum):
     FLOATS = 11  # the x floats at this place are the inputs from y on
     DISTINCT = 12  # the first y registers that the array x lists differ from all that it lists
     UNSET = 13  # this context variable holds None
-    LACKS = 14  # there is no dict here, or one without the key x
-    LEAF = 15  # a leaf goes in register x; its data and its grad are the inputs from y on
-    MANY = 16  # the array x lists y rows; the key says which kind of the `COMMON` ones they all are
-    RUN = 17  # run the program
-    INDEX = 18  # register y gets input x, as an int
-    NEW_FLOAT = 19  # register y gets output x, as the type at this place
-    NEW_INT = 20
-    NEW_ARRAY = 21  # the same for the outputs from x on, in the shape at this place
-    NEW_LIST = 22  # register y gets one of x items, which the next rows put
-    NEW_TUPLE = 23
-    CALL = 24  # register y gets its result for the tuple x
-    PUT = 25  # store the object x here
-    PUT_FLOAT = 26  # store output x here, as an object
-    PUT_DOUBLE = 27  # or as an array's element
-    RETURN = 28
+    LEAF = 14  # a leaf goes in register x; its data and its grad are the inputs from y on
+    MANY = 15  # the array x lists y rows; the key says which kind of the `COMMON` ones they all are
+    RUN = 16  # run the program
+    INDEX = 17  # register y gets input x, as an int
+    NEW_FLOAT = 18  # register y gets output x, as the type at this place
+    NEW_INT = 19
+    NEW_ARRAY = 20  # the same for the outputs from x on, in the shape at this place
+    NEW_LIST = 21  # register y gets one of x items, which the next rows put
+    NEW_TUPLE = 22
+    CALL = 23  # register y gets its result for the tuple x
+    PUT = 24  # store the object x here
+    PUT_FLOAT = 25  # store output x here, as an object
+    PUT_DOUBLE = 26  # or as an array's element
+    RETURN = 27
 
 
 # A large state is nearly all rows of these actions and ways to look. Each has a loop of its own.
-COMMON = [(Action.LEAF, ITEM), (Action.SAME, ITEM), (Action.FLOAT, ITEM), (Action.LACKS, FIELD)]
+COMMON = [(Action.LEAF, ITEM), (Action.SAME, ITEM), (Action.FLOAT, ITEM)]
 COMMON += [(Action.PUT_FLOAT, FIELD), (Action.PUT, FIELD), (Action.PUT_FLOAT, ITEM)]
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd import indexing, ops
+from autograd import ops, structure
 from autograd.compiler.trace.dtypes import array_of
 from autograd.compiler.trace.lines import recording, refuse
 from autograd.compiler.trace.mixed import can_choose, chosen
@@ -29,11 +29,11 @@ _data = attrgetter("data")
 
 def take(items: Any, index: Any) -> Any:
     if not isinstance(index, Symbol) or index.tape is not recording.get():
-        return indexing.take(items, index._plain() if isinstance(index, Symbol) else index)
+        return structure.take(items, index._plain() if isinstance(index, Symbol) else index)
     if (pick := getattr(items, "pick", None)) and (x := pick(index)) is not NotImplemented:
         return x
     if not isinstance(items, list | tuple | np.ndarray) or not are_alike(rows := [*items]):
-        return indexing.take(items, index.pin(PICK_OUTSIDE))
+        return structure.take(items, index.pin(PICK_OUTSIDE))
     place, tape = index._real(), index.tape
     place = ops.where(place < 0, place + len(rows), place)
     tests = [place == position for position in range(len(rows))]
@@ -88,7 +88,7 @@ def _refuse_change(row: Any, before: list[Any]) -> None:
 
 
 def _guarded(name: str) -> property:
-    slot = vars(Value)[name]
+    slot = getattr(Value, name)
 
     def check(node: Value, may_use: bool) -> None:
         if (tape := recording.get()) is not None and (taken := tape.results.get(id(node))):

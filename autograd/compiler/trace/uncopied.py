@@ -15,7 +15,7 @@ from autograd.compiler.trace.stand_ins import ABSENT, is_plain
 from autograd.engine import Value
 from autograd.operation import is_number
 
-_OURS = "label", "requires_grad", "imag"
+_OURS = "label", "imag"
 _RUN_ONCE = "__init__", "__new__", "__new_member__", "_new_member_"
 
 

@@ -6,20 +6,18 @@ from math import isfinite
 from typing import Any
 
 from autograd import graph
-from autograd.compiler.trace.layouts import peek, word_of
+from autograd.compiler.trace.layouts import word_of
 from autograd.compiler.trace.lines import refuse
 from autograd.compiler.trace.script import FIELD, Action, Register
 from autograd.compiler.trace.stand_ins import ABSENT, Change, Dict
 from autograd.engine import Value
 from autograd.operation import Op
+from autograd.storage.node import Node
 
 new_value = Value.__new__  # it runs no Python, so machine code may call it
 WORDS = {x: word_of(new_value(Value), x) for x in ("data", "grad", "_rule")}
 EMPTY_WORDS = [word_of(new_value(Value), x, Value(1)) for x in ("_left", "_right", "_mark")]
-DICT_WORD = Value.__dictoffset__ // 8
-dict_of_value = next(
-    vars(x)["__dict__"] for x in Value.__mro__[::-1] if "__dict__" in vars(x)
-).__get__
+dict_of_value = vars(Node)["__dict__"].__get__
 
 
 def _made(kind: Any, data: Any, grad: Any, rule: Any = None) -> Value:
@@ -27,11 +25,6 @@ def _made(kind: Any, data: Any, grad: Any, rule: Any = None) -> Value:
     new.data, new.grad, new._rule = data, grad, rule
     new._left = new._right = new._mark = None
     return new  # type: ignore[no-any-return]
-
-
-def has_dict(value: Any) -> bool:
-    """To ask for a Value's dict would make one."""
-    return bool(peek(id(value), DICT_WORD))
 
 
 def _cut(*_: Any) -> Any:
@@ -67,8 +60,11 @@ class Values:
             script.read(Action.GRAD, grad_place, 0, grad.line)
         else:
             grad = mirror.adopt(grad_place, x.grad, None)
-        script.add(Action.SAME if x.is_leaf else Action.OTHER, rule_place, script.constant(None))
-        rule = None if x.is_leaf else graph.Many(_FROM_OUTSIDE, (), (), data)
+        for rule in [x._rule] if x.is_leaf else graph.RULES_OF_LEAVES:
+            script.add(
+                Action.SAME if x.is_leaf else Action.OTHER, rule_place, script.constant(rule)
+            )
+        rule = x._rule if x.is_leaf else graph.Many(_FROM_OUTSIDE, (), (), data)
         self.copies.append(copy := mirror.keep(x, _made(kind, data, grad, rule), register))
         self.data.append(data)
         self.grads.append(grad)
@@ -83,7 +79,7 @@ class Values:
         data, grads = [x.data for x in values], [x.grad for x in values]
         if {*map(type, data)} != {float} or not isfinite(sum(data)):
             return None
-        if not all(map(_is_ordinary, grads)) or not all(x.is_leaf for x in values):
+        if not all(map(_is_ordinary, grads)) or any(x._rule for x in values):
             return None
         data = mirror.tape.symbols(mirror.source, data)
         if mirror.source_of_grads == mirror.source:
@@ -104,34 +100,18 @@ class Values:
 
     def _class(self) -> type:
         """Its fields are read at full speed. Other attributes are fetched when asked for."""
-        lacking = set()
-
-        def lacks(copy: Any, name: str) -> bool:
-            """backward() asks each weight whether it is frozen, so this spares their dicts."""
-            mirror = self.mirror
-            register, real = mirror.registers.get(id(copy)), mirror.originals.get(id(copy))
-            if register is None or has_dict(copy) or (has_dict(real) and name in vars(real)):
-                return False
-            if (key := register << 32 | (named := mirror.script.constant(name))) not in lacking:
-                lacking.add(key)
-                mirror.script.add(Action.LACKS, (FIELD, register, DICT_WORD), named)
-            return True
 
         def get(copy: Any, name: str) -> Any:
-            is_absent = name[:2] == "__" or lacks(copy, name)
-            found = ABSENT if is_absent else self._attributes(copy).get(name, ABSENT)
+            found = ABSENT if name[:2] == "__" else self._attributes(copy).get(name, ABSENT)
             if (found := vars(Value).get(name, ABSENT) if found is ABSENT else found) is ABSENT:
                 raise AttributeError(f"'Value' object has no attribute {name!r}")
             return found
 
-        def lazily(name: str) -> property:
-            return property(
-                lambda v: get(v, name), lambda v, x: dict.update(dict_of_value(v), {name: x})
-            )
-
-        members = {name: lazily(name) for name in ("label", "requires_grad")}
+        label = property(
+            lambda v: get(v, "label"), lambda v, x: dict.update(dict_of_value(v), label=x)
+        )
         own = {"__getattr__": get, "__dict__": property(self._attributes), "__slots__": ()}
-        return type("Value", (Value,), members | own | {"stands_for": Value})
+        return type("Value", (Value,), own | {"label": label, "stands_for": Value})
 
     def _attributes(self, copy: Any) -> Any:
         """Its dict. That holds only what was read, so that Python asks for the rest."""
@@ -149,5 +129,7 @@ class Values:
                 yield (FIELD, register, WORDS["data"]), real, "data", copy.data
             if copy.grad is not grad:
                 yield (FIELD, register, WORDS["grad"]), real, "grad", copy.grad
-            if has_dict(copy) and type(own := dict_of_value(copy)) is dict and own:
+            if copy.requires_grad != real.requires_grad:
+                refuse("It freezes or thaws a weight. Do that outside the function.")
+            if type(own := dict_of_value(copy)) is dict and own:
                 self._attributes(copy)  # which then tell their own changes

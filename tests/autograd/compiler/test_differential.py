@@ -105,7 +105,9 @@ def without_rows(action):
     def plant(monkeypatch):
         original = routines.routine
         monkeypatch.setattr(
-            routines, "routine", lambda own, rows, *rest: original(own, rows[rows[:, 0] != action], *rest)
+            routines,
+            "routine",
+            lambda own, rows, *rest: original(own, rows[rows[:, 0] != action], *rest),
         )
 
     return plant

@@ -122,7 +122,7 @@ def test_squares_of_differences_keep_the_quicker_form():
 
 
 def test_a_failure_is_not_absorbed_and_a_branch_is_guarded():
-    f = Counted(lambda xs: [autograd.log(x).tanh() for x in xs] if xs[0] > 1 else xs)
+    f = Counted(lambda xs: [autograd.tanh(autograd.log(x)) for x in xs] if xs[0] > 1 else xs)
     compiled = jit(f)
     assert compiled([2.0] * 9) == pytest.approx([0.6] * 9) and compiled([0.5] * 9) == [0.5] * 9
     assert f.calls == 2
@@ -152,11 +152,13 @@ def test_a_hot_program_goes_to_llvm(monkeypatch):
             x = autograd.sin(x) * v[1]
         return x
 
-    promoted, promote = [], programs.Program.promote
-    monkeypatch.setattr(programs, "COMPILING", 30)
-    monkeypatch.setattr(programs.Program, "promote", lambda p: promoted.append(p) or promote(p))
+    promoted, promote = [], programs.Program.promoted
+    monkeypatch.setattr(programs, "HOT", 30)
+    monkeypatch.setattr(
+        programs.Program, "promoted", lambda p: promoted.append(promote(p)) or promoted[-1]
+    )
     eager = value_and_grad(orbit)
-    compiled = jit(f := Counted(eager))
+    compiled = jit(f := Counted(eager), strict=True)
     for x in np.linspace(0.1, 1, 60).tolist():
         assert np.hstack(compiled([x, 1.5])) == pytest.approx(np.hstack(eager([x, 1.5])), rel=1e-9)
     assert f.calls == 1 and len(promoted) == 1 and "block" in repr(promoted[0])

@@ -130,7 +130,10 @@ def test_after_too_many_paths_the_engine_takes_over(monkeypatch):
 
 
 def test_an_unused_or_absorbed_failure_still_raises():
-    absorbed, unused = jit(lambda x: autograd.tanh(autograd.exp(x))), jit(lambda x: (autograd.log(x), x)[1])
+    absorbed, unused = (
+        jit(lambda x: autograd.tanh(autograd.exp(x))),
+        jit(lambda x: (autograd.log(x), x)[1]),
+    )
     assert absorbed(0.0) == math.tanh(1) and unused(1.0) == 1
     with pytest.raises(OverflowError):
         absorbed(1000.0)

@@ -266,7 +266,7 @@ def test_it_nests():
 @pytest.mark.parametrize("shape", [(4, 6), (9, 17), (37, 5), (1, 600)])
 def test_dense_layers_are_found_in_any_function(shape):
     def f(x, W, b):
-        hidden = [autograd.dot(row, x, bias).tanh() for row, bias in zip(W, b)]
+        hidden = [autograd.tanh(autograd.dot(row, x, bias)) for row, bias in zip(W, b)]
         return [autograd.dot(hidden, column, x[0]) for column in W.T[:7]]
 
     X, W, b = rng.normal(size=(21, shape[1])), rng.normal(size=shape), rng.normal(size=shape[0])
