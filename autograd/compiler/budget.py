@@ -31,12 +31,12 @@ class Budget:
         left = self.left + sum(x.calls * max(0, saving(x)) for x in variants)
         if left < self._needed:
             raise OutOfTime
-        began, factor = thread_time(), 1
+        began, factor = thread_time(), 2  # the next may be larger
         tape.deadline = began + TRACING * left
         try:
             yield
         except OutOfTime:
-            factor = 3
+            factor = 4
             raise
         finally:
             spent, tape.deadline = thread_time() - began, inf

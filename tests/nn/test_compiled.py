@@ -3,7 +3,6 @@
 import random
 import subprocess
 import sys
-import threading
 from functools import partial
 
 import numpy as np
@@ -12,9 +11,9 @@ import pytest
 import autograd
 import nn
 from autograd import Value, dot
-from autograd.compiler.codegen import machine, updates
+from autograd.compiler.codegen import updates
 from autograd.compiler.plan.listing import listing
-from autograd.compiler.runtime import descent, threads
+from autograd.compiler.runtime import descent
 from nn import MLP, SGD, Adam, Layer, Module, fit, predict
 from nn.compiled import rows as row_traces
 from nn.compiled import training
@@ -85,13 +84,6 @@ def agree(monkeypatch):
     return check
 
 
-@pytest.fixture
-def two_threads(monkeypatch):
-    monkeypatch.setattr(descent, "WORK_FOR_TWO", 0)
-    monkeypatch.setattr(descent, "CASES_FOR_TWO", 0)
-    monkeypatch.setattr(threads, "spare_cores", lambda: 1)
-
-
 def mlp(*sizes, **options):
     return lambda: MLP(sizes[0], sizes[1:], seed=0, init="xavier", **options)
 
@@ -135,12 +127,6 @@ def test_large_layers_are_updated_directly(agree, monkeypatch, batch_size, optim
     monkeypatch.setattr(updates, "FEWEST_DIRECT", 0)
     options = {"batch_size": batch_size, "epochs": 2}
     agree(mlp(7, 35, 4), *data(7, 7, 4), optimize=lambda params: optimize(params[3:]), **options)
-
-
-@pytest.mark.parametrize(("rows", "batch_size"), [(70, 33), (9, 5), (40, None)])
-def test_two_threads_share_a_batch(agree, two_threads, rows, batch_size):
-    agree(mlp(5, 9, 4), *data(rows, 5, 4), batch_size=batch_size, optimize=adam)
-    agree(mlp(1, 1), *data(rows, 1, 1), batch_size=batch_size)
 
 
 class Branches(Module):
@@ -252,10 +238,8 @@ def test_an_epoch_with_a_harmless_infinity_is_left_to_the_engine(agree):
     )
 
 
-@pytest.mark.parametrize(("batch_size", "cores"), [(None, 1), (4, 1), (1, 1), (None, 2)])
-def test_divergence_is_the_engines_error_with_its_weights(batch_size, cores, request):
-    if cores == 2:
-        request.getfixturevalue("two_threads")
+@pytest.mark.parametrize("batch_size", [None, 4, 1])
+def test_divergence_is_the_engines_error_with_its_weights(batch_size):
 
     def diverge(compiled):
         model = mlp(3, 8, 1, activation="linear")()
@@ -375,21 +359,11 @@ class OwnStep(SGD):
         super().step()
 
 
-@pytest.mark.parametrize(("batch_size", "cores"), [(1, 1), (4, 1), (None, 2)])
-def test_clipping_counts_only_the_weights_that_move(agree, monkeypatch, request, batch_size, cores):
+@pytest.mark.parametrize("batch_size", [1, 4, None])
+def test_clipping_counts_only_the_weights_that_move(agree, monkeypatch, batch_size):
     monkeypatch.setattr(updates, "FEWEST_DIRECT", 0)
-    if cores == 2:
-        request.getfixturevalue("two_threads")
     options = {"batch_size": batch_size, "clip_norm": 0.7}
     agree(mlp(5, 9, 2), *data(20, 5, 2), optimize=lambda params: adam(params[3:]), **options)
-
-
-def test_one_core_or_two_give_the_same_bits(monkeypatch, two_threads):
-    def run(spare):
-        monkeypatch.setattr(threads, "spare_cores", lambda: spare)
-        return train(mlp(5, 9, 4), *data(70, 5, 4), True, adam, batch_size=33, clip_norm=1.0)
-
-    assert run(0).tolist() == run(1).tolist()
 
 
 def test_state_ragged_rows_and_an_optimiser_of_ones_own(agree, monkeypatch):
@@ -458,7 +432,7 @@ def test_a_model_that_is_asked_again_and_again_is_compiled():
 
 def test_ctrl_c_in_a_long_epoch_keeps_the_steps_so_far(monkeypatch):
     def run(*arguments):
-        if len(calls) == 3:
+        if len(calls) == 1 + 3:  # the first is the proof
             raise KeyboardInterrupt
         calls.append(1)
         return original(*arguments)
@@ -505,20 +479,6 @@ def test_the_plan_of_a_training_has_dense_layers_both_ways():
     (trainer := training.Trainer(job)).run(1, None)
     steps = listing(trainer.trace.plan).splitlines()
     assert (steps.count("dense"), steps.count("outer")) == (3, 2)
-
-
-def test_ctrl_c_ends_both_threads_and_leaves_whole_steps(monkeypatch, two_threads):
-    def run(code, name, *arguments):
-        if threading.current_thread() is threading.main_thread():
-            raise KeyboardInterrupt  # while the other thread waits for this one
-        original(code, name, *arguments)
-
-    original, model = machine.Code.run, mlp(2, 3, 1)()
-    before, threads_before = model.state_dict(), threading.active_count()
-    monkeypatch.setattr(machine.Code, "run", run)
-    with pytest.raises(KeyboardInterrupt):
-        train(lambda: model, *data(20, 2, 1), compiled=True)
-    assert model.state_dict() == before and threading.active_count() == threads_before
 
 
 def test_orders_outside_the_data_never_reach_machine_code():

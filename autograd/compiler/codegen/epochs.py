@@ -1,43 +1,23 @@
-"""The loops of training, emitted around a plan and a rule: epochs, batches, and tiles of cases.
+"""The loops of training, emitted around a plan and a rule: epochs, batches, and tiles of cases."""
 
-A large batch is cut into two parts, each with a gradient of its own. One thread may do both. Or two
-take one each, then update half of the weights each, and after either job wait for each other. The
-arithmetic is the same both ways, and so are the results.
-"""
-
-from __future__ import annotations
-
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 from autograd.compiler.codegen import kernels
 from autograd.compiler.codegen.emit import emit
-from autograd.compiler.codegen.ir import FOREVER, Module, Writer
+from autograd.compiler.codegen.ir import Module, Writer
 from autograd.compiler.codegen.lowering import choose
 from autograd.compiler.codegen.rule import WEIGHTS, Rule
 from autograd.compiler.codegen.updates import Updates, direct_layers
 from autograd.compiler.plan.planner import FAULTS, Plan
 from autograd.compiler.trace.lines import Line
 
-# The signals, a line of the cache apart: how often each thread has waited, and "give up".
-_APART = 16
-STOP = 2 * _APART
-SIGNALS = STOP + 1
-_SPINS = 2**15  # after this many looks, a waiting thread lets others have its core
-
 _PARAMETERS = """ptr %work, ptr %table, ptr %summed, ptr %numbers, ptr %X, ptr %y, ptr %orders,
-ptr %losses, ptr %signals, i64 %thread, i64 %threads,
-i64 %order_step, i64 %rows, i64 %batch_size, i64 %epochs"""
-
-
-def _loss(w: Writer, epoch: str, part: str) -> str:
-    return w.at("%losses", w.add(epoch, part, "%epochs"))
+ptr %losses, i64 %order_step, i64 %rows, i64 %batch_size, i64 %epochs"""
 
 
 @dataclass
 class Epochs:
-    """The table's rows are `stride` apart: the rule's columns, then each part's gradients."""
+    """The table's rows are `stride` apart: the rule's columns, and then the gradients."""
 
     plan: Plan
     score: Line
@@ -45,51 +25,40 @@ class Epochs:
     batch_size: int
     tile: int
     stride: int
-    parts: int
     mean: bool
 
     def write(self) -> str:
-        """The module. It adds up each part's loss in each epoch. One that fails is the last."""
+        """The module. It adds up the loss of each epoch. One that fails is the last."""
         module, width = Module("epochs"), self.plan.layout.width
-        is_stored = self.parts > 1 or self.rule.norm_place  # is the whole gradient needed first?
+        is_stored = self.rule.norm_place  # is the whole gradient needed first?
         direct = [] if is_stored else direct_layers(self.plan, self.batch_size, self.tile)
         emit(module, self.plan, self.tile, but=direct)
-        updates = Updates(self.plan, self.rule, self.stride, self.parts)
-        updates.emit(module, direct, self.batch_size, self.tile)
+        Updates(self.plan, self.rule, self.stride).emit(module, direct, self.batch_size, self.tile)
         with (
             module.function("epochs", _PARAMETERS, min(width, self.tile)) as w,
             w.loop("%epochs") as epoch,
         ):
-            loss = partial(_loss, w, epoch.index)
-            for part in self._own_parts(w):
-                w.store("0.0", loss(part), kind="double")
+            w.store("0.0", loss := w.at("%losses", epoch.index), kind="double")
             order = w.at("%orders", w.add(0, epoch.index, "%order_step"))
             with w.loop("%rows", "%batch_size") as batch:
                 size = w.least("%batch_size", w.add("%rows", batch.index, -1))
-                for part in self._own_parts(w):
-                    self._gradient(w, part, w.at(order, batch.index), size, loss(part))
-                self._update(w)
+                self._gradient(w, w.at(order, batch.index), size, loss)
+                w.increase("%numbers", "1.0")  # the number of this step
+                w.call("update", "ptr %work", "ptr %table", "ptr %numbers")
             faults = [w.load("%work", FAULTS + lane) for lane in range(0, self.tile, w.width)]
-            total = w.increase(loss("%thread"), w.sum_of_lanes(w.total(faults)))
+            total = w.increase(loss, w.sum_of_lanes(w.total(faults)))
             with w.seldom(w.let(f"fcmp uno double {total}, 0.0")):
-                w.do(f"store atomic i64 1, ptr {w.at('%signals', STOP)} release, align 8")
                 w.do("ret void")
         return str(module)
 
-    def _own_parts(self, w: Writer) -> Iterator[str]:
-        """A loop over those that this thread does."""
-        with w.loop(self.parts, "%threads" if self.parts > 1 else 1) as loop:
-            yield w.add(loop.index, "%thread") if self.parts > 1 else "0"
-
-    def _gradient(self, w: Writer, part: str, order: str, size: str, loss: str) -> None:
-        """That of one `part` of the `size` cases at `order`. Their loss adds to `loss`."""
-        plan, grads = self.plan, w.at("%table", w.add(self.rule.columns, part), self.stride)
+    def _gradient(self, w: Writer, order: str, size: str, loss: str) -> None:
+        """That of the `size` cases at `order`. Their loss adds to `loss`."""
+        plan, grads = self.plan, w.at("%table", self.rule.columns, self.stride)
         divisor = w.let(f"sitofp i64 {size} to double") if self.mean else "1.0"
         share = w.spread(w.let(f"fdiv double 1.0, {divisor}"))
-        first, count = self._span(w, part, size, w.width)
-        with w.when(w.let(f"icmp sgt i64 {count}, 0")), w.loop(count, self.tile) as tile:
-            cases = w.least(self.tile, w.add(count, tile.index, -1))
-            self._gather(w, w.at(order, w.add(first, tile.index)), cases, share)
+        with w.loop(size, self.tile) as tile:
+            cases = w.least(self.tile, w.add(size, tile.index, -1))
+            self._gather(w, w.at(order, tile.index), cases, share)
             weights = w.at("%table", WEIGHTS * self.stride)
             w.call("steps", "ptr %work", f"ptr {weights}", f"ptr {grads}", f"i64 {cases}")
         sums = w.at("%work", min(plan.sums.values()) * self.tile)
@@ -118,46 +87,3 @@ class Epochs:
                 real = w.let(f"icmp sgt {w.ints} {left}, <{lanes}>")
                 share = choose(w, real, share, w.constant(0.0))
             w.store(share, work, shares * self.tile)
-
-    def _update(self, w: Writer) -> None:
-        layout = self.plan.layout
-        w.increase("%numbers", "1.0")  # the number of this step
-        self._wait(w)
-        if self.rule.norm_place:
-            w.call("measure", "ptr %table", "ptr %numbers")
-            self._wait(w)
-        for part in self._own_parts(w):
-            first, count = self._span(w, part, str(layout.size), layout.width)
-            with w.when(w.let(f"icmp sgt i64 {count}, 0")):
-                table = w.at("%table", first)
-                w.call("update", "ptr %work", f"ptr {table}", "ptr %numbers", f"i64 {count}")
-        self._wait(w)
-
-    def _span(self, w: Writer, part: str, size: str, unit: int) -> tuple[str, str]:
-        """A `part` of `size` things, in whole `unit`s: its start and its length."""
-        if self.parts == 1:
-            return "0", size
-        half = w.add(0, w.let(f"udiv i64 {w.add(size, 2 * unit - 1)}, {2 * unit}"), unit)
-        first = w.add(0, half, part)
-        return first, w.least(half, w.add(size, first, -1))
-
-    def _wait(self, w: Writer) -> None:
-        """Until the other thread has come this far too; or leave, if told to stop."""
-        if self.parts == 1:
-            return
-
-        def read(signal: str) -> str:
-            return w.get(f"load atomic i64, ptr {signal} acquire, align 8")
-
-        own, other = (w.at("%signals", n, _APART) for n in ("%thread", w.add(1, "%thread", -1)))
-        count, done = w.add(read(own), 1), w.name("met")
-        w.do(f"store atomic i64 {count}, ptr {own} release, align 8")
-        with w.when(w.get("icmp sgt i64 %threads, 1")), w.loop(FOREVER) as look:
-            with w.when(w.get(f"icmp sge i64 {read(other)}, {count}")):
-                w.do(f"br label %{done}")
-            with w.when(w.get(f"icmp sge i64 {look.index}, {_SPINS}")):
-                w.get(w.declare("i32", "sched_yield"))
-                with w.seldom(w.get(f"icmp ne i64 {read(w.at('%signals', STOP))}, 0")):
-                    w.do("ret void")
-        w.do(f"br label %{done}")
-        w.start(done)

@@ -47,49 +47,46 @@ def _stretch(layer: Outer) -> tuple[int, int]:
 
 
 class Updates:
-    """The table's rows are `stride` apart: the rule's columns, and each part's gradients."""
+    """The table's rows are `stride` apart: the rule's columns, and then the gradients."""
 
-    def __init__(self, plan: Plan, rule: Rule, stride: int, parts: int) -> None:
-        self.plan, self.rule, self.stride = plan, rule, stride
-        self.grads = range(rule.columns * stride, (rule.columns + parts) * stride, stride)
+    def __init__(self, plan: Plan, rule: Rule, stride: int) -> None:
+        self.plan, self.rule, self.stride, self.grads = plan, rule, stride, rule.columns * stride
 
     def emit(self, module: Module, direct: Sequence[Outer], cases: int, tile: int) -> None:
-        """Define ``@update``, for `count` weights; or for all, if there are `direct` layers."""
-        layout = self.plan.layout
-        parameters = "ptr noalias %work, ptr noalias %table, ptr noalias %numbers, i64 %count"
+        """Define ``@update``."""
+        layout, parameters = (
+            self.plan.layout,
+            "ptr noalias %work, ptr noalias %table, ptr noalias %numbers",
+        )
         with module.function("settings", "ptr %numbers", 1) as w:
             self.rule.prepare(w)
-        with module.function("stored", parameters, layout.width) as w:
+        with module.function("stored", f"{parameters}, i64 %count", layout.width) as w:
             self._stored(w)
-        if self.rule.norm_place:
-            with module.function("measure", "ptr %table, ptr %numbers", layout.width) as w:
-                self._measure(w)
         with module.function("update", parameters, layout.width) as w:
+            if self.rule.norm_place:
+                self._measure(w, self.rule.norm_place)
             w.call("settings", "ptr %numbers")
             edges = [0, *[edge for layer in direct for edge in _stretch(layer)], layout.size]
             for start, stop in zip(edges[::2], edges[1::2]):
                 if start < stop:
-                    table, count = w.at("%table", start), stop - start if direct else "%count"
+                    table, count = w.at("%table", start), stop - start
                     w.call("stored", "ptr %work", f"ptr {table}", "ptr %numbers", f"i64 {count}")
             for layer in direct:
                 self._direct(w, layer, cases, tile)
 
-    def _measure(self, w: Writer) -> None:
+    def _measure(self, w: Writer, place: int) -> None:
         """Write the squared norm of the trained weights' gradient where the rule reads it."""
         with w.loop(self.plan.layout.size, w.width, [w.constant(0.0)]) as loop:
-            weights = w.at("%table", loop.index)
-            grad = w.total([w.load(weights, row) for row in self.grads])
+            grad = w.load(weights := w.at("%table", loop.index), self.grads)
             counted = w.get(f"fmul {w.floats} {grad}, {w.load(weights, TRAINED * self.stride)}")
             loop.values = [kernels.add_product(w, loop.values[0], counted, grad)]
-        w.store(w.sum_of_lanes(loop.values[0]), "%numbers", self.rule.norm_place or 0, "double")
+        w.store(w.sum_of_lanes(loop.values[0]), "%numbers", place, "double")
 
     def _stored(self, w: Writer) -> None:
-        """The gradient is the sum of the parts' rows, which then start again from 0."""
+        """Each gradient then starts again from 0."""
         with w.loop("%count", w.width, [w.constant(0.0)]) as loop:
-            weights = w.at("%table", loop.index)
-            grad = w.total([w.load(weights, row) for row in self.grads])
-            for row in self.grads:
-                w.store(w.constant(0.0), weights, row)
+            grad = w.load(weights := w.at("%table", loop.index), self.grads)
+            w.store(w.constant(0.0), weights, self.grads)
             loop.values = [w.total([*loop.values, self.rule.apply(w, grad, weights, self.stride)])]
         w.increase(w.at("%work", FAULTS), w.sum_of_lanes(loop.values[0]))
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +12,7 @@ from autograd.compiler.codegen import epochs, machine
 from autograd.compiler.codegen.machine import Array
 from autograd.compiler.codegen.rule import Rule
 from autograd.compiler.plan.planner import Plan
-from autograd.compiler.runtime import threads
 from autograd.compiler.trace.lines import Line
-
-# A batch is cut in two, for two threads, if it has this many operations, and this many cases.
-WORK_FOR_TWO, CASES_FOR_TWO = 3e5, 32
 
 
 class Descent:
@@ -28,18 +23,16 @@ class Descent:
 
     def __init__(self, plan: Plan, score: Line, rule: Rule, batch_size: int, mean: bool) -> None:
         self.plan, self.rule, self.batch_size = plan, rule, batch_size
-        is_large = batch_size * plan.cost >= WORK_FOR_TWO and batch_size >= CASES_FOR_TWO
-        self.parts = 2 if is_large and threads.CAN_PAIR else 1  # whatever the number of cores
-        self.tile = _tile(-(-batch_size // self.parts)) if plan.rows else 1
+        self.tile = _tile(batch_size) if plan.rows else 1
         stride = plan.layout.size + plan.layout.width  # a kernel may reach a vector past the end
-        self._shape = rule.columns + self.parts, stride
+        self._shape = rule.columns + 1, stride
         self._summed = plan.layout.indices([*plan.sums])
-        loops = epochs.Epochs(plan, score, rule, batch_size, self.tile, stride, self.parts, mean)
+        loops = epochs.Epochs(plan, score, rule, batch_size, self.tile, stride, mean)
         self._code = machine.kept(loops.write(), machine.target)
 
     def table(self) -> Array:
         """Zeros in the plan's layout: a row for each column of the rule, to be filled in before
-        `run`, and then a row for each part's gradients."""
+        `run`, and then a row for the gradients."""
         return machine.aligned(math.prod(self._shape)).reshape(self._shape)
 
     def run(
@@ -65,26 +58,17 @@ class Descent:
         if not (order.size and count > 0 and order.view(np.uint64).max() < rows):
             raise ValueError("Training needs rows, epochs, and orders that are made of those rows.")
         sizes = (orders is not None) * order.shape[-1], order.shape[-1], self.batch_size
-
-        def run_thread(thread: int, of: int = 2) -> None:
-            work = machine.aligned(self.plan.slots * self.tile)
-            numbers = np.zeros(self.rule.numbers)
-            numbers[: 1 + len(settings)] = steps, *settings
-            arrays = work, table, self._summed, numbers, X, y, order, losses, signals
-            self._code.run("epochs", *arrays, thread, of, *sizes, count)
-
         before = table.copy()
         while count:
-            losses = np.full((self.parts, count), np.nan)
-            signals = np.zeros(epochs.SIGNALS, np.int64)
-            if self.parts > 1 and threads.spare_cores():
-                threads.pair(run_thread, partial(signals.put, epochs.STOP, 1))
-            else:
-                run_thread(0, of=1)
-            with np.errstate(over="ignore"):
-                totals = losses.sum(axis=0)
-            if (good := np.isfinite(totals)).all():
-                return totals  # type: ignore[no-any-return]
+            work, numbers = (
+                machine.aligned(self.plan.slots * self.tile),
+                np.zeros(self.rule.numbers),
+            )
+            numbers[: 1 + len(settings)], losses = (steps, *settings), np.full(count, np.nan)
+            arrays = work, table, self._summed, numbers, X, y, order, losses
+            self._code.run("epochs", *arrays, *sizes, count)
+            if (good := np.isfinite(losses)).all():
+                return losses
             table[:], count = before, int(good.argmin())  # go again, up to the bad epoch
         return np.zeros(0)
 

@@ -1,4 +1,4 @@
-"""Two ways to use more cores. Threads serve, since machine code lets go of Python's lock."""
+"""Using more cores. Threads serve, since machine code lets go of Python's lock."""
 
 from __future__ import annotations
 
@@ -7,13 +7,11 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from queue import SimpleQueue
-from threading import Thread, current_thread
+from threading import Thread
 
-CAN_PAIR = hasattr(os, "sched_yield")
 LONGEST_REST = 30  # times as long as the try that failed
 _busy_until = _rest = 0.0
 
@@ -62,28 +60,6 @@ def offer(task: Callable[[], None], helpers: int) -> None:
 def _help() -> None:
     while True:
         _offers.get()()
-
-
-def pair(task: Callable[[int], None], stop: Callable[[], None]) -> None:
-    """Run ``task(0)`` and ``task(1)``, which wait for each other until told to `stop`."""
-
-    def second(elsewhere: set[int]) -> None:
-        if sys.platform == "linux":  # start on another core, but stay free to leave a busy one
-            for allowed in elsewhere, os.sched_getaffinity(0):
-                _place(current_thread(), allowed)
-        task(1)
-
-    began, used = time.perf_counter(), time.process_time()
-    with ThreadPoolExecutor(1) as own:
-        try:
-            other = own.submit(second, _other_cores())
-            other.add_done_callback(lambda done: stop() if done.exception() else None)
-            task(0)
-            other.result()
-        finally:
-            stop()
-    if (elapsed := time.perf_counter() - began) > 0.005:  # or else it is mostly the thread's start
-        report(began, time.process_time() - used < 1.5 * elapsed)
 
 
 def _other_cores() -> set[int]:

@@ -233,9 +233,9 @@ class Symbol(Converting, Arithmetic):
             out = OPERATORS[op.name](*xs)
         else:
             out = self._unary(op) if op.arity == 1 else self._apply(op, xs)
+        first, spoiled = len(tape.flat), tape.spoiled
         if op.corner:
             op.report_corner(operands, xs)
-        first, spoiled = len(tape.flat), tape.spoiled
         try:
             slopes = op.slopes(xs, out, operands)
         except (ValueError, ArithmeticError):  # in a part that is all constants

@@ -61,7 +61,7 @@ class Tape(Lines):
         lines = np.array([*self.truths], np.intp)
         unused = lines[~self.read(lines, outputs) & ~self.are_optional()[lines]].tolist()
         for line in unused if len(unused) <= MOST_PINNED else ():
-            self.operation("require" if self.truths[line] else "forbid", (line,))
+            self.branch(line, bool(self.truths[line]), "Take out the test that is not used.")
 
     def are_optional(self) -> Any:
         """For each line, whether it need run only if its result is used."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.trace.stand_ins import Opaque
+from autograd.engine import Value
 
 # The functions of these packages touch nothing but their arguments, with these exceptions.
 _PURE = {
