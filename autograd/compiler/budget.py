@@ -12,7 +12,6 @@ from autograd.compiler.trace.tape import Tape
 GRACE = 1.5  # seconds
 SHARE = 0.15  # of the time that `f` itself takes
 TRACING = 0.7  # the part of a new variant's cost that can be cut short
-COLD = 1e-3  # seconds; so much of a first call may not be there in later ones
 
 
 class Budget:
@@ -20,7 +19,7 @@ class Budget:
 
     def __init__(self, binds: bool) -> None:
         self.binds, self.left = binds, GRACE if binds else inf
-        self._needed = 0.0  # for the next trace, going by the last
+        self._most = 0.0  # that a trace has needed
 
     def earn(self, eager_seconds: float) -> None:
         self.left += SHARE * eager_seconds
@@ -28,21 +27,14 @@ class Budget:
     @contextmanager
     def spending(self, tape: Tape, variants: Sequence[Variant]) -> Iterator[None]:
         """Raises `OutOfTime`, at once or when `tape` has used up all that there is."""
-        left = self.left + sum(x.calls * max(0, saving(x)) for x in variants)
-        if left < self._needed:
+        left = self.left + (saved := sum(x.calls * max(0, x.saving) for x in variants))
+        if left < (0 if saved else self._most):  # once variants repay, the next is made on credit
             raise OutOfTime
-        began, factor = thread_time(), 2  # the next may be larger
-        tape.deadline = began + TRACING * left
+        began = thread_time()
+        tape.deadline = began + (left + 2 * self._most if saved else TRACING * left)
         try:
             yield
-        except OutOfTime:
-            factor = 4
-            raise
         finally:
             spent, tape.deadline = thread_time() - began, inf
-            self.left, self._needed = self.left - spent, factor * spent
-
-
-def saving(variant: Variant) -> float:
-    """The least that a call of it saves, in seconds."""
-    return variant.eager_seconds - COLD - variant.seconds
+            self.left -= spent
+            self._most = max(self._most, spent * (4 if type(tape.refusal) is OutOfTime else 1))

@@ -9,7 +9,7 @@ import numpy as np
 
 from autograd.compiler.boundary.entry import built_in
 from autograd.compiler.boundary.python import ASKS, REST
-from autograd.compiler.budget import Budget, saving
+from autograd.compiler.budget import Budget
 from autograd.compiler.proof import Disproved, Proof
 from autograd.compiler.runtime.programs import Program
 from autograd.compiler.runtime.routines import MISS
@@ -27,7 +27,7 @@ MAX_VARIANTS = 64
 MAX_LARGE_VARIANTS, LARGE = 32, 50_000  # operations
 MAX_SCATTERED = 8  # new paths in a row, none met again, each unlike the last at several branches
 LONGEST_REST = 1024  # eager calls, before a function that keeps failing is traced again
-PATIENCE = 20  # eager calls in a row, before it warns that it lacks the time to compile
+PATIENCE = 20  # eager calls and no other, before it warns that it lacks the time to compile
 # A variant that may be no quicker than `f` is timed against it, once it has run for a while.
 TRIALS, SECONDS_TO_TRIAL, MOST_SLOWER = 3, 0.02, 1.15
 
@@ -78,7 +78,7 @@ class Jit:
         self.last_word: Exception | None = None  # why nothing more is traced
         self.has_warned = False
         self.count = self.large = self.scattered = 0  # variants that were made
-        self.failures = self.idle = 0  # traces that came to nothing, and eager calls; in a row
+        self.failures = 0  # traces in a row that came to nothing
         self.hits = self.misses = 0  # calls of variants up to the latest miss; eager calls
 
     def function(self) -> Function:
@@ -108,7 +108,7 @@ class Jit:
 
     def _new_case(self, args: Any, keywords: Any) -> Any:
         if (hits := sum(variant.calls for variant in self.variants)) > self.hits:
-            self.scattered = self.idle = 0
+            self.scattered = 0
         self.hits, tape = hits, Tape(rows=False)
         is_full = self.count >= MAX_VARIANTS or self.large >= MAX_LARGE_VARIANTS
         if not self.last_word and (is_full or self.scattered >= MAX_SCATTERED):
@@ -161,7 +161,7 @@ class Jit:
         return result
 
     def _keep(self, variant: Variant, tape: Tape) -> None:
-        if self.budget.binds and saving(variant) < variant.seconds:
+        if self.budget.binds and variant.saving < variant.seconds:
             variant.trials, calls = TRIALS, SECONDS_TO_TRIAL / variant.seconds
             variant.allow(min(calls, variant.program.patience % np.inf))
         else:
@@ -198,12 +198,12 @@ class Jit:
         if type(obstacle) is not OutOfTime:
             self._back_off()
         result, seconds = self._timed(args, keywords)  # an error here is not the compiler's fault
-        self.idle, self.misses = self.idle + 1, self.misses + 1 + int(self.rest[REST])
+        self.misses += 1 + int(self.rest[REST])
         if self.last_word or self.misses > LONGEST_REST:  # each miss tries every variant first
             self._hold([x for x in self.variants if x.calls * seconds > self.misses * x.seconds])
         if type(obstacle) is OutOfTime:
             self.rest[REST] = 1e-4 / seconds  # so that to ask again costs a quick `f` little
-            if self.idle >= PATIENCE or not self.count:
+            if (self.misses >= PATIENCE and not self.hits) or not self.count:
                 self.warn(self._no_repeats(_NO_TIME))
         elif type(obstacle) is not BadExample:
             self.warn(obstacle)

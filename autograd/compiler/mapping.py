@@ -184,17 +184,17 @@ class _Sweep:
             shared := self._read(variant)
         ) is None:
             return False
-        if not (runner := variant.runner):
+        if not (variant.runner and variant.runner.pays(self.batch.rows)):
             raise _OneByOne
         self.used.append((variant, shared))
-        self._run(variant, runner.run, shared)
+        self._run(variant, shared)
         return True
 
-    def _run(self, variant: Variant, run: Function, shared: Any) -> None:
+    def _run(self, variant: Any, shared: Any, exact: bool = False) -> None:
         rows = self.left
         given = [x if rows is None else x.take(rows, 0) for x in self.tables]
         try:
-            tables, failed = run(shared, given)
+            tables, failed = variant.runner.run(shared, given, exact)
         except TypeError:  # an operation has no form in machine code, as jit will say
             variant.runner = None
             raise _OneByOne from None
@@ -236,7 +236,7 @@ class _Sweep:
         that must be done again, if any."""
         for variant, shared in self.used:
             if variant.runner and variant.runner.has_margins and len(self.left) > MOST_ON_ENGINE:
-                self._run(variant, variant.runner.run_exactly, shared)
+                self._run(variant, shared, exact=True)
         results, rows = [], sorted([*self.left.tolist(), *self.foretold])
         calls, first = self.batch.each(jit.f, rows), self.batch.rows
         for row in rows:

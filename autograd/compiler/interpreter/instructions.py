@@ -68,8 +68,6 @@ def _write(w: Writer, instruction: Instruction) -> None:
             result = _dot(w, stream, op == "scale")
         elif op == "spread":
             result = w.spread(w.load(next(operands), kind="double"))
-        elif op == "gather" and width == 1:
-            result = w.load(next(operands))
         elif op == "gather":
             result = "poison"
             for lane in range(width):

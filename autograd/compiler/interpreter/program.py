@@ -45,9 +45,8 @@ def _loop(target: machine.Target) -> machine.Code:
         size, count, gap, first, checked = (w.load("%context", n, "i64") for n in range(4, 9))
         with w.loop(count) as each:  # another program may have used these slots since
             number = w.load(constants, each.index, "double")
-            w.store(number, "%work", w.add(2 * w.width, each.index), "double")
-        for slot in gap, w.width:
-            w.store(w.constant(0.0), "%work", slot)
+            w.store(number, "%work", w.add(w.width, each.index), "double")
+        w.store(w.constant(0.0), "%work", gap)
         with w.when(w.get(f"icmp sgt i64 {size}, 0")), w.loop(size, 5) as step:
             kind, operands, slot, count, terms = (
                 read(w, steps, w.add(step.index, field)) for field in range(5)
@@ -60,6 +59,5 @@ def _loop(target: machine.Target) -> machine.Code:
                 numbers = w.load("%work", w.add(first, loop.index))
                 faults = w.let(f"fmul {w.floats} {numbers}, {zero}")  # 0, or NaN if not finite
                 loop.values = [w.total([*loop.values, faults])]
-            w.store(loop.values[0], "%work", w.width)  # lane by lane, where those are rows
             w.increase(w.at("%work", FAULTS), w.sum_of_lanes(loop.values[0]))
     return machine.Code(str(module), target)

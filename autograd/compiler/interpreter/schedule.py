@@ -29,19 +29,12 @@ class Schedule:
 
     ``steps`` has a row for each: the index of one of the ``instructions``, its place in the
     ``stream`` of operands, the slot of its first result, how many it computes, and the terms of a
-    dot. The ``slots`` hold in turn: two vectors for the faults, the ``constants``,
-    the ``inputs``, the results
-    (a range, which is ``checked``), gathered vectors, and the ``outputs``. If `exact`, all results
-    are Python's to the bit, and not only those that lead to a comparison or a jump.
+    dot. The ``slots`` hold in turn: a vector for the faults, the ``constants``, the ``inputs``,
+    the results (a range, which is ``checked``), gathered vectors, and the ``outputs``.
     """
 
     def __init__(
-        self,
-        tape: Tape,
-        inputs: Sequence[Line],
-        outputs: Sequence[Line],
-        width: int,
-        exact: bool = False,
+        self, tape: Tape, inputs: Sequence[Line], outputs: Sequence[Line], width: int
     ) -> None:
         self.width = width
         self.instructions: list[Instruction] = []
@@ -50,19 +43,19 @@ class Schedule:
         columns = Columns(tape, outputs)
         columns.fold()
         lines = self._link(columns)
-        lines, groups = self._group(tape, columns, lines, exact)
+        lines, groups = self._group(tape, columns, lines)
 
         self.constants = np.array([*tape.numbers.values()])
-        self.slots, self._homes = 2 * width, np.zeros(len(tape), np.int32)
+        self.slots, self._homes = width, np.zeros(len(tape), np.int32)
         self._place([*tape.numbers])
         self.inputs = self._place(inputs, aligned=True)
-        is_wide = (np.bincount(groups) >= (FEWEST_IN_VECTOR if width > 1 else np.inf))[groups]
+        is_wide = (np.bincount(groups) >= FEWEST_IN_VECTOR)[groups]
         # An input that is not finite shows in any sum or product of it. Others are copied.
         unseen = np.zeros(len(tape), bool)
         unseen[self._sources] = unseen[[*outputs]] = True
         unseen[self._sources[columns.having(*CONTAGIOUS).repeat(self._counts)]] = False
         first = self._place([], aligned=True)
-        self._copy(self._homes[unseen & columns.having("input", "shared")])
+        self._copy(self._homes[unseen & columns.having("input")])
         self._place(lines[~is_wide])
         self.gap = self.slots  # zeros from here on leave no slot unwritten
         lanes = _lanes(lines[is_wide], groups[is_wide], width)
@@ -79,20 +72,6 @@ class Schedule:
         self.stream = np.concatenate(self._streams).astype(np.int32)
         for name in [name for name in vars(self) if name.startswith("_")]:
             delattr(self, name)  # the program lives long, and these are large
-
-    def widen(self, width: int) -> None:
-        """Turn one for a `width` of 1 into one for that many rows: each slot becomes a vector."""
-        self.width, self.constants = width, self.constants.repeat(width)
-        self.instructions = [
-            x._replace(op="positive" if x.op == "gather" else x.op, width=width)
-            for x in self.instructions
-        ]
-        self.steps[:, 2] *= width
-        self.stream *= width
-        self.slots, self.inputs, self.outputs, self.gap = (
-            width * slot for slot in (self.slots, self.inputs, self.outputs, self.gap)
-        )
-        self.checked = range(width * self.checked.start, width * self.checked.stop)
 
     def _link(self, columns: Columns) -> Any:
         """List the operands of the lines that compute something, and give those lines."""
@@ -116,7 +95,7 @@ class Schedule:
             counts.sum()
         )
 
-    def _group(self, tape: Tape, columns: Columns, lines: Any, all_exact: bool) -> tuple[Any, Any]:
+    def _group(self, tape: Tape, columns: Columns, lines: Any) -> tuple[Any, Any]:
         """`lines` by level and by kind, and a number for each that is the same within a group."""
         size = len(tape)
         targets = np.arange(size, dtype=np.int32).repeat(self._counts)
@@ -130,7 +109,6 @@ class Schedule:
         halves = halves[columns.operands[:, 1]] * columns.having("power")
         exact = _close_calls(tape, columns, is_polynomial=(halves > 0) & (halves % 2 == 0))
         relax(exact, targets[::-1], self._sources[::-1], 0)
-        exact |= all_exact
         exact[np.array([*map(is_same_as_python, [*CODES])])[columns.codes]] = 0
         halves[exact == 1] = 0
         self._kinds = (columns.codes.astype(np.int64) << 8) + (exact << 7) + halves + 64

@@ -60,12 +60,14 @@ def ahead_of(calls: Sequence[Call]) -> set[Node]:
     return found
 
 
-def add_margins(tape: Tape, calls: Sequence[Call]) -> bool:
-    """Record a guard for each of `calls`, that it is not too close. False if that is not done.
+def add_margins(tape: Tape, outputs: Sequence[int]) -> bool:
+    """Record a guard for each close call, that it is not too close. False if that is not done.
 
     An error travels as a small change does, so the table's slopes give the bound.
     """
-    nodes = sorted(ahead_of(calls), key=lambda node: node.index)
+    nodes = sorted(
+        ahead_of(calls := close_calls(Graph(tape, outputs))), key=lambda node: node.index
+    )
     has_stairs = any(threshold is None for _, threshold in calls)
     if has_stairs or len(nodes) > MOST_BOUNDED or any(node.weights for node in nodes):
         return False

@@ -18,13 +18,12 @@ from autograd.compiler.codegen import machine
 from autograd.compiler.codegen.emit import emit
 from autograd.compiler.codegen.ir import Module
 from autograd.compiler.interpreter.program import Interpreter
-from autograd.compiler.interpreter.rows import InterpretedRows
 from autograd.compiler.interpreter.schedule import Schedule
 from autograd.compiler.plan.columns import Columns
 from autograd.compiler.plan.listing import listing
-from autograd.compiler.plan.nodes import FEWEST_FOLDED, MOST_NODES, Graph
+from autograd.compiler.plan.nodes import FEWEST_FOLDED, MOST_NODES
 from autograd.compiler.plan.planner import Plan
-from autograd.compiler.plan.rounding import add_margins, close_calls
+from autograd.compiler.plan.rounding import add_margins
 from autograd.compiler.runtime.rows import RowProgram
 from autograd.compiler.trace.lines import Line
 from autograd.compiler.trace.tape import Tape
@@ -32,10 +31,9 @@ from autograd.compiler.trace.tape import Tape
 SHORT, MEDIUM, LONGEST_PROMOTED = 1500, 10_000, 100_000  # operations
 HOT = 1000  # calls; Python would have taken ten times as long for them as LLVM takes
 WEIGHTS_PER_OPERATION = 50  # a line in a dense layer costs LLVM this much less
-SETTING_UP = 200  # operations; LLVM spends about as much on the loops around any program
 # Rough costs in nanoseconds. Only their ratios matter, and those differ little between machines.
 COMPILING, COMPILED, STEP, OPERAND = 100_000, 0.2, 3, 0.4
-ROW, MOVING = 0.3, 4  # a row in the interpreter: for each operation, and to get in and out
+CALL = 20_000  # a row that goes through `jit`, and is stacked
 _RUN = ctypes.PYFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
@@ -102,44 +100,34 @@ class RowRunner:
         outputs: Sequence[Sequence[Line]],
     ) -> None:
         self._tape, self._shared, self._lines = tape, shared, (inputs, outputs)
-        self._interpreters: dict[bool, InterpretedRows] = {}
-        self._compiled: tuple[RowProgram, Any] | None = None
+        self._programs: dict[bool, tuple[RowProgram, Any]] = {}
         self.has_margins = False  # if so, a row also fails where it is too close to call
-        # Weights cost LLVM little. A short tape goes there at once, unless it is one path of many.
         size = len(tape) - (1 - 1 / WEIGHTS_PER_OPERATION) * _weighted(tape)
-        self._patience = COMPILING * (size + SETTING_UP) if size > SHORT or tape.path else 0.0
-        if size > MOST_NODES:
-            self._patience = math.inf
+        self._patience = math.inf if size > MOST_NODES else COMPILING * size * (size > SHORT)
 
-    def run(self, shared: Any, arrays: Sequence[Any]) -> tuple[list[Any], Any]:
+    def pays(self, rows: int) -> bool:
+        """Would these rows and the earlier ones take longer one by one than it takes to compile?"""
+        self._patience -= rows * (len(self._tape) * OPERAND + CALL)
+        return self._patience <= 0
+
+    def run(self, shared: Any, arrays: Sequence[Any], exact: bool) -> tuple[list[Any], Any]:
         """An array for each run of outputs; and the rows whose checks or guards failed."""
-        self._patience -= len(arrays[0]) * (len(self._tape) * ROW + MOVING)
-        if self._patience > 0:
-            return self._interpreted(exact=False).run(shared, arrays)
-        program, places = self._compiled or self._compile()
+        program, places = self._program(exact)
         laid_out = np.zeros(program.plan.layout.size)
         laid_out[places] = shared
         return program.run(laid_out, arrays)
 
-    def run_exactly(self, shared: Any, arrays: Sequence[Any]) -> tuple[list[Any], Any]:
-        return self._interpreted(exact=True).run(shared, arrays)
-
-    def _interpreted(self, exact: bool) -> InterpretedRows:
-        if exact not in self._interpreters:
-            new = InterpretedRows(self._tape, self._shared, *self._lines, exact)
-            self._interpreters[exact] = new
-        return self._interpreters[exact]
-
-    def _compile(self) -> tuple[RowProgram, Any]:
-        tape, (inputs, outputs) = self._tape.frozen(), self._lines
-        calls = close_calls(Graph(tape, [line for run in outputs for line in run]))
-        self.has_margins = add_margins(tape, calls)
-        plan = Plan(tape, inputs, outputs, machine.target.width, exact=not self.has_margins)
-        self._compiled = RowProgram(plan), plan.places(self._shared)
-        return self._compiled
+    def _program(self, exact: bool) -> tuple[RowProgram, Any]:
+        if exact not in self._programs:
+            tape, (inputs, outputs) = self._tape.frozen(), self._lines
+            if not exact:
+                self.has_margins = add_margins(tape, [line for run in outputs for line in run])
+            plan = Plan(tape, inputs, outputs, machine.target.width, exact or not self.has_margins)
+            self._programs[exact] = RowProgram(plan), plan.places(self._shared)
+        return self._programs[exact]
 
     def __repr__(self) -> str:
-        return listing((self._compiled or self._compile())[0].plan)
+        return listing(self._program(False)[0].plan)
 
 
 def _weighted(tape: Tape) -> int:

@@ -14,6 +14,8 @@ from autograd.compiler.runtime.routines import MISS, table_of
 from autograd.compiler.trace.mirror import Mirror
 from autograd.compiler.trace.outcome import Outcome
 
+COLD = 1e-3  # seconds; so much of a first call of `f` may not be there in later ones
+
 
 class Variant:
     """``seconds`` is the least time that it has taken, and ``eager_seconds`` that of `f`."""
@@ -34,6 +36,11 @@ class Variant:
     @property
     def calls(self) -> int:
         return int(self.routine[0][CALLS])
+
+    @property
+    def saving(self) -> float:
+        """The least that a call of it saves, in seconds."""
+        return self.eager_seconds - COLD - self.seconds
 
     @property
     def is_due(self) -> bool:
