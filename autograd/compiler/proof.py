@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.trace import trust
-from autograd.compiler.trace.arrays import MOST_READ
 from autograd.compiler.trace.classes import Slot, slots_of
 from autograd.compiler.trace.lines import BadExample, CannotCompile
 from autograd.compiler.trace.stand_ins import APPENDED
@@ -118,7 +117,7 @@ def _state(x: Any) -> Any:
         items = [*(vars(x) if isinstance(x, type) else x).items()]
         return {k: item for k, item in items if not (type(k) is str and k[:2] == k[-2:] == "__")}
     if isinstance(x, np.ndarray):  # flat, but with the shape in its base
-        return (x.copy() if x.size <= MOST_READ else np.empty((0, *x.shape))).reshape(-1)
+        return x.copy().reshape(-1)
     return {"cell_contents": Slot.of(x, "cell_contents")} if type(x) is CellType else _slots(x)
 
 

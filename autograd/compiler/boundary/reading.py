@@ -82,8 +82,7 @@ class Reading(Python):
                     at = w.get(f"and i64 {w.add(start, probe.index)}, {w.add(size, -1)}")
                     self.need(self.test(other := self.whole(seen, at), "ne", address, "i64"))
                     with w.when(self.test(other, "eq", 0, "i64")):
-                        with w.when(self.test(each.index, "slt", self.y, "i64")):
-                            w.store(address, seen, at, "i64")
+                        w.store(address, seen, at, "i64")
                         w.do("br label %placed")
                 w.do("unreachable")
                 w.start("placed")
@@ -119,10 +118,10 @@ class Reading(Python):
     def table(self) -> str:
         return self.pointer(self.register(self.x), DATA)
 
-    def need(self, condition: str) -> None:
+    def need(self, condition: str, otherwise: str = "miss") -> None:
         onward = self.w.name("passed")
         odds = '!{!"branch_weights", i32 1000, i32 1}'
-        self.w.do(f"br i1 {condition}, label %{onward}, label %miss, !prof {odds}")
+        self.w.do(f"br i1 {condition}, label %{onward}, label %{otherwise}, !prof {odds}")
         self.w.start(onward)
 
     def bind(self, kind: str, register: str) -> None:

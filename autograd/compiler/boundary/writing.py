@@ -20,9 +20,6 @@ class Writing(Reading):
     outputs: str
     onward: str  # where a row that is done goes
 
-    def _index(self) -> None:
-        self.made(self.new("PyLong_FromDouble", f"double {self.w.load(self.inputs, self.x)}"))
-
     def _new_float(self) -> None:
         w, number = self.w, self.w.load(self.outputs, self.x)
         with w.when(self.test(self.found, "eq", pointer_to(float))):
@@ -83,11 +80,8 @@ class Writing(Reading):
         self.w.do(f"br label %{self.onward}")
 
     def new(self, function: str, *arguments: str) -> str:
-        """Before the program runs, an index may be out of range. After it, only memory can fail."""
-        w, made = self.w, self.api("ptr", function, *arguments)
-        with w.seldom(self.test(made, "eq", "null")):
-            is_fatal = self.api("i32", "PyErr_ExceptionMatches", pointer_to(MemoryError))
-            w.do(f"br i1 {self.test(is_fatal, 'ne', 0, 'i32')}, label %failure, label %miss")
+        made = self.api("ptr", function, *arguments)
+        self.need(self.test(made, "ne", "null"), "failure")
         return made
 
     def made(self, x: str) -> str:

@@ -15,6 +15,7 @@ from autograd.compiler.trace.script import ITEM, Action
 from autograd.compiler.trace.stand_ins import is_plain
 from autograd.compiler.trace.symbols import Symbol, as_float
 from autograd.operation import is_number
+from autograd.structure import take
 
 _NORMAL = "gauss", "normalvariate", "normal"
 _CHOICES = "choice", "choices", "sample"
@@ -86,7 +87,7 @@ class Generator:
     def _call(self, name: str, *args: Any, **keywords: Any) -> Any:
         if name in _CHOICES and type(self._real) is random.Random and args:
             items, chosen = args[0], self._draw(name, range(len(args[0])), *args[1:], **keywords)
-            return items[chosen] if name == "choice" else [items[index] for index in chosen]
+            return take(items, chosen) if name == "choice" else take(items, [*chosen])
         if name in (*_NORMAL, "uniform") and len(args) > 1 and Symbol in map(type, args[:2]):
             low, scale = args[0], args[1] - args[0] if name == "uniform" else args[1]
             if type(self._real) is not random.Random:  # NumPy draws Python's floats

@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.trace.kinds import FLOATS
-from autograd.compiler.trace.lines import recording, refuse
+from autograd.compiler.trace.lines import TAKEN, recording, refuse
 from autograd.compiler.trace.mixed import LADDER, Mixed, highest
 from autograd.compiler.trace.symbols import Symbol, kind_of
 from autograd.engine import Value
 from autograd.foreign import number_array
 from autograd.operation import Function, is_number, plain
+from autograd.structure import take
 
 _SETTINGS = float, int, np.generic, str, type, np.dtype, slice, range, type(None), type(...)
 
@@ -29,7 +30,7 @@ class _NoExample(Exception):
 def follow(real: Function, ours: Function, /, *args: Any, **options: Any) -> Any:
     """What `ours` gives, with the types and the errors of `real`."""
     recording.get().take_stock()
-    given = _mapped(_opened, [args, options])
+    given = _mapped(lambda x: x, [args, options])  # with each generator run through
     parts = [*_parts(given)]
     arrays = [x for x in parts if _is_of_objects(x)]
     if not arrays and not any(isinstance(x, Symbol | Value) for x in parts):
@@ -52,7 +53,7 @@ def follow(real: Function, ours: Function, /, *args: Any, **options: Any) -> Any
 
 
 def _rehearse(real: Function, given: Any, mixed: list[Mixed]) -> tuple[Any, Any]:
-    """The examples, and NumPy's result for them. If it matters that all may be ints, it branches."""
+    """The examples, and NumPy's result. If it matters that all may be ints, this branches."""
 
     def on_examples(rung: str) -> tuple[Any, Any]:
         examples = _mapped(partial(_example, rung), given)
@@ -79,10 +80,6 @@ def _parts(tree: Any) -> Iterator[Any]:
             yield from _parts(item)
     else:
         yield tree
-
-
-def _opened(x: Any) -> Any:
-    return x.opened() if isinstance(x, TracedArray) else x
 
 
 def _lent(counts: bool, x: Any) -> Any:
@@ -162,7 +159,7 @@ def _is_of_objects(x: Any) -> bool:
 def as_kind(kind: type, x: Any) -> Any:
     """A number or an array, as it would be in an array of that type. A Value stays as it is."""
     if isinstance(x, np.ndarray | list | tuple):
-        x = np.asarray(_mapped(_opened, x), object)
+        x = np.asarray(x, object)
         return np.fromiter((as_kind(kind, y) for y in x.flat), object, x.size).reshape(x.shape)
     return x.as_kind(kind) if isinstance(x, Symbol) else x if isinstance(x, Value) else kind(x)
 
@@ -186,17 +183,13 @@ def _no_example(*_: Any, **__: Any) -> None:
 
 
 def _as_index(index: Any) -> Any:
-    """An array of traced truths is a mask, and one of traced ints holds indices. Both branch."""
+    """An array of traced truths is a mask, and one of traced ints holds indices. These branch."""
     if type(index) is tuple:
         return tuple(map(_as_index, index))
-    return np.asarray(_opened(index)).astype(kind_in(index)) if _is_of_objects(index) else index
+    return np.asarray(index).astype(kind_in(index)) if _is_of_objects(index) else index
 
 
 class TracedArray(np.ndarray):
-    def opened(self) -> Any:
-        """Itself, with all its numbers read."""
-        return self
-
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         return by_ufunc(ufunc, method, *inputs, **options)
 
@@ -204,12 +197,22 @@ class TracedArray(np.ndarray):
         return follow(function, function, *args, **options)
 
     def __getitem__(self, index: Any) -> Any:
+        first, *rest = index if type(index) is tuple and index else (index,)
+        if self.ndim and all(type(x) in (int, slice) for x in rest):
+            if isinstance(first, Symbol) and len(self) in TAKEN and first.kind in (int, np.intp):
+                return first._take(super().__getitem__((slice(None), *rest)))
+            if _is_of_objects(first) and first.ndim == 1 and kind_in(first) is np.intp:
+                rows = super().__getitem__((slice(None), *rest))
+                return array_of(np.array([take(rows, x) for x in first], object))
         return super().__getitem__(_as_index(index))
 
     def __setitem__(self, index: Any, x: Any) -> None:
         kind = next((_kind(y) for y in np.asarray(self).flat), object)
         is_typed = issubclass(kind, np.number | np.bool_)
-        super().__setitem__(_as_index(index), as_kind(kind, x) if is_typed else _opened(x))
+        super().__setitem__(_as_index(index), as_kind(kind, x) if is_typed else x)
+
+    def fill(self, x: Any) -> None:
+        self[...] = x
 
     def tolist(self) -> Any:
         return _mapped(_as_python, super().tolist())
@@ -229,5 +232,5 @@ def _followed(name: str) -> Function:
     return lambda *args, **options: follow(method, method, *args, **options)
 
 
-for _name in "mean var std round put dot fill astype item".split():
+for _name in "mean var std round put dot astype item".split():
     setattr(TracedArray, _name, _followed(_name))

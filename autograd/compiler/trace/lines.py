@@ -16,6 +16,7 @@ from autograd.compiler.trace.blame import place_of_call
 from autograd.operation import Op
 
 MAX_OPERATIONS = 8_000_000
+TAKEN = range(65, 4097)  # rows; a subscript into fewer is a branch, and into more is too slow
 LOOK_EVERY = 10_000  # operations, at the clock
 
 Line = int

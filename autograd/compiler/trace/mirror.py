@@ -57,13 +57,11 @@ class Mirror:
         self.registers: dict[int, Register] = {}  # by the id of a stand-in: where the original is
         self.holders: list[Any] = []  # each tells its `changes`
         self.source_of_grads = source
-        self.arrays: list[arrays.Elements] = []
         self.originals: dict[int, Any] = {}  # by the id of a stand-in
         self._copies: dict[int, Any] = {}  # by the id of an original
         self._homes: dict[int, Register] = {}  # the same
         self._alive: list[Any] = []  # so that their ids stay their own
         self._bound: dict[Register, type] = {}  # the objects that a later call may replace
-        self._picked: set[Register] = set()
         self.values, self.functions, self.uncopied = Values(self), Functions(self), Uncopied()
         self.classes = Classes(self)
 
@@ -120,7 +118,7 @@ class Mirror:
         return x
 
     def bind(self, place: Place, x: Any) -> Register:
-        if place[:2] == (FIELD, REGISTERS) and place[2] in self.script.constants:
+        if place[:2] == (FIELD, REGISTERS):
             register = place[2]
         else:
             register = self.script.fill(Action.BIND, place, self.script.constant(type(x)))
@@ -202,18 +200,6 @@ class Mirror:
         self.tape.promises.append(partial(_refuse_change, copy, copy.copy()))
         return self.keep(x, copy, self.script.fill(Action.KEEP, place))
 
-    @contextmanager
-    def apart(self) -> Iterator[list[Any]]:
-        """For a pick. Two may or may not meet the same item, so each has stand-ins of its own.
-
-        The list that this gives will have their holders, whose changes cannot be followed.
-        """
-        known, first = len(self._copies), len(self.holders)
-        yield (holders := [])
-        while len(self._copies) > known:
-            self._picked.add(self._homes[self._copies.popitem()[0]])
-        holders[:], self.holders[first:] = self.holders[first:], []
-
     # Afterwards
 
     def changes(self) -> list[Change]:
@@ -238,12 +224,9 @@ class Mirror:
         # What was two objects in the trace must be two objects in each call.
         counts = Counter(self._bound.values())
         listed = [register for register, kind in self._bound.items() if counts[kind] > 1]
-        listed.sort(key=self._picked.__contains__)
-        if own := len({*listed} - self._picked):
+        if listed:
             table = script.constant(np.zeros(2 << len(listed).bit_length(), np.int64))
-            script.add(
-                Action.DISTINCT, held(table), script.constant(np.array(listed, np.int64)), own
-            )
+            script.add(Action.DISTINCT, held(table), script.constant(np.array(listed, np.int64)))
         if self.values.copies:  # under grad, the engine must see each operation on them
             script.add(Action.UNSET, held(script.constant(current_scope)))
         script.rows += later
@@ -252,7 +235,7 @@ class Mirror:
         """Let go of the real things, which a graph of stand-ins would otherwise keep alive."""
         for value in self.values.copies:
             set_dict(value, {}, None)
-        for kept in self.holders, self.arrays, self.originals, self._copies:
+        for kept in self.holders, self.originals, self._copies:
             kept.clear()
         self.functions.identities.clear()
         self._alive.clear()

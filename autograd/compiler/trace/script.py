@@ -40,22 +40,21 @@ class Action(IntEnum):
     NUMBER = 9  # so is any other number
     GRAD = 10  # so is a float, or the int 0
     FLOATS = 11  # the x floats at this place are the inputs from y on
-    DISTINCT = 12  # the first y registers that the array x lists differ from all that it lists
+    DISTINCT = 12  # the registers that the array x lists hold different objects
     UNSET = 13  # this context variable holds None
     LEAF = 14  # a leaf goes in register x; its data and its grad are the inputs from y on
     MANY = 15  # the array x lists y rows; the key says which kind of the `COMMON` ones they all are
     RUN = 16  # run the program
-    INDEX = 17  # register y gets input x, as an int
-    NEW_FLOAT = 18  # register y gets output x, as the type at this place
-    NEW_INT = 19
-    NEW_ARRAY = 20  # the same for the outputs from x on, in the shape at this place
-    NEW_LIST = 21  # register y gets one of x items, which the next rows put
-    NEW_TUPLE = 22
-    CALL = 23  # register y gets its result for the tuple x
-    PUT = 24  # store the object x here
-    PUT_FLOAT = 25  # store output x here, as an object
-    PUT_DOUBLE = 26  # or as an array's element
-    RETURN = 27
+    NEW_FLOAT = 17  # register y gets output x, as the type at this place
+    NEW_INT = 18
+    NEW_ARRAY = 19  # the same for the outputs from x on, in the shape at this place
+    NEW_LIST = 20  # register y gets one of x items, which the next rows put
+    NEW_TUPLE = 21
+    CALL = 22  # register y gets its result for the tuple x
+    PUT = 23  # store the object x here
+    PUT_FLOAT = 24  # store output x here, as an object
+    PUT_DOUBLE = 25  # or as an array's element
+    RETURN = 26
 
 
 # A large state is nearly all rows of these actions and ways to look. Each has a loop of its own.

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, NoReturn
 
-from autograd.compiler.trace import picks
-from autograd.compiler.trace.lines import refuse
+from autograd.compiler.trace.lines import TAKEN, refuse
 from autograd.compiler.trace.script import ENTRY, ITEM, Action, Place, Register, held
-from autograd.compiler.trace.taking import PICK_OUTSIDE, are_alike
+from autograd.compiler.trace.taking import PICK_OUTSIDE, are_alike, take
 from autograd.compiler.trace.wholes import Whole
 
 Change = tuple[Place, Any, Any, Any]  # a place outside, its owner, its key there, and what was left
@@ -168,7 +167,7 @@ class List(list[Any]):
         self.mirror, self.real, self.register, self.path = mirror, real, register, path
         self.loaded: dict[int, Any] = {}
         self.appended: list[Any] = []
-        self.is_complete = self.was_picked = False
+        self.is_complete = False
         mirror.holders.append(self)
 
     def __len__(self) -> int:
@@ -205,10 +204,11 @@ class List(list[Any]):
             self.load(places if type(places) is range else (places,))
 
     def __getitem__(self, index: Any) -> Any:
-        if type(index) is not int and (item := self.pick(index)) is not NotImplemented:
-            return item
-        if type(index) is Whole and not are_alike(self.real[: picks.FEWEST_PICKED]):
-            index.pin(PICK_OUTSIDE)  # where `take` would not help
+        if type(index) is Whole:
+            if len(self.real) >= TAKEN.stop or not are_alike(self.real[: TAKEN.start]):
+                index.pin(PICK_OUTSIDE)  # `take` would not help
+            elif len(self.real) in TAKEN:
+                return take(self, index)
         if not self.is_complete:
             self._reach(index)
         return list.__getitem__(self, index)
@@ -234,23 +234,12 @@ class List(list[Any]):
         self.extend(items)
         return self
 
-    def pick(self, index: Any) -> Any:
-        """``self[index]`` with nothing else read, or NotImplemented."""
-        mirror, real = self.mirror, self.real
-        if self.appended or not (picks.is_traced(index) and picks.may_pick(mirror, len(real))):
-            return NotImplemented
-        item = picks.pick(mirror, real, self.register, index)
-        self.was_picked |= item is not NotImplemented
-        return item
-
     def changes(self) -> Iterator[Change]:
         if list.__len__(self) != len(self.real):
             refuse("It changes the length of a list from outside. Make a new list instead.")
         now = [*list.__iter__(self)]
         for index, before in self.loaded.items():
             if index >= 0 and (x := now[index]) is not before:
-                if self.was_picked:
-                    refuse(picks.WRITTEN)
                 yield (ITEM, self.register, index), self.real, index, x
         yield from (((ITEM, self.register, 0), self.real, APPENDED, x) for x in self.appended)
 

@@ -30,8 +30,6 @@ _data = attrgetter("data")
 def take(items: Any, index: Any) -> Any:
     if not isinstance(index, Symbol) or index.tape is not recording.get():
         return structure.take(items, index._plain() if isinstance(index, Symbol) else index)
-    if (pick := getattr(items, "pick", None)) and (x := pick(index)) is not NotImplemented:
-        return x
     if not isinstance(items, list | tuple | np.ndarray) or not are_alike(rows := [*items]):
         return structure.take(items, index.pin(PICK_OUTSIDE))
     place, tape = index._real(), index.tape
