@@ -33,7 +33,7 @@ def jit(f: Function, strict: bool = False) -> Any:
     What `f` reads is read at each call, and what it writes is written, so a whole training step
     compiles. What cannot be compiled, or does not repay it, runs eagerly after one warning. With
     `strict` it takes any time to compile, and raises a ValueError in place of the warning.
-    ``.plan(*args)`` shows the code.
+    ``.plan(*args)`` lists its operations.
 
     >>> from autograd import value_and_grad
     >>> jit(value_and_grad(lambda x: x**3 if x > 0 else -x))(2.0)

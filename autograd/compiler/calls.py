@@ -17,6 +17,7 @@ from autograd.compiler.runtime.slopes import Slopes
 from autograd.compiler.runtime.variants import Variant
 from autograd.compiler.trace import blame
 from autograd.compiler.trace.lines import BadExample, CannotCompile, OutOfTime
+from autograd.compiler.trace.listing import listing
 from autograd.compiler.trace.mirror import Mirror
 from autograd.compiler.trace.outcome import Outcome
 from autograd.compiler.trace.tape import Tape
@@ -84,9 +85,9 @@ class Jit:
     def function(self) -> Function:
         return built_in(self.routines, self.miss, self.f, self.rest)
 
-    def plan(self, *args: Any, **keywords: Any) -> Program:
-        """What the machine code does for these arguments. Print it."""
-        return self._trace(Tape(rows=False), args, keywords)[0].program
+    def plan(self, *args: Any, **keywords: Any) -> str:
+        """The operations and the guards of the variant for these arguments."""
+        return listing(tape := Tape(rows=False), self._trace(tape, args, keywords)[0].outputs)
 
     def miss(self, args: Any, keywords: Any) -> Any:
         """A call that no routine took."""

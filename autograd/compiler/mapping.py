@@ -114,9 +114,8 @@ class Vmap:
         return lambda *args, **keywords: self.call(Batch(args, keywords, self.in_axes))
 
     def plan(self, *args: Any, **keywords: Any) -> Any:
-        """What the machine code does for these arguments. Print it."""
-        variant = Variant(self.f, Batch(args, keywords, self.in_axes), 0, {})
-        return variant.runner or "row by row, as under jit"
+        batch = Batch(args, keywords, self.in_axes)
+        return self.jit.plan(*batch.arguments(batch.parts(0), batch.shared), **keywords)
 
     def call(self, batch: Batch) -> Any:
         stack, first = Stack(batch.rows), 0

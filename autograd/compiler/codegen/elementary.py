@@ -5,8 +5,6 @@ result, good to a few units in the last place, and the condition under which tha
 other operand C's library is called, so huge, tiny and invalid operands need no care here.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from functools import cache

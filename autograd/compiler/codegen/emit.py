@@ -4,8 +4,6 @@ The work area is an array of slots, each of `tile` floats: one for each row that
 time. A vector holds the same quantity for several rows, so scalar code needs no rearranging.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby

@@ -174,11 +174,6 @@ class Writer:
     def store(self, value: str, pointer: str, offset: Index = 0, kind: str = "") -> None:
         self.do(f"store {kind or self.floats} {value}, ptr {self.at(pointer, offset)}, align 8")
 
-    def prefetch(self, pointer: str, to_write: bool) -> None:
-        """Ask for a line of memory ahead of time. Any address will do: this cannot fault."""
-        hints = [("i32", str(hint)) for hint in (int(to_write), 3, 1)]  # keep it near; it is data
-        self.do(self.declare("void", "llvm.prefetch.p0", ("ptr", pointer), *hints))
-
     def local(self, count: int) -> str:
         """Room for `count` words, set aside once when the function starts."""
         self.lines[0] += f"\n{(name := self.name())} = alloca [{count} x i64], align 64"

@@ -1,7 +1,5 @@
 """The two loops that dense layers are made of: multiplying matrices, and transposing them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """LLVM turns the text of a module into machine code for this processor."""
 
-from __future__ import annotations
-
 import ctypes
 import sys
 import weakref

@@ -1,7 +1,5 @@
 """An optimiser's rule: traced on one weight, and written for a vector of them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -4,8 +4,6 @@ With few cases to a batch, most of a large layer's time would go into writing it
 reading it back. So such a layer is updated *directly*: each gradient is used as it is computed.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -4,8 +4,6 @@ An instruction reads the slots of its operands from a stream of numbers, and wri
 side by side. Apart from a dot and the two that fill vectors, each is a row of the table.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -16,8 +14,7 @@ from autograd.compiler.codegen import machine
 from autograd.compiler.codegen.ir import Module, Writer
 from autograd.compiler.codegen.kernels import add_product
 from autograd.compiler.codegen.lowering import Lanes, lower
-from autograd.compiler.plan.nodes import arity
-from autograd.compiler.trace.lines import GUARDS
+from autograd.compiler.trace.lines import GUARDS, arity
 
 PARAMETERS = "ptr %work, ptr %stream, ptr %results, i64 %count, i64 %terms"
 

@@ -1,7 +1,5 @@
 """The interpreter's loop: it calls the instruction of each step, and then checks every result."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 
@@ -26,15 +24,6 @@ class Interpreter:
         self._fields = np.array(fields, np.int64)
         self.address = _loop(machine.target).address("interpret")
         self.context = machine.data(self._fields)
-
-    def __repr__(self) -> str:
-        """A line for each step. ``s[i]`` is a slot."""
-        schedule, lines = self.schedule, ["interpreted"]
-        for kind, _, slot, count, terms in schedule.steps.tolist():
-            op, width, exact, _ = schedule.instructions[kind]
-            what = f"dot of {terms}" if op in ("dot", "scale") else op + ", exactly" * exact
-            lines.append(f"    s[{slot}:{slot + count * width}] = {what}")
-        return "\n".join(lines)
 
 
 @cache

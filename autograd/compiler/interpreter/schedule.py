@@ -5,8 +5,6 @@ not depend on each other, so they make one step, and a vector takes several of t
 operands must then lie side by side. Where they do not, they are gathered first, once for all uses.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,10 +12,9 @@ import numpy as np
 
 from autograd.compiler.interpreter.instructions import Instruction, relax
 from autograd.compiler.plan.columns import DOT, Columns
-from autograd.compiler.plan.nodes import OPS, arity
 from autograd.compiler.plan.safety import CONTAGIOUS
 from autograd.compiler.plan.steps import is_same_as_python, is_small_power
-from autograd.compiler.trace.lines import CODES, SOURCES, Line
+from autograd.compiler.trace.lines import CODES, OPS, SOURCES, Line, arity
 from autograd.compiler.trace.tape import Tape
 
 FEWEST_IN_VECTOR = 5  # fewer are quicker one by one

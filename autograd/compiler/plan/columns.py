@@ -1,7 +1,5 @@
 """A tape as arrays: without what need not run, and with its sums of products folded into dots."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

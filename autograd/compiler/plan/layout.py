@@ -1,7 +1,5 @@
 """Finding the dense layers of a tape, and giving each shared number its place in memory."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from operator import itemgetter

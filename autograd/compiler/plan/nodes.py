@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-from collections import ChainMap, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from autograd.compiler.plan.columns import Columns
-from autograd.compiler.trace.lines import CODES, CONDITIONS, GUARDS, ONE, SOURCES, Line, too_large
+from autograd.compiler.trace.lines import CODES, GUARDS, ONE, SOURCES, Line, arity, too_large
 from autograd.compiler.trace.tape import Tape
-from autograd.operation import TABLE
 
 MOST_NODES = 200_000  # LLVM takes about 100 µs for each
-OPS = ChainMap(TABLE, CONDITIONS)
 FEWEST_FOLDED = 8  # weights; outside a training, fewer are left to round as they do in Python
 EFFECTS = {"outer", "accumulate", *GUARDS}  # these have no result
-
-
-def arity(op: str) -> int:
-    """How many of a line's operands count. A dot has one, beside its factors."""
-    if op in TABLE:
-        return TABLE[op].arity or 1
-    return 2 if op in CONDITIONS else int(op in GUARDS)
 
 
 class Node:

@@ -5,8 +5,6 @@ other are gathered into loops: a `Map` for a function such as tanh, a `Dense` fo
 steps alternate: a block, the loops that it makes possible, the next block.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -6,16 +6,14 @@ remedies. Either everything ahead of the call is computed as Python does it, whi
 its error is bounded, and a guard fails in the rare row where the error could tip the call.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from math import inf
 from typing import Any
 
 from autograd.arithmetic import COMPARISONS
-from autograd.compiler.plan.nodes import OPS, Graph, Node
+from autograd.compiler.plan.nodes import Graph, Node
 from autograd.compiler.plan.steps import is_same_as_python
-from autograd.compiler.trace.lines import CONDITIONS
+from autograd.compiler.trace.lines import CONDITIONS, OPS
 from autograd.compiler.trace.symbols import symbol
 from autograd.compiler.trace.tape import Tape
 from autograd.operation import TABLE

@@ -1,11 +1,10 @@
 """Which numbers compiled code must check, so that no infinity or NaN passes unseen."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import isfinite
 
-from autograd.compiler.plan.nodes import EFFECTS, OPS, Node
+from autograd.compiler.plan.nodes import EFFECTS, Node
+from autograd.compiler.trace.lines import OPS
 
 # If an operand of one of these is inf or NaN, so is the result; or the gradient, which is checked.
 CONTAGIOUS = {*"add subtract multiply negative positive absolute sqrt dot outer accumulate".split()}

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from autograd.compiler.plan.layout import Matrix
-from autograd.compiler.plan.nodes import EFFECTS, OPS, Node
+from autograd.compiler.plan.nodes import EFFECTS, Node
+from autograd.compiler.trace.lines import OPS
 
 _COSTLY_OPERATORS = {"power", "remainder", "floor_divide"}
 

@@ -1,7 +1,5 @@
 """Gradient descent in machine code: the memory that it works on, and the calls that start it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

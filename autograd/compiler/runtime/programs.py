@@ -20,7 +20,6 @@ from autograd.compiler.codegen.ir import Module
 from autograd.compiler.interpreter.program import Interpreter
 from autograd.compiler.interpreter.schedule import Schedule
 from autograd.compiler.plan.columns import Columns
-from autograd.compiler.plan.listing import listing
 from autograd.compiler.plan.nodes import FEWEST_FOLDED, MOST_NODES
 from autograd.compiler.plan.planner import Plan
 from autograd.compiler.plan.rounding import add_margins
@@ -48,10 +47,9 @@ class Program:
     def __init__(
         self, tape: Tape, inputs: Sequence[Line], outputs: Sequence[Line], short: bool = False
     ) -> None:
-        self._way: Plan | Interpreter
         self.is_interpreted, self.patience = not short and len(tape) > SHORT, -1
         if not self.is_interpreted:
-            self._way = plan = Plan(tape, [inputs], [outputs], machine.target.width)
+            plan = Plan(tape, [inputs], [outputs], machine.target.width)
             self.slots, self.inputs, self.outputs = (
                 plan.slots,
                 plan.inputs[0][0],
@@ -65,8 +63,8 @@ class Program:
             return
         schedule = Schedule(tape, inputs, outputs, machine.target.width)
         self.slots, self.inputs, self.outputs = schedule.slots, schedule.inputs, schedule.outputs
-        self._way = Interpreter(schedule)
-        self.code, self.context = self._way.address, self._way.context
+        self._interpreter = Interpreter(schedule)
+        self.code, self.context = self._interpreter.address, self._interpreter.context
         saved = STEP * len(schedule.steps) + OPERAND * len(schedule.stream) - COMPILED * len(tape)
         if len(tape) <= MEDIUM or (saved > 0 and len(tape) <= LONGEST_PROMOTED):
             self._source = tape.frozen(), [*inputs], [*outputs]
@@ -84,9 +82,6 @@ class Program:
 
     def run(self, work: machine.Array) -> None:
         _RUN(self.code)(machine.data(work), self.context)
-
-    def __repr__(self) -> str:
-        return listing(self._way) if isinstance(self._way, Plan) else repr(self._way)
 
 
 class RowRunner:
@@ -125,9 +120,6 @@ class RowRunner:
             plan = Plan(tape, inputs, outputs, machine.target.width, exact or not self.has_margins)
             self._programs[exact] = RowProgram(plan), plan.places(self._shared)
         return self._programs[exact]
-
-    def __repr__(self) -> str:
-        return listing(self._program(False)[0].plan)
 
 
 def _weighted(tape: Tape) -> int:

@@ -1,7 +1,5 @@
 """Running a plan over the rows of arrays, a tile at a time, on all cores if there are many rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from time import perf_counter
@@ -26,7 +24,6 @@ PIECE, WORK_PER_THREAD, WORK_PER_CALL = 10**5, 10**6, 10**9
 TAKEN, FRONT, BACK, DONE, FAILED, WAITED, ARRAYS = range(7)
 MOST_WAITED = 10**6  # looks; a helper that has a core to itself finishes its piece well before
 SMALL = 200  # operations and slots
-AHEAD = 256  # rows; memory is asked for this long before it is needed
 
 
 class RowProgram:
@@ -138,9 +135,6 @@ class RowProgram:
     def _move(self, w: Writer, row: str, slots: str, size: int, inwards: bool) -> None:
         """A vector's worth of rows of `size` numbers, into their slots or out of them."""
         rows = [w.at(row, lane * size) for lane in range(w.width)]
-        if size > 1:  # for a single column, the processor's own foresight is better
-            for line in range(0, min(size, 8) * w.width, 8):
-                w.prefetch(w.at(row, AHEAD * size + line), to_write=not inwards)
         if 0 < size <= 4:  # they are side by side: one long vector, dealt out like cards
             kernels.deal(w, row, size, slots, self.tile, inwards)
         elif inwards:

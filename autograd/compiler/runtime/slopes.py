@@ -3,8 +3,6 @@
 Such a result is one node. Its operation is `Compiled`, and its numbers are `Recorded`.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from contextvars import Context

@@ -1,7 +1,5 @@
 """Using more cores. Threads serve, since machine code lets go of Python's lock."""
 
-from __future__ import annotations
-
 import ctypes
 import os
 import sys

@@ -22,7 +22,7 @@ class Variant:
 
     def __init__(self, mirror: Mirror, outcome: Outcome, program: Program) -> None:
         script, self.draws, self.program = mirror.script, mirror.draws, program
-        start, self._sheet = table_of(script.rows), outcome.sheet
+        start, self._sheet, self.outputs = table_of(script.rows), outcome.sheet, script.outputs
         self.routine, rehearsal = (
             routines.routine(script, np.concatenate([start, table_of(ending)]), program)
             for ending in (outcome.stores, outcome.notes)

@@ -1,7 +1,5 @@
 """A training's gradient: the engine's own backward pass, run on symbols."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

@@ -5,6 +5,7 @@ bytes: the code of its operation, and the lines of up to three operands.
 """
 
 import struct
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from math import inf
@@ -13,7 +14,7 @@ from typing import Any, NoReturn
 
 from autograd.arithmetic import COMPARISONS
 from autograd.compiler.trace.blame import place_of_call
-from autograd.operation import Op
+from autograd.operation import TABLE, Op
 
 MAX_OPERATIONS = 8_000_000
 TAKEN = range(65, 4097)  # rows; a subscript into fewer is a branch, and into more is too slow
@@ -27,6 +28,7 @@ _PADDING = [(ONE,) * (3 - operands) for operands in range(4)]
 BOTH = Op("both", lambda x, y: x and y, symbol="&", bounds=(0, 1))
 EITHER = Op("either", lambda x, y: x or y, symbol="|", bounds=(0, 1))
 CONDITIONS = COMPARISONS | {"both": BOTH, "either": EITHER}  # their results are 0 or 1
+OPS = ChainMap(TABLE, CONDITIONS)
 SOURCES = (
     "constant",
     "input",  # a number of one row, or an argument of a call
@@ -64,6 +66,13 @@ def refuse(reason: str | Exception) -> NoReturn:
     if tape is not None:
         tape.refusal = tape.refusal or error
     raise error
+
+
+def arity(op: str) -> int:
+    """How many of a line's operands count. A dot has one, beside its factors."""
+    if op in TABLE:
+        return TABLE[op].arity or 1
+    return 2 if op in CONDITIONS else int(op in GUARDS)
 
 
 def too_large(limit: int) -> CannotCompile:

@@ -204,12 +204,6 @@ class Symbol(Converting, Arithmetic):
         is_traced = self.tape is recording.get()
         return self._operate(op, (self,)) if is_traced else OPERATORS[op.name](self._plain())
 
-    def __divmod__(self, other: Any) -> Any:
-        return self // other, self % other
-
-    def __rdivmod__(self, other: Any) -> Any:
-        return other // self, other % self
-
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         """NumPy's scalars bring their operators here."""
         op = TABLE.get(ufunc.__name__) or COMPARISONS.get(ufunc.__name__)
