@@ -1,28 +1,25 @@
 """Running a plan over the rows of arrays, a tile at a time, on all cores if there are many rows."""
 
+import os
+from collections import deque
 from collections.abc import Sequence
-from functools import partial
-from time import perf_counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from autograd.compiler.codegen import kernels, machine
 from autograd.compiler.codegen.emit import emit
-from autograd.compiler.codegen.ir import FOREVER, Index, Module, Writer
+from autograd.compiler.codegen.ir import Module, Writer
 from autograd.compiler.codegen.machine import Array
 from autograd.compiler.plan.planner import FAULTS, Plan
 from autograd.compiler.plan.steps import Map
-from autograd.compiler.runtime import threads
 
 CACHE = 4096  # floats that fit into the processor's nearest cache
-# In operations: what a thread takes at a time, what is worth waking another for, and how much
-# may pass before Python gets to hear of a Ctrl-C.
-PIECE, WORK_PER_THREAD, WORK_PER_CALL = 10**5, 10**6, 10**9
-# A job: how many rows are taken in all, from the front, and from the back; how many are done;
-# whether any failed; how long the caller waited for helpers; and then the arrays' addresses.
-TAKEN, FRONT, BACK, DONE, FAILED, WAITED, ARRAYS = range(7)
-MOST_WAITED = 10**6  # looks; a helper that has a core to itself finishes its piece well before
+# In operations: what is worth waking a thread for, and what may pass before a Ctrl-C is heard
+LEAST_IN_PIECE, MOST_IN_PIECE = 10**6, 10**9
 SMALL = 200  # operations and slots
 
 
@@ -56,59 +53,40 @@ class RowProgram:
         shapes = [(rows, count) for _, count in plan.inputs]
         sources = [machine.checked(x, shape) for x, shape in zip(arrays, shapes, strict=True)]
         results = [machine.aligned(rows * n, np.empty).reshape(rows, n) for _, n in plan.outputs]
-        failed, at_a_time = np.zeros(rows, bool), self._rows_for(WORK_PER_CALL)
-        arrays, starts = [shared, *sources, *results, failed], range(0, rows, at_a_time)
-        any_failed = sum(self._run(arrays, start, min(rows, start + at_a_time)) for start in starts)
-        return results, np.flatnonzero(failed) if any_failed else np.empty(0, np.intp)
+        arrays = [shared, *sources, *results, failed := np.zeros(rows, bool)]
+        work = min(max(rows * plan.cost // (2 * cores()), LEAST_IN_PIECE), MOST_IN_PIECE)
+        size = self.tile * (work // plan.cost // self.tile + 1)
+        pieces = deque(range(0, rows, size))
 
-    def _run(self, arrays: Sequence[Any], start: int, stop: int) -> bool:
-        """Do these rows, with any help that comes. Tell whether any failed."""
+        def take_pieces() -> None:
+            slots = machine.aligned(plan.slots * self.tile)
+            addresses = np.array([*map(machine.data, arrays)], np.int64)
+            with suppress(IndexError):
+                while True:
+                    start = pieces.popleft()
+                    self._code.run("rows", slots, addresses, start, min(start + size, rows))
 
-        def task(end: int, keep_alive: object = None) -> None:
-            work = 0 if self.is_small else machine.aligned(self.plan.slots * self.tile)
-            self._code.run("rows", work, job, end, start, stop, self._rows_for(PIECE))
-
-        in_use = [*arrays]  # if Ctrl-C takes this thread away, the helpers go on
-        job, began = np.array([*[0] * ARRAYS, *map(machine.data, in_use)], np.int64), perf_counter()
-        helpers = (stop - start) // self._rows_for(WORK_PER_THREAD) - 1
-        threads.offer(partial(task, BACK, in_use), helpers)
-        task(FRONT)
-        in_use.clear()  # all is done, so a helper that comes late will touch nothing
-        if job[BACK]:
-            threads.report(began, job[WAITED] > MOST_WAITED + self.plan.cost * self.tile)
-        return bool(job[FAILED])
-
-    def _rows_for(self, operations: int) -> int:
-        return self.tile * (operations // self.plan.cost // self.tile + 1)
+        helpers = [
+            _pool(os.getpid()).submit(take_pieces) for _ in range(1, min(len(pieces), cores()))
+        ]
+        try:
+            take_pieces()
+        finally:
+            pieces.clear()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return results, np.flatnonzero(failed) if failed.any() else np.empty(0, np.intp)
 
     def _emit_rows(self, module: Module) -> None:
-        """Each thread takes the next `piece` from its `end` of the rows, until all are done."""
-        parameters = "ptr %work, ptr %job, i64 %end, i64 %start, i64 %stop, i64 %piece"
+        parameters = "ptr %work, ptr %addresses, i64 %start, i64 %stop"
         with module.function("rows", parameters, self.plan.layout.width) as w:
             count = len(self.plan.inputs) + len(self.plan.outputs) + 2
-            shared, *arrays = [w.load("%job", ARRAYS + index, "ptr") for index in range(count)]
-            rows = w.add("%stop", "%start", -1)
-            last = w.add(0, w.let(f"sdiv i64 {w.add(rows, -1)}, %piece"), "%piece")
-            with w.loop(FOREVER):
-                taken = _count(w, TAKEN, "%piece")
-                is_front = w.let(f"icmp eq i64 %end, {FRONT}")
-                with w.when(w.let(f"icmp sge i64 {taken}, {rows}")):
-                    with w.when(is_front), w.loop(FOREVER) as look:
-                        done = w.get(f"load atomic i64, ptr {w.at('%job', DONE)} acquire, align 8")
-                        with w.when(w.let(f"icmp sge i64 {done}, {rows}")):
-                            w.store(look.index, "%job", WAITED, "i64")
-                            w.do("ret void")
-                    w.do("ret void")
-                inwards = _count(w, "%end", "%piece")
-                offset = w.let(
-                    f"select i1 {is_front}, i64 {inwards}, i64 {w.add(last, inwards, -1)}"
-                )
-                start, size = w.add("%start", offset), w.least("%piece", w.add(rows, offset, -1))
-                with w.loop(size, self.tile) as tile:
-                    # The last tile steps back to fit, and so does some rows again.
-                    first = w.least(w.add(start, tile.index), w.add("%stop", -self.tile))
-                    self._emit_tile(w, shared, arrays, first)
-                _count(w, DONE, size)
+            shared, *arrays = [w.load("%addresses", index, "ptr") for index in range(count)]
+            with w.loop(w.add("%stop", "%start", -1), self.tile) as tile:
+                # The last tile steps back to fit, and so does some rows again.
+                first = w.least(w.add("%start", tile.index), w.add("%stop", -self.tile))
+                self._emit_tile(w, shared, arrays, first)
 
     def _emit_tile(self, w: Writer, shared: str, arrays: Sequence[str], first: str) -> None:
         plan, tile = self.plan, self.tile
@@ -129,8 +107,6 @@ class RowProgram:
                 flags = w.get(f"zext {w.bits} {bits} to {w.vector('i8')}")
                 place = w.get(f"getelementptr i8, ptr {arrays[-1]}, i64 {row}")
                 w.do(f"store {w.vector('i8')} {flags}, ptr {place}, align 1")
-                with w.seldom(w.get(f"icmp eq i64 {w.load('%job', FAILED, 'i64')}, 0")):
-                    _count(w, FAILED, 1)
 
     def _move(self, w: Writer, row: str, slots: str, size: int, inwards: bool) -> None:
         """A vector's worth of rows of `size` numbers, into their slots or out of them."""
@@ -143,6 +119,11 @@ class RowProgram:
             kernels.slots_to_rows(w, slots, self.tile, size, rows)
 
 
-def _count(w: Writer, counter: Index, more: Index) -> str:
-    """Add to one of the job's counters, and give what it was."""
-    return w.get(f"atomicrmw add ptr {w.at('%job', counter)}, i64 {more} release")
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Threads serve, since machine code lets go of Python's lock. None survives a fork."""
+    return ThreadPoolExecutor(cores(), "chalkgrad")

@@ -13,7 +13,7 @@ import pytest
 import autograd
 from autograd import DomainError, UndefinedDerivative, Value, grad, value_and_grad, vmap, where
 from autograd.compiler.codegen import machine
-from autograd.compiler.runtime import programs, rows, threads
+from autograd.compiler.runtime import programs, rows
 from tests.compiling import Counted, each_width  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -35,10 +35,8 @@ def test_any_number_of_rows_and_columns(columns):
 
 
 def test_rows_are_shared_out_among_threads_and_calls(monkeypatch):
-    monkeypatch.setattr(rows, "PIECE", 10)
-    monkeypatch.setattr(rows, "WORK_PER_THREAD", 10)
-    monkeypatch.setattr(rows, "WORK_PER_CALL", 20_000)
-    monkeypatch.setattr(threads, "cores", lambda: 3)
+    monkeypatch.setattr(rows, "MOST_IN_PIECE", 2000)
+    monkeypatch.setattr(rows, "cores", lambda: 3)
     xs = rng.normal(size=10_001)
     xs[[5, 7000, -1]] = 0
     identity = vmap(value_and_grad(lambda x: x.relu() - (-x).relu()))
