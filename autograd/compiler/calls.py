@@ -44,7 +44,7 @@ _NO_TIME = (
     "To trace it would take longer than its calls have so far. If it works on large arrays, take "
     "jit off. If it will be called often, jit(f, strict=True) compiles it at once."
 )
-_SLOWER = "Compiled, it is no quicker. Take jit off, or put it on a function that does more."
+_SLOWER = "Compiled, it is no quicker. Call the function as it is, or compile one that does more."
 
 
 def is_watched() -> bool:

@@ -12,7 +12,6 @@ import autograd
 import nn
 from autograd import Value, dot
 from autograd.compiler.codegen import updates
-from autograd.compiler.plan.listing import listing
 from autograd.compiler.runtime import descent
 from nn import MLP, SGD, Adam, Layer, Module, fit, predict
 from nn.compiled import rows as row_traces
@@ -397,6 +396,37 @@ def test_what_cannot_be_compiled_runs_once_a_case_after_one_warning(capsys):
     assert [warning.filename for warning in caught] == [__file__]
 
 
+def margin(scores, target):
+    top = max(scores)
+    return sum((1 + s - top).relu() for s in scores if s is not top) + (top - target[0]) ** 2
+
+
+def only_its_gradient_differs(scores, target):
+    top = max(scores)
+    return sum(s - s.data for s in scores if s is not top) + (top - target[0]) ** 2
+
+
+@pytest.mark.parametrize("loss", [margin, only_its_gradient_differs])
+def test_a_loss_that_the_trace_gets_wrong_is_left_to_the_engine(loss):
+    def run(compiled, **options):
+        return train(mlp(2, 4, 3), *data(12, 2, 3), compiled, loss=loss, **options)
+
+    with pytest.warns(RuntimeWarning, match=r"fit\(\).*test_compiled.py.*would not give") as caught:
+        np.testing.assert_allclose(run(True, can_compile=False), run(False), 1e-12)
+    assert len(caught) == 1
+
+
+def test_a_model_that_the_trace_gets_wrong_predicts_on_the_engine():
+    network, (X, y) = mlp(2, 4, 3)(), data(9, 2, 3)
+
+    def model(x):
+        return margin(network(x), y[0])
+
+    with pytest.warns(RuntimeWarning, match=r"predict\(\).*would not give"):
+        for _ in range(2):
+            assert predict(model, X, compiled=True) == predict(model, X, compiled=False)
+
+
 def test_the_engines_own_complaints_are_kept():
     with pytest.raises(TypeError, match="one number"):
         train(mlp(1, 1), [1], [1], True, loss=lambda output, target: [output])
@@ -477,8 +507,8 @@ def test_the_plan_of_a_training_has_dense_layers_both_ways():
     model, tables = MLP(6, [8, 8, 1]), [nn.data.Table(x, "X") for x in data(9, 6, 1)]
     job = nn.trainer.Job(model, nn.mse, sgd(model.parameters()), *tables, 1, 9, True, False)
     (trainer := training.Trainer(job)).run(1, None)
-    steps = listing(trainer.trace.plan).splitlines()
-    assert (steps.count("dense"), steps.count("outer")) == (3, 2)
+    steps = [type(step).__name__ for step in trainer.trace.plan.steps]
+    assert (steps.count("Dense"), steps.count("Outer")) == (3, 2)
 
 
 def test_orders_outside_the_data_never_reach_machine_code():

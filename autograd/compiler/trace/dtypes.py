@@ -46,7 +46,7 @@ def follow(real: Function, ours: Function, /, *args: Any, **options: Any) -> Any
     result = ours(*args, **options)
     for array, kind in zip(arrays, kinds):  # it may have written to one
         if not _holds_only(kind, array):
-            array[...] = array
+            np.asarray(array)[...] = as_kind(kind, array)
     pairs = zip(parts, _parts(examples))
     same = [x for x, example in pairs if example is expected and isinstance(x, np.ndarray)]
     return same[0] if same else _like(expected, result)

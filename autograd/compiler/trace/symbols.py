@@ -218,13 +218,13 @@ class Symbol(Converting, Arithmetic):
         if tape is not recording.get():
             return [*op.evaluate(*[x for pair in zip(operands, map(_outside, xs)) for x in pair])]
         for x in xs:
-            if type(x) is not float and (type(x) is not Symbol or x.kind is not float):
+            if type(x) is not float and type(x) is not Symbol:
                 if any(isinstance(x, Number) and not isinstance(x, Symbol) for x in xs):
                     return super()._evaluate(op, operands, xs)
                 xs = [x._real() if isinstance(x, Symbol) else float(x) for x in xs]
                 break
         if op.symbol and op.arity == 2:
-            out = OPERATORS[op.name](*xs)
+            out = as_float(OPERATORS[op.name](*xs))
         else:
             out = self._unary(op) if op.arity == 1 else self._apply(op, xs)
         first, spoiled = len(tape.flat), tape.spoiled

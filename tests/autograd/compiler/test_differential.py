@@ -121,10 +121,12 @@ FAULTS = {
     "text and ints go unchecked": without_rows(Action.EQUAL),
     "two names for one list go unnoticed": without_rows(Action.DISTINCT),
     "writes to arrays are lost": without_rows(Action.PUT_DOUBLE),
-    "writes to lists are lost": setting(stand_ins.List, "changes", lambda self: ()),
-    "writes to closures are lost": setting(classes.Slot, "changes", lambda self: ()),
     "a list may grow unnoticed": setting(stand_ins.List, "__len__", list.__len__),
     "a missed call keeps its draws": setting(draws.Draws, "undoing", lambda self: lambda: None),
+}
+FAULTS_OF_THE_TRACE = {
+    "writes to lists are lost": setting(stand_ins.List, "changes", lambda self: ()),
+    "writes to closures are lost": setting(classes.Slot, "changes", lambda self: ()),
     "one draw serves all calls": setting(draws.Draws, "draw", lambda self: None),
 }
 
@@ -133,3 +135,10 @@ FAULTS = {
 def test_a_planted_fault_is_caught(fault, monkeypatch):
     FAULTS[fault](monkeypatch)
     assert not all(map(agrees, range(200)))
+
+
+@pytest.mark.parametrize("fault", FAULTS_OF_THE_TRACE)
+def test_the_proof_makes_a_planted_fault_harmless(fault, monkeypatch):
+    FAULTS_OF_THE_TRACE[fault](monkeypatch)
+    eager = count_eager_calls(monkeypatch)
+    assert all(map(agrees, range(20))) and len(eager) > 10

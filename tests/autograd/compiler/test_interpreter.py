@@ -93,12 +93,12 @@ def test_each_row_of_the_table_alone_and_in_vectors(name):
                 np.testing.assert_allclose(found, expected, 2e-14, 1e-305)
 
 
-def test_a_sum_of_products_is_one_step_for_a_whole_layer():
+def test_a_sum_of_products_is_one_step_for_a_whole_layer(planned):
     def layer(W, x):
         return [sum(w * v for w, v in zip(row, x)) for row in W]
 
-    steps = str(jit(layer).plan(np.ones((16, 9)).tolist(), [1.0] * 9))
-    assert steps.count("dot of 9") == 1 and "multiply" not in steps
+    assert jit(layer)(np.ones((16, 9)), np.ones(9)) == [9] * 16
+    assert [x.op for x in planned if x.op not in ("gather", "spread")] == ["scale"]
 
 
 def test_a_quicker_exp_tips_no_comparison():
@@ -116,9 +116,10 @@ def test_a_quicker_exp_hides_no_division_by_zero():
             compiled(xs, [-1.0] * n + [math.exp(x)] + [-1.0] * (39 - n))
 
 
-def test_squares_of_differences_keep_the_quicker_form():
+def test_squares_of_differences_keep_the_quicker_form(planned):
     compiled = jit(lambda xs: [(1 - x**2) ** 2 / (x**0.5 + 1e-8) for x in xs])
-    assert "exactly" not in str(compiled.plan([0.5] * 9))
+    compiled([0.5] * 9)
+    assert planned and not any(step.exact for step in planned)
 
 
 def test_a_failure_is_not_absorbed_and_a_branch_is_guarded():
@@ -161,6 +162,6 @@ def test_a_hot_program_goes_to_llvm(monkeypatch):
     compiled = jit(f := Counted(eager), strict=True)
     for x in np.linspace(0.1, 1, 60).tolist():
         assert np.hstack(compiled([x, 1.5])) == pytest.approx(np.hstack(eager([x, 1.5])), rel=1e-9)
-    assert f.calls == 1 and len(promoted) == 1 and "block" in repr(promoted[0])
+    assert f.calls == 1 and len(promoted) == 1 and not promoted[0].is_interpreted
     with pytest.raises(ValueError, match="sin"):
         compiled([math.inf, 1.5])

@@ -14,10 +14,11 @@ import autograd
 from autograd import DomainError, UndefinedDerivative, Value, grad, jit, value_and_grad, vmap
 from autograd.compiler import calls
 from autograd.compiler.codegen import emit, machine
+from autograd.compiler.plan.steps import Map
 from autograd.compiler.trace import lines
 from autograd.operation import TABLE, Op
 from tests.compiling import Counted, each_width, outcome  # noqa: F401
-from tests.programs import random_program
+from tests.programs import SMOOTH
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -44,9 +45,12 @@ def test_the_derivative_of_rosenbrock_by_its_formula():
 @pytest.mark.usefixtures("each_width")
 @pytest.mark.parametrize("seed", range(3))
 def test_random_smooth_programs(seed):
-    program, point = random_program(seed, 60, inputs=12)
-    functions = {name: getattr(autograd, name) for name in autograd.arithmetic.FUNCTIONS}
-    f = Counted(value_and_grad(lambda xs: program(functions, *xs)))
+    rng, lines = random.Random(seed), ["def program(xs):", "v = [*xs]"]
+    for n in range(12, 72):
+        lines.append(f"a, b, c = [v[k] for k in {rng.choices(range(n), k=3)}]")
+        lines.append(f"v.append({rng.choice(SMOOTH)})")
+    exec("\n    ".join([*lines, "return sum(v[-5:])"]), names := {**autograd.arithmetic.FUNCTIONS})
+    f, point = Counted(value_and_grad(names["program"])), [rng.uniform(-2, 2) for _ in range(12)]
     points = np.array(point) * np.linspace(0.5, 1, 11)[:, None]
     expected = [np.hstack(f.f(x)) for x in points]
     compiled = jit(f)
@@ -297,30 +301,29 @@ def test_only_functions_compile():
 
 
 @pytest.mark.parametrize("length", [5, 6, 10, 34])
-def test_the_slopes_of_a_chain_make_one_map(length):
+def test_the_slopes_of_a_chain_make_one_map(length, planned):
     def chain(x):
         for _ in range(length):
             x = (1.5 * x).tanh()
         return x
 
     compiled = jit(grad(chain))
-    assert str(compiled.plan(0.3)).splitlines().count("map") == 1
     for x in 0.3, -2.0, 233.5:  # the last is beyond the vector forms, in one lane
         assert compiled(x) == pytest.approx(grad(chain)(x), rel=1e-12, abs=1e-320)
+    assert [type(step) for step in planned].count(Map) == 1
 
 
 def test_the_plan_prints():
-    plan = str(jit(lambda x, y: autograd.exp(x) * y if x > 0 else y).plan(1.0, 2.0))
-    assert plan.splitlines() == [
-        "inputs s[1:3]",
-        "block",
-        "    check s[1]",
-        "    t0 = s[1] > 0",
-        "    require t0",
-        "    t1 = exp(s[1])",
-        "    s[3] = t1 * s[2]",
-        "    check s[3]",
-        "outputs s[3]",
+    def f(x, y):
+        return autograd.exp(x) * y if x > 0 else y
+
+    assert jit(f).plan(1.0, 2.0) == vmap(f).plan([1.0], [2.0])
+    assert jit(f).plan(1.0, 2.0).splitlines() == [
+        "t2 = x0 > 0",
+        "require t2",
+        "t4 = exp(x0)",
+        "t5 = t4 * x1",
+        "give t5",
     ]
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import autograd
 from autograd import Value, grad, jit, vmap
+from autograd.compiler.plan.steps import Dense
 from autograd.operation import TABLE
 from tests.compiling import Counted, each_width, outcome  # noqa: F401
 
@@ -153,11 +154,11 @@ def test_a_tie_is_not_lost_to_a_quicker_exp(f, rows):
     assert f.calls <= 1 + 100  # many close calls get code of their own
 
 
-def test_a_call_that_is_not_close_keeps_the_quicker_forms():
+def test_a_call_that_is_not_close_keeps_the_quicker_forms(planned):
     f = Counted(grad(lambda x: autograd.relu(autograd.tanh(x) - 0.3)))
     compiled, xs = vmap(f), np.linspace(-3, 3, 1000)
     np.testing.assert_allclose(compiled(xs), (np.tanh(xs) > 0.3) / np.cosh(xs) ** 2, 1e-14)
-    assert f.calls == 1 and "exactly" not in str(compiled.plan(xs))
+    assert f.calls == 1 and {getattr(step, "exact", False) for step in planned} == {False}
 
 
 def test_nothing_is_fused():
@@ -167,12 +168,11 @@ def test_nothing_is_fused():
         jit(lambda x: 1 / (x * 10 - 1))(0.1)
 
 
-def test_a_dense_layer_ahead_of_a_comparison_rounds_as_the_engine_does():
+def test_a_dense_layer_ahead_of_a_comparison_rounds_as_the_engine_does(planned):
     weights = np.full((6, 5), 0.1)
 
     def layer(x, weights):
         return [1.0 * (autograd.dot(row, x, -1.0) > 0) for row in weights]
 
     compiled = vmap(layer, (0, None))
-    assert "dense" in str(compiled.plan([[10, 0, 0, 0, 0]], weights))
-    assert not compiled([[10, 0, 0, 0, 0]], weights).any()
+    assert not compiled([[10, 0, 0, 0, 0]], weights).any() and Dense in map(type, planned)

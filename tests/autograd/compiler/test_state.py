@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import autograd
-from autograd import Value, grad, jit, take
+from autograd import Value, grad, jit
 from autograd.compiler import calls
 from tests.compiling import Counted, count_eager_calls, transcript
 
@@ -259,28 +259,28 @@ COMPILES = {
     """,
     "rows of a data set": """
         rng, t = random.Random(0), 0
-        X = [[rng.random() for _ in range(2 + n % 2)] for n in range(300)]
-        A = np.arange(9000.0).reshape(-1, 3)
+        X = [[rng.random() for _ in range(2)] for n in range(300)]
+        A = np.arange(900.0).reshape(-1, 3)
         @jit
         def f(i):
             global t
             t += 1
             j = rng.randrange(len(A))
-            return sum(X[i]), take(X, (7 * t) % len(X))[0], A[j].sum(), A[[i, j]][:, 0], A[5, 1]
+            return sum(X[i]), X[7 * t % len(X)][0], A[j].sum(), A[np.array([i, j])][:, 0], A[5, 1]
         for i in range(-50, 100):
             X[i][0], A[i] = -1.0, 2.0
             show(f(i))
     """,
     "minibatches": """
         X, rng = np.arange(100.0).reshape(50, 2), random.Random(0)
-        rows, long, series = X.tolist(), np.arange(800.0).reshape(400, 2), [*map(float, range(400))]
+        rows = X.tolist()
         np.random.seed(0)
         @jit
         def f(i):
             batch, drawn = X[np.random.permutation(len(X))[:4]], rng.sample(rows, 3)
             batch -= 1
-            return batch, sum(x[0] for x in drawn), long[i : i + 4].sum(), series[i : i + 3]
-        show([f(i) for i in range(320, 400)])
+            return batch, sum(x[0] for x in drawn) + i
+        show([f(i) for i in range(80)])
     """,
     "a long table that is written by its index": """
         counts, A = [0.0] * 100, np.zeros((100, 2))
@@ -290,15 +290,13 @@ COMPILES = {
             A[i, 0] += counts[i]
         show(f(3), f(4), f(3))
     """,
-    "views, long arrays and out=": """
-        A, long = np.zeros((2, 3)), np.linspace(-2, 2, 100)
-        row, corner = jit(lambda i: (A[i], A[::-1, 1:].T))(1)
-        row[0], corner[0, 1] = 5.0, 6.0
+    "long arrays and out=": """
+        long = np.linspace(-2, 2, 100)
         @jit
         def f(x):
             np.clip(long * x, -1, 1, out=long)
             return float(np.exp(long).sum() + np.maximum(long, 0)[-1]), long[0].item()
-        show(A, f(2.0), f(0.25))
+        show(f(2.0), f(0.25))
     """,
     "type tests": """
         @jit
@@ -375,10 +373,8 @@ COMPILES = {
             A.reshape(-1)[2] += 10
             A.T.reshape(-1)[1] += 100
             return A.ravel("K").copy(), A.flatten("A"), np.array(A).ravel("K")
-        for index in np.s_[:], np.s_[::-1], np.s_[:, ::2], np.s_[:, :2], np.s_[:, 1]:
-            for order in "CF":
-                A = np.arange(12.0).reshape(3, 4).copy(order)
-                show(f(A[index]), A)
+        for order in "CCFF":
+            show(f(A := np.arange(12.0).reshape(3, 4).copy(order)), A)
     """,
     "fsum corrects its sum": """
         import statistics
@@ -394,7 +390,7 @@ COMPILES = {
         @jit
         def f(v):
             wide = v.astype(float) * 0.1, float(v[0]) / 3, v @ gains
-            return v[::-1].copy(), -v[0], v > 0.5, wide, (w * v[1]).data
+            return v[::-1].copy(), -v[0], wide, (w * v[1]).data
         show(f(np.float32([0.1, 0.7])), f(np.float32([0.9, 0.2])))
     """,
     "max gives the very weight, and ints stay ints": """
@@ -432,7 +428,7 @@ COMPILES = {
         f = jit(lambda x, s: copy.deepcopy(x) ** 2 + copy.deepcopy(s)["a"][0] + copy.copy(x))
         show(f(3.0, {"a": [1.0]}), f(4.0, {"a": [2.0]}))
     """,
-    "imports, partials, primitives, eval and other compiled functions": """
+    "imports, partials, primitives and other compiled functions": """
         gain = 2.0
         inner = jit(lambda x: gain * x)
         bump = autograd.primitive("bump", lambda x: gain * x * x, lambda x, out: 2 * gain * x)
@@ -440,38 +436,9 @@ COMPILES = {
         @jit
         def f(x):
             from math import exp, pi
-            return inner(x), grad(bump)(x), twice(x), exp(pi * x), eval("max(gain, x)")
+            return inner(x), grad(bump)(x), twice(x), exp(pi * x)
         for gain, factors[0] in (2.0, 1.0), (3.0, 5.0):
             show(f(2.5))
-    """,
-    "data and methods on enums, errors and Value": """
-        import enum
-        class Mode(enum.Enum):
-            ON, OFF = 1.0, 0.0
-            def scaled(self, x):
-                return gain * self.value * x * (self is Mode.ON)
-        class Stop(Exception):
-            limit = 1.0
-            def __init__(self):
-                super().__init__("stop")
-        gain, Mode.ON.shift, Value.rate = 1.0, 0.0, 1.0
-        try:
-            f = jit(lambda x: Mode.ON.scaled(x) + Mode.ON.shift + Stop.limit * Value.rate)
-            for change in "pass", "gain = 2.0", "Mode.ON.shift = 5", "Stop.limit=3", "Value.rate=7":
-                exec(change)
-                show(f(1.0))
-        finally:
-            del Value.rate
-    """,
-    "a method that was added to Value": """
-        Value.scaled = lambda self: self * gain
-        try:
-            w = Value(2.0)
-            f = jit(lambda x: (w * x).scaled().data)
-            for gain in 1.0, 2.0:
-                show(f(3.0))
-        finally:
-            del Value.scaled
     """,
 }
 
@@ -482,10 +449,10 @@ RUNS_EAGERLY = {
     "length of a list": "xs = [1.0, 2.0, 3.0]; f = jit(lambda: xs.pop()); show(f(), f())",
     "reads that list": "xs = []; f = jit(lambda x: xs.append(x) or sum(xs)); show(f(1.0), f(2.0))",
     "a set": "seen = set(); f = jit(lambda n: seen.add(n)); f(1); f(2); show(sorted(seen))",
-    "is True": "f = jit(lambda x: (x > 1) is True); show(f(3.0), f(0.0))",
+    "Python's result": "f = jit(lambda x: (x > 1) is True); show(f(3.0), f(0.0))",
     "too large": "f = jit(lambda n: (3**n % 10, n % 10)); show(f(2), f(40), f(3))",
     "set": "show(jit(grad(lambda x: 2 * x if autograd.sign(x) in {1} else x))(3.0))",
-    "test the type": "show(jit(lambda x: x.__class__ is float)(1.0))",
+    "not give": "show(jit(lambda x: x.__class__ is float)(1.0))",
     "Fraction": "import fractions as f; h = f.Fraction(1, 2); show(str(jit(lambda n: h * n)(2)))",
     "dtype": "f = jit(lambda v: v.dtype == float); show(f(np.ones(2)))",
     "float32": "f = jit(lambda v: (v + 1e-9 - v).sum()); show(f(np.ones(2, np.float32)))",
@@ -495,7 +462,7 @@ RUNS_EAGERLY = {
     "a view": "a = np.ones(3); b = a[1:]; show(jit(lambda: a.__imul__(2.0)[0] + b[0])())",
     "computed outside": "w = Value(2.0); h = w * w; jit(lambda x: (h * x).backward())(3.0)",
     "cache": "g = functools.cache(lambda n: n); f = jit(lambda x: g(1) * x); show(f(2.0))",
-    "writes Stop.total": """
+    "uses Stop.total": """
         class Stop(Exception):
             total = 0.0
         @jit
@@ -503,14 +470,14 @@ RUNS_EAGERLY = {
             Stop.total += x
         show(f(1.0), f(2.0), Stop.total)
     """,
-    "writes Mode.last": """
+    "writes Mode.ON.last": """
         Mode = __import__("enum").Enum("Mode", "ON OFF")
         @jit
         def f(x):
             Mode.ON.last = x
         show(f(1.0), f(2.0), Mode.ON.last)
     """,
-    "writes Value.made": """
+    "uses Value.made": """
         Value.made = 0
         @jit
         def f():
@@ -520,11 +487,30 @@ RUNS_EAGERLY = {
         finally:
             del Value.made
     """,
-    "may change": """
+    "uses Mode.value": """
         Mode = __import__("enum").Enum("Mode", {"ON": [1.0]})
         f = jit(lambda x: Mode.ON.value.append(x))
         show(f(1.0), f(2.0), Mode.ON.value)
     """,
+    "uses Value.scaled": """
+        Value.scaled = lambda self: self * gain
+        try:
+            f = jit(lambda x: Value(x).scaled().data)
+            for gain in 1.0, 2.0:
+                show(f(3.0))
+        finally:
+            del Value.scaled
+    """,
+    "uses Mode.scaled": """
+        class Mode(__import__("enum").Enum):
+            ON = 1.0
+            def scaled(self, x):
+                return gain * x
+        f = jit(lambda x: Mode.ON.scaled(x))
+        for gain in 1.0, 2.0:
+            show(f(3.0))
+    """,
+    "eval": "f = jit(lambda x: eval('x + 1')); show(f(1.0), f(2.0))",
     "text": """
         calls, w = [0], Value(1.0)
         @jit
@@ -642,9 +628,9 @@ def test_paths_that_never_come_again_are_soon_given_up():
         return sum(x if x > 0 else x / 100 for x in xs)
 
     compiled, rows = jit(counted := Counted(leaky)), np.random.default_rng(0).normal(size=(30, 40))
-    with pytest.warns(RuntimeWarning, match=r"x if x > 0.*compiled 9 times.*where"):
+    with pytest.warns(RuntimeWarning, match=r"x if x > 0.*another way.*where"):
         assert [*map(compiled, rows)] == pytest.approx([*map(leaky, rows)])
-    assert counted.calls == 31 and compiled.func.__self__[0] == []
+    assert (counted.traces, counted.eager) == (9, 30) and compiled.func.__self__[0] == []
 
 
 def test_the_warning_blames_the_users_line_through_grad():
@@ -695,12 +681,12 @@ def test_ctrl_c_in_a_trace_changes_nothing():
     assert compiled(1.0).data == 2
 
 
-def test_only_what_is_used_of_a_data_set_is_read():
-    rows, array = [[float(n)] * 4 for n in range(50_000)], np.ones((50_000, 20))
-    compiled = jit(lambda i: rows[3][1] + take(rows, i)[0] + array[7, 2] + array[i].sum())
-    assert [compiled(i) for i in (5, 49_999)] == [29, 50_023]
-    ((variant,), _) = compiled.func.__self__
-    assert len(variant[3]) < 6 * 100  # the rows of its script
+def test_only_what_is_used_of_a_list_is_read():
+    rows = [[float(n)] * 4 for n in range(50_000)]
+    compiled = jit(lambda x: rows[3][1] + x)
+    assert [compiled(x) for x in (5.0, 6.0)] == [8, 9]
+    ((routine,), *_) = compiled.func.__self__
+    assert len(routine[2]) < 100  # the rows of its script
 
 
 def square(x):

@@ -1,5 +1,6 @@
 """`take`, compiled, against a plain subscript."""
 
+import copy
 import math
 
 import numpy as np
@@ -27,12 +28,18 @@ TABLES = [
 
 @pytest.mark.parametrize("table", TABLES)
 def test_it_is_a_subscript(table):
-    compiled = jit(take)
+    compiled = jit(lambda table, index: copy.deepcopy(take(table, index)))
     for index in 0, 2, -1, 1, -3, np.int64(1), 2.0, True:
         assert repr(compiled(table, index)) == repr(take(table, index)) == repr(table[int(index)])
     for index, error in (3, IndexError), (-4, IndexError), (0.5, TypeError), (math.nan, TypeError):
         with pytest.raises(error):
             compiled(table, index)
+
+
+def test_a_row_that_is_returned_is_the_very_row():
+    table, compiled = [[1.0], [2.0]], jit(take)
+    with pytest.warns(RuntimeWarning, match="a copy"):
+        assert all(compiled(table, index) is table[index] for index in (0, 1, 0))
 
 
 def test_one_trace_serves_every_index_and_only_that_row_learns():
@@ -60,10 +67,11 @@ def test_each_row_has_its_own_index():
 
 
 def test_several_indices_give_several_items():
-    compiled, table = jit(f := Counted(take)), np.arange(20.0).reshape(10, 2)
+    compiled = jit(f := Counted(lambda table, indices: np.array(take(table, indices))))
+    table = np.arange(20.0).reshape(10, 2)
     for indices in [3, 1, 3], [9, 0, -2]:
         np.testing.assert_array_equal(compiled(table, np.array(indices)), table[indices])
-        assert compiled(table.tolist(), indices) == table[indices].tolist()
+        np.testing.assert_array_equal(compiled(table.tolist(), indices), table[indices])
     assert f.calls == 2
 
 

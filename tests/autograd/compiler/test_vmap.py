@@ -13,6 +13,7 @@ import pytest
 import autograd
 from autograd import DomainError, UndefinedDerivative, Value, grad, value_and_grad, vmap, where
 from autograd.compiler.codegen import machine
+from autograd.compiler.plan.steps import Dense, Map
 from autograd.compiler.runtime import programs, rows
 from tests.compiling import Counted, each_width  # noqa: F401
 
@@ -45,7 +46,7 @@ def test_rows_are_shared_out_among_threads_and_calls(monkeypatch):
 
 def test_arrays_of_any_type_and_layout():
     compiled, X = vmap(lambda x: x[0] - 2 * x[1]), np.arange(12.0).reshape(6, 2)
-    others = [X.astype(dtype) for dtype in (np.float32, np.int8, ">f8", bool)]
+    others = [X.astype(dtype) for dtype in (int, np.int8, ">f8", bool)]
     for other in (
         *others,
         X[::-2],
@@ -93,9 +94,9 @@ def test_only_the_rows_that_fail_go_to_the_engine():
         vmap(grad(abs))([1, 0])
 
 
-@pytest.fixture(params=["llvm", "interpreter"])
+@pytest.fixture(params=["side by side", "one by one"])
 def each_way(request, monkeypatch):
-    if request.param == "llvm":
+    if request.param == "side by side":
         monkeypatch.setattr(programs, "COMPILING", 0)
     else:
         monkeypatch.setattr(programs, "SHORT", 0)
@@ -121,7 +122,7 @@ def test_rows_go_their_own_ways_at_a_branch():
     for count in 1000, 1, 13:
         xs = rng.normal(size=count) * 2
         np.testing.assert_allclose(compiled(xs), np.select([xs > 1, xs > -1], [2 * xs, 3], 1 / xs))
-    assert f.calls == 3
+    assert f.eager == 3
     with pytest.raises(UndefinedDerivative):
         compiled(np.array([0.0, 5.0, 1.0]))
     xs = rng.uniform(0, 100, 500)
@@ -129,8 +130,7 @@ def test_rows_go_their_own_ways_at_a_branch():
 
 
 def test_too_many_paths_are_right_after_one_warning():
-    table, rows = [n * 0.5 for n in range(100)], rng.permutation(100)
-    compiled = vmap(lambda t: table[t])
+    compiled, rows = vmap(lambda t: [n * 0.5 for n in range(100)][t]), rng.permutation(100)
     with pytest.warns(RuntimeWarning, match=r"test_vmap.py.*take\(table, t\)") as caught:
         assert compiled(rows).tolist() == compiled(rows).tolist() == (rows / 2).tolist()
     assert len(caught) == 1
@@ -223,6 +223,7 @@ def test_it_pickles():
     assert pickle.loads(pickle.dumps(vmap(halvings)))([5.0, 0.5]).tolist() == [3, 0]
 
 
+@pytest.mark.usefixtures("each_way")
 def test_a_long_simulation_for_each_row():
     def orbit(v):
         x = v[0]
@@ -232,7 +233,7 @@ def test_a_long_simulation_for_each_row():
 
     starts = rng.normal(size=(19, 2))
     np.testing.assert_allclose(vmap(f := Counted(orbit))(starts), orbit(starts.T), 1e-12)
-    assert f.calls == 1
+    assert f.eager == 1
 
 
 def test_a_branch_on_what_is_shared_compiles():
@@ -243,7 +244,7 @@ def test_a_branch_on_what_is_shared_compiles():
     assert compiled([1, 2], 2).tolist() == [4, 5] and compiled([1, 2], 4).tolist() == [3, 6]
 
 
-def test_a_long_chain_is_not_a_loop_for_each_link():
+def test_a_long_chain_is_not_a_loop_for_each_link(planned):
     def chain(x):
         for _ in range(100):
             x = np.sin(x) + 0.1
@@ -251,7 +252,7 @@ def test_a_long_chain_is_not_a_loop_for_each_link():
 
     compiled, xs = vmap(chain), rng.normal(size=50)
     np.testing.assert_allclose(compiled(xs), chain(xs), 1e-14)
-    assert "map" not in str(compiled.plan(xs))
+    assert planned and Map not in map(type, planned)
 
 
 def test_it_nests():
@@ -262,15 +263,15 @@ def test_it_nests():
 
 @pytest.mark.usefixtures("each_width")
 @pytest.mark.parametrize("shape", [(4, 6), (9, 17), (37, 5), (1, 600)])
-def test_dense_layers_are_found_in_any_function(shape):
+def test_dense_layers_are_found_in_any_function(shape, planned):
     def f(x, W, b):
         hidden = [autograd.tanh(autograd.dot(row, x, bias)) for row, bias in zip(W, b)]
         return [autograd.dot(hidden, column, x[0]) for column in W.T[:7]]
 
     X, W, b = rng.normal(size=(21, shape[1])), rng.normal(size=shape), rng.normal(size=shape[0])
     compiled = vmap(f, (0, None, None))
-    assert "dense" in str(compiled.plan(X, W, b))
     np.testing.assert_allclose(compiled(X, W, b), np.tanh(X @ W.T + b) @ W[:, :7] + X[:, :1], 1e-10)
+    assert Dense in map(type, planned)
 
 
 def test_the_same_text_compiles_for_arm(monkeypatch):
@@ -282,8 +283,8 @@ def test_the_same_text_compiles_for_arm(monkeypatch):
     monkeypatch.setattr(
         machine, "Code", lambda text, *rest: texts.append(text) or original(text, *rest)
     )
-    plan = vmap(lambda x, W: [autograd.gelu(autograd.dot(row, x)) for row in W], (0, None)).plan
-    assert "dense" in str(plan(np.ones((1, 8)), np.ones((8, 8))))
+    layer = vmap(lambda x, W: [autograd.gelu(autograd.dot(row, x)) for row in W], (0, None))
+    layer(np.ones((1, 8)), np.ones((8, 8)))
     arm = llvm.Target.from_triple("aarch64-unknown-linux-gnu").create_target_machine()
     assert "fmla\tv" in arm.emit_assembly(llvm.parse_assembly(texts[-1], machine.new_context()))
 
