@@ -3,8 +3,9 @@
     env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE python -m benchmarks.compiled [SECTION ...]
 
 Those two variables, where they are set, hold NumPy to a slower kernel. The sections are steps (a
-learner's own), long (a simulation), small and large (a step of fit), trained (time to a trained
-model), own (a Module of one's own), jit, vmap and first (the first call).
+learner's own), script (with sampling), long (a simulation), small and large (a step of fit),
+trained (time to a trained model), own (a Module of one's own), jit, vmap and first (the first
+call).
 """
 
 import gc
@@ -16,6 +17,7 @@ from benchmarks import compiled_calls, compiled_fit, compiled_steps
 
 SECTIONS = {
     "steps": compiled_steps.steps,
+    "script": compiled_steps.script,
     "long": compiled_steps.long,
     "small": compiled_fit.small,
     "large": compiled_fit.large,

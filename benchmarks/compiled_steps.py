@@ -183,6 +183,21 @@ def steps(names=PROGRAMS):
     table(f"{STEPS:,} steps, compiling included", header, whole)
 
 
+def script():
+    def seconds(*program, **sizes):
+        start = time.perf_counter()
+        learners.whole_script(*program, **sizes)
+        return time.perf_counter() - start
+
+    sys.setrecursionlimit(100_000)  # for the baseline's sort
+    lean = Lean, operator.getitem, lambda f: f
+    lean = seconds(*lean, steps=SAMPLE, samples=0) * STEPS / SAMPLE + seconds(*lean, steps=0)
+    eager, own = seconds(Value, take, lambda f: f), seconds(Value, take, jit)
+    header = ["under jit", "against no jit", "against lean"]
+    title = f"The transformer's whole script: {STEPS:,} steps and 20 samples"
+    table(title, header, [[duration(own), times(eager / own), times(lean / own)]])
+
+
 def swing(v, steps):
     """A pendulum's angle after so many steps of RK4."""
 
@@ -202,7 +217,10 @@ def swing(v, steps):
 def long():
     def line(steps):
         f, point = grad(partial(swing, steps=steps)), [[[1.0, 0.0, 9.8, 0.1]]]
-        (eager, expected), (first, found) = train(f, point), train(compiled := jit(f), point)
+        (eager, expected), (first, found) = (
+            train(f, point),
+            train(compiled := jit(f, strict=True), point),
+        )
         np.testing.assert_allclose(found, expected, rtol=1e-9)
         later = min(train(compiled, point)[0] for _ in range(3))
         return [f"{steps:,}", *map(duration, (eager, first, later))]

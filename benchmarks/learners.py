@@ -44,7 +44,26 @@ def rmsnorm(x):
 
 
 def transformer(Value, take):
-    """In the manner of microgpt: one layer, width 16, 4 heads, 4,192 weights, a word a step."""
+    return microgpt(Value, take)[:3]
+
+
+def whole_script(Value, take, decorate, steps=1000, samples=20):
+    """Training and then sampling, by the recipe in docs/compiling.md. It gives the new words."""
+    step, _, arguments, chances = microgpt(Value, take)
+    step, chances, rng, found = decorate(step), decorate(chances), random.Random(0), []
+    for t in range(steps):
+        step(*arguments(t))
+    for _ in range(samples):
+        word, keys, values = [LETTERS - 1], [], []
+        while len(word) == 1 or (word[-1] != LETTERS - 1 and len(word) <= 16):
+            weights, keys, values = chances(word[-1], keys, values)
+            word += rng.choices(range(LETTERS), weights)
+        found.append(word)
+    return found
+
+
+def microgpt(Value, take):
+    """In its manner: one layer, width 16, 4 heads, 4,192 weights, a word a step."""
     rng, data = random.Random(0), words()
     shapes = {"letter": (LETTERS, 16), "place": (16, 16), "out": (LETTERS, 16)}
     shapes |= dict.fromkeys("qkvo", (16, 16)) | {"up": (64, 16), "down": (16, 64)}
@@ -85,7 +104,15 @@ def transformer(Value, take):
             p.grad = 0
         return loss.data
 
-    return step, params, lambda t: (data[t % len(data)], t)
+    def chances(token, keys, values):
+        new_keys, new_values = [*keys], [*values]
+        probabilities = softmax(gpt(token, len(keys), new_keys, new_values))
+        weights, key, value = (
+            [v.data for v in x] for x in (probabilities, new_keys[-1], new_values[-1])
+        )
+        return weights, [*keys, key], [*values, value]
+
+    return step, params, lambda t: (data[t % len(data)], t), chances
 
 
 def moons():

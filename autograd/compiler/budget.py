@@ -9,8 +9,9 @@ from autograd.compiler.runtime.variants import Variant
 from autograd.compiler.trace.lines import OutOfTime
 from autograd.compiler.trace.tape import Tape
 
-GRACE = 1.5  # seconds
-SHARE = 0.15  # of the time that `f` itself takes
+GRACE = 1.2  # seconds; to load LLVM takes a few tenths more
+SHARE = 0.1  # of the time that `f` itself takes
+HOPE, LOAN = 30, 3.0  # a path that has come again will come so often more; in seconds at most
 TRACING = 0.7  # the part of a new variant's cost that can be cut short
 
 
@@ -27,11 +28,11 @@ class Budget:
     @contextmanager
     def spending(self, tape: Tape, variants: Sequence[Variant]) -> Iterator[None]:
         """Raises `OutOfTime`, at once or when `tape` has used up all that there is."""
-        left = self.left + (saved := sum(x.calls * max(0, x.saving) for x in variants))
-        if left < (0 if saved else self._most):  # once variants repay, the next is made on credit
+        saved = sum(variant.calls * max(0, variant.saving) for variant in variants)
+        if (left := self.left + saved + min(HOPE * saved, LOAN)) < self._most:
             raise OutOfTime
         began = thread_time()
-        tape.deadline = began + (left + 2 * self._most if saved else TRACING * left)
+        tape.deadline = began + (left + self._most if saved else TRACING * left)
         try:
             yield
         finally:

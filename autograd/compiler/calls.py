@@ -75,7 +75,8 @@ class Jit:
         self.routines: list[Any] = []  # those of the variants that the boundary can call by itself
         self.rest = np.zeros(2, np.int64)
         self.whole_numbers: dict[Any, Any] = {}
-        self.latest = Tape(rows=False)  # only its `path` and its `parting`
+        self.path: list[float] = []  # that of the latest variant
+        self.parting = "", ""  # where a trace last left that path, and the advice for it
         self.last_word: Exception | None = None  # why nothing more is traced
         self.has_warned = False
         self.count = self.large = self.scattered = 0  # variants that were made
@@ -129,7 +130,7 @@ class Jit:
 
     def _trace(self, tape: Tape, args: Any, keywords: Any) -> tuple[Variant, Any, list[Any]]:
         """A variant, what it writes to, and all that it reaches."""
-        mirror, tape.earlier_path = Mirror(tape, "input", self.whole_numbers), self.latest.path
+        mirror, tape.earlier_path = Mirror(tape, "input", self.whole_numbers), self.path
         slopes = Slopes(self.name, tape, mirror.script.inputs)
         try:
             with mirror.recording():
@@ -138,7 +139,7 @@ class Jit:
             program = Program(tape, mirror.script.inputs, mirror.script.outputs)
             return Variant(mirror, outcome, program), outcome.writes, mirror.reached()
         finally:
-            self.latest.parting = tape.parting or self.latest.parting
+            self.parting = tape.parting or self.parting
             mirror.forget()
 
     def _prove(
@@ -163,14 +164,15 @@ class Jit:
 
     def _keep(self, variant: Variant, tape: Tape) -> None:
         if self.budget.binds and variant.saving < variant.seconds:
-            variant.trials, calls = TRIALS, SECONDS_TO_TRIAL / variant.seconds
-            variant.allow(min(calls, variant.program.patience % np.inf))
+            variant.trials, patience = TRIALS, variant.program.patience
+            calls = SECONDS_TO_TRIAL / variant.seconds
+            variant.allow(min(calls, np.inf if patience < 0 else patience))
         else:
             variant.settle()
         self._hold([variant, *self.variants])
         self.count, self.large = self.count + 1, self.large + (len(tape) > LARGE)
-        self.scattered += sum(map(operator.ne, tape.path, self.latest.path)) > 2
-        self.failures, self.latest.path = 0, tape.path
+        self.scattered += sum(map(operator.ne, tape.path, self.path)) > 2
+        self.failures, self.path = 0, tape.path
 
     def _hold(self, variants: list[Variant]) -> None:
         self.variants = variants
@@ -179,7 +181,7 @@ class Jit:
 
     def distrust(self, error: Exception) -> None:
         """To try again would be to look for a point at which the fault does not show."""
-        self.last_word = error
+        self.last_word = error.with_traceback(None)
         self._hold([])
 
     def _trial(self, variant: Variant, args: Any, keywords: Any) -> Any:
@@ -201,7 +203,8 @@ class Jit:
         result, seconds = self._timed(args, keywords)  # an error here is not the compiler's fault
         self.misses += 1 + int(self.rest[REST])
         if self.last_word or self.misses > LONGEST_REST:  # each miss tries every variant first
-            self._hold([x for x in self.variants if x.calls * seconds > self.misses * x.seconds])
+            share = self.misses / seconds * self.budget.binds
+            self._hold([x for x in self.variants if x.calls > share * x.seconds])
         if type(obstacle) is OutOfTime:
             self.rest[REST] = 1e-4 / seconds  # so that to ask again costs a quick `f` little
             if (self.misses >= PATIENCE and not self.hits) or not self.count:
@@ -225,7 +228,7 @@ class Jit:
 
     def _no_repeats(self, otherwise: str) -> Exception:
         """The error names the first branch at which a trace parted from the one before."""
-        place, advice = self.latest.parting or ("", "")
+        place, advice = self.parting
         error = CannotCompile(
             f"This goes another way at each call. {advice}" if advice else otherwise
         )

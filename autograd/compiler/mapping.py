@@ -174,7 +174,7 @@ class _Sweep:
         self.batch, self.tables, self.stack = batch, batch.tables(), Stack(batch.rows)
         self.used: list[tuple[Variant, Any]] = []  # and the shared numbers that each read
         self.left: Any = None
-        self.foretold: dict[int, tuple[Variant, Any]] = {}  # by the first row of a new variant
+        self.foretold: dict[int, Any] = {}  # by the first row of a new variant
         self._first_new = 0  # the rows before this one are not worth a trace
 
     def run(self, variant: Variant) -> bool:
@@ -233,9 +233,9 @@ class _Sweep:
     def finish(self, jit: Jit) -> int:
         """Do in Python the rows that are left, and those that prove a variant. Give the first row
         that must be done again, if any."""
-        for variant, shared in self.used:
-            if variant.runner and variant.runner.has_margins and len(self.left) > MOST_ON_ENGINE:
-                self._run(variant, shared, exact=True)
+        for used, shared in self.used:
+            if used.runner and used.runner.has_margins and len(self.left) > MOST_ON_ENGINE:
+                self._run(used, shared, exact=True)
         results, rows = [], sorted([*self.left.tolist(), *self.foretold])
         calls, first = self.batch.each(jit.f, rows), self.batch.rows
         for row in rows:

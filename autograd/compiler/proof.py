@@ -86,7 +86,7 @@ class Proof:
 
     def _compare_states(self, a: Any, b: Any, owner: Any, what: str) -> None:
         change = what or f"change to a {type(owner).__name__}"
-        if isinstance(a, np.ndarray):
+        if isinstance(owner, np.ndarray):
             if (a.base.shape, a.dtype) != (b.base.shape, b.dtype):
                 raise Disproved(f"{change}: its shape or its dtype")
             is_known = not what and a.tobytes() == b.tobytes()

@@ -29,7 +29,7 @@ def total_loss(job: Job) -> float:
 def _each(function: Any, state: Any, tables: Sequence[Table], on_row: Any) -> list[Any]:
     """``on_row(function, row)`` for each row, by machine code as far as that goes."""
     trace, found, failed = _all_at_once(function, state, tables)
-    done = {}
+    done: dict[int, Any] = {}
     if len(failed) < len(found) and trace.unproved is not None:
         first = np.setdiff1d(range(len(failed) + rows.CASES_IN_PROOF), failed)
         first = first[first < len(found)][: rows.CASES_IN_PROOF].tolist()
@@ -84,7 +84,8 @@ _whole_numbers: dict[Any, Any] = {}
 
 def _all_at_once(function: Any, state: Any, tables: Sequence[Table]) -> tuple[Any, list[Any], Any]:
     """The trace, the result for each row, and the rows that are still to be done."""
-    count, trace = len(tables[0]), None
+    count = len(tables[0])
+    trace: Any = None
     if not any(table.ragged for table in tables):
         trace, numbers = rows.find(key := rows.key_of(tables, function), state)
         if trace is None:

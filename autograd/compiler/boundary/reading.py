@@ -10,8 +10,9 @@ from autograd.engine import Value
 
 
 class Reading(Python):
-    """There is a method for each action. ``found`` is the object at the row's place."""
+    """There is a method for each action. ``found`` is the object at the row's ``address``."""
 
+    address: str
     found: str
     x: str
     y: str
@@ -48,11 +49,9 @@ class Reading(Python):
         self.need(self.test(self.small(w.at(self.found, layouts.DIMENSIONS)), "eq", self.y, "i64"))
         for axis in self.times(self.y):
             for column, word in enumerate((SHAPE, layouts.STRIDES), 1):
-                number, place = (
-                    self.whole(self.pointer(self.found, word), axis),
-                    w.add(column, axis, 2),
-                )
-                self.need(self.test(number, "eq", self.whole(wanted, place), "i64"))
+                number = self.whole(self.pointer(self.found, word), axis)
+                listed = self.whole(wanted, w.add(column, axis, 2))
+                self.need(self.test(number, "eq", listed, "i64"))
 
     def _keep(self) -> None:
         self.w.store(self.found, self.registers, self.y, "ptr")

@@ -11,12 +11,11 @@ _FLOAT64 = np.dtype(float)
 
 
 class Writing(Reading):
-    """``found`` is at ``address``. ``%spent`` counts and lists the objects to let go of later."""
+    """``%spent`` counts and lists the objects to let go of later."""
 
     how: str
     holder: str
     key: str
-    address: str
     outputs: str
     onward: str  # where a row that is done goes
 

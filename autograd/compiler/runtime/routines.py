@@ -32,7 +32,7 @@ def routine(script: Script, table: Any, program: Program | None = None) -> tuple
     registers[[*script.constants]] = [*map(id, script.constants.values())]
     registers[REGISTERS] = machine.data(registers)
     header[[python.ROWS, python.REGISTERS]] = machine.data(table), machine.data(registers)
-    own = header, [], table, registers, [*script.constants.values()]
+    own: tuple[Any, ...] = header, [], table, registers, [*script.constants.values()]
     if program:
         attach(own, program)
     return own

@@ -22,7 +22,7 @@ def place_of_error(error: BaseException, f: Any) -> str:
     if place := _first_of_users([*walk_tb(error.__traceback__)][::-1]):
         return place
     code = getattr(inspect.unwrap(f), "__code__", None)
-    is_users = code and not str(f.__module__).startswith("nn.")
+    is_users = str(getattr(f, "__module__", "")).partition(".")[0] not in _LIBRARIES
     return _place(code.co_filename, code.co_firstlineno) if code and is_users else ""
 
 

@@ -93,7 +93,7 @@ def _example(rung: str, x: Any) -> Any:
     if isinstance(x := plain(x) if isinstance(x, Value) else x, Symbol):
         return (LADDER[getattr(x, rung)] if type(x) is Mixed else x.kind)(x.number)
     if not isinstance(x, np.ndarray):
-        if not isinstance(x, _SETTINGS) and x is not np._NoValue:  # type: ignore[attr-defined]
+        if not isinstance(x, _SETTINGS) and x is not np._NoValue:
             raise _NoExample
         return x
     if x.dtype != object:

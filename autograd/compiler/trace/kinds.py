@@ -13,7 +13,7 @@ EXACT = 2**53  # from here on, floats skip whole numbers
 FLOATS = float, np.float64
 BOOLEANS = bool, np.bool_
 
-OPERATORS = {name: op.forward for name, op in COMPARISONS.items()} | {
+OPERATORS: dict[str, Any] = {name: op.forward for name, op in COMPARISONS.items()} | {
     name: operator.pow if name == "power" else op.forward
     for name, op in TABLE.items()
     if op.symbol or name == "absolute"

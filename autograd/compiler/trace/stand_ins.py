@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, NoReturn
 
-from autograd.compiler.trace.lines import TAKEN, refuse
+from autograd.compiler.trace.lines import TAKEN, recording, refuse
 from autograd.compiler.trace.script import ENTRY, ITEM, Action, Place, Register, held
 from autograd.compiler.trace.taking import PICK_OUTSIDE, are_alike, take
 from autograd.compiler.trace.wholes import Whole
@@ -24,7 +24,8 @@ class Opaque:
         vars(self)["name"] = name
 
     def __getattribute__(self, name: str) -> Any:
-        return object.__getattribute__(self, name) if name == "__dict__" else _used(self)
+        is_used = name != "__dict__" and recording.get() is not None
+        return _used(self) if is_used else object.__getattribute__(self, name)
 
 
 def _used(opaque: Opaque, *_: Any, **__: Any) -> NoReturn:

@@ -117,7 +117,7 @@ def _example(tape: Lines, forward: Callable[..., Any], *numbers: float) -> float
         return math.nan
 
 
-class Symbol(Converting, Arithmetic):
+class Symbol(Converting, Arithmetic):  # type: ignore[misc]
     """A float that is being traced. Outside its own recording it acts as its example."""
 
     __slots__ = ("kind", "line", "number", "tape")

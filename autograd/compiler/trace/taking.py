@@ -19,7 +19,10 @@ from autograd.compiler.trace.symbols import Symbol, as_float
 from autograd.engine import Value
 from autograd.operation import is_finite, is_number
 
-PICK_OUTSIDE = "Pick the item outside the function, and pass in its numbers."
+PICK_OUTSIDE = (
+    "Pick the item outside the function, and pass in its numbers. Or use take() on a short table "
+    "of numbers or of autograd's Values."
+)
 _COPY = (
     "Compiled, what take() gives is a copy. To change it or its original while it is in use, or to "
     "read its grad, write a plain subscript."

@@ -94,6 +94,7 @@ def test_a_compiled_call_is_one_step():
     def cube(p):
         return a * p**3
 
+    cube(x)  # the first call runs the function itself
     root = cube(x) + x
     found = explain(root, [a, x])
     assert found.value == [27, 55] and "= jit(cube) of a, x" in str(found)
