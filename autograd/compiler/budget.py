@@ -29,13 +29,13 @@ class Budget:
     def spending(self, tape: Tape, variants: Sequence[Variant]) -> Iterator[None]:
         """Raises `OutOfTime`, at once or when `tape` has used up all that there is."""
         saved = sum(variant.calls * max(0, variant.saving) for variant in variants)
-        if (left := self.left + saved + min(HOPE * saved, LOAN)) < self._most:
+        if (left := TRACING * (self.left + saved + min(HOPE * saved, LOAN))) < self._most:
             raise OutOfTime
         began = thread_time()
-        tape.deadline = began + (left + self._most if saved else TRACING * left)
+        tape.deadline = began + left + self._most * bool(saved)
         try:
             yield
         finally:
             spent, tape.deadline = thread_time() - began, inf
             self.left -= spent
-            self._most = max(self._most, spent * (4 if type(tape.refusal) is OutOfTime else 1))
+            self._most = max(self._most, spent * (2 if type(tape.refusal) is OutOfTime else 1))

@@ -32,6 +32,7 @@ PATIENCE = 20  # eager calls and no other, before it warns that it lacks the tim
 # A variant that may be no quicker than `f` is timed against it, once it has run for a while.
 TRIALS, SECONDS_TO_TRIAL, MOST_SLOWER = 3, 0.02, 1.15
 
+_WAYS = "This goes another way at each call. "
 _FORMS = (
     "What it reads keeps changing in form. Pass numbers in place of text, floats in place of "
     "a mixture with ints, and lists of few lengths."
@@ -99,7 +100,7 @@ class Jit:
             if variant.draws.calls and (result := variant.call_drawing(args, keywords)) is not MISS:
                 return result
             if variant.is_due and not variant.trials:
-                variant.promote()
+                variant.promote(self.budget.binds)
                 return self.function()(*args, **keywords)
             if variant.is_due and variant.foretell(args, keywords) is not MISS:
                 return self._trial(variant, args, keywords)
@@ -186,10 +187,8 @@ class Jit:
 
     def _trial(self, variant: Variant, args: Any, keywords: Any) -> Any:
         result, seconds = self._timed(args, keywords)
-        variant.trials, variant.eager_seconds = (
-            variant.trials - 1,
-            min(variant.eager_seconds, seconds),
-        )
+        variant.eager_seconds = min(variant.eager_seconds, seconds)
+        variant.trials -= 1
         if variant.trials <= 0 and variant.seconds > MOST_SLOWER * variant.eager_seconds:
             self.last_word = CannotCompile(_SLOWER)
             self._hold([other for other in self.variants if other is not variant])
@@ -229,9 +228,7 @@ class Jit:
     def _no_repeats(self, otherwise: str) -> Exception:
         """The error names the first branch at which a trace parted from the one before."""
         place, advice = self.parting
-        error = CannotCompile(
-            f"This goes another way at each call. {advice}" if advice else otherwise
-        )
+        error = CannotCompile(_WAYS + advice if advice else otherwise)
         vars(error)["place"] = place
         return error
 

@@ -127,7 +127,7 @@ class Vmap:
             except _OneByOne:
                 pass
             else:
-                stack, first = sweep.stack, sweep.finish(self.jit)
+                first, stack = sweep.finish(self.jit), sweep.stack
         if first < batch.rows:
             self._one = self._one or self.jit.function()
             f = self.f if is_watched() else self._one
@@ -179,9 +179,8 @@ class _Sweep:
 
     def run(self, variant: Variant) -> bool:
         """Tell whether it still holds."""
-        if (self.left is not None and not len(self.left)) or (
-            shared := self._read(variant)
-        ) is None:
+        is_done = self.left is not None and not len(self.left)
+        if is_done or (shared := self._read(variant)) is None:
             return False
         if not (variant.runner and variant.runner.pays(self.batch.rows)):
             raise _OneByOne
@@ -254,6 +253,7 @@ class _Sweep:
                 jit.warn(error)
             if not holds or isinstance(jit.last_word, Disproved):
                 first = row + 1
+                self.stack = self.stack if row else Stack(self.batch.rows)  # keep no wrong dtype
                 break
         if results:
             self.stack.put_results(np.array(rows[: len(results)]), results)

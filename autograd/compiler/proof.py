@@ -57,11 +57,13 @@ class Proof:
                 raise BadExample() if abs(a - b) < SHARE_OF_LARGEST else Disproved(what)
 
     def _compare(self, a: Any, b: Any, what: str) -> None:
+        if type(a) is float is type(b):  # nearly all are
+            return self._floats.append((a, b, what))
         if a is b:
             return
         if type(a) is not type(b):
             raise Disproved(f"{what}: {type(a).__name__} in place of {type(b).__name__}")
-        if isinstance(a, float | np.floating):
+        if isinstance(a, np.floating):
             self._floats.append((float(a), float(b), what))
         elif isinstance(a, tuple):
             self._compare_states(a, b, a, what)
@@ -100,17 +102,15 @@ class Proof:
         for (key, x), (other, y) in zip(a.items(), b.items()):
             if key is not other and (isinstance(key, Value) or key != other):
                 raise Disproved(change)
-            is_cleared = key == "grad" and isinstance(owner, Value) and x == y == 0
-            if x is not y and not is_cleared:
-                self._compare(x, y, what or f"change to {key!r}")
+            if x is not y and not (key == "grad" and isinstance(owner, Value) and x == y == 0):
+                self._compare(x, y, what or (f"change to {key}" if type(key) is str else change))
 
 
 def _state(x: Any) -> Any:
     """A shallow copy of what `x` holds, by the keys of `Outcome.writes`."""
     if isinstance(x, Value):
-        return {name: getattr(x, name) for name in ("data", "grad", "requires_grad")} | (
-            _slots(x) if type(x) is not Value else {}
-        )
+        fields = {"data": x.data, "grad": x.grad, "requires_grad": x.requires_grad}
+        return fields if type(x) is Value else fields | _slots(x)
     if isinstance(x, list | set):
         return [*x]
     if isinstance(x, dict | type):  # Python itself keeps notes under names such as __slotnames__

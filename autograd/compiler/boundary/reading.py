@@ -106,8 +106,7 @@ class Reading(Python):
         self.w.store(self.grad(self.found), self.inputs, self.y)
 
     def _floats(self) -> None:
-        for index in self.times(self.x):
-            self.w.store(self.w.load(self.address, index), self.inputs, self.w.add(self.y, index))
+        self.w.copy(self.address, self.w.at(self.inputs, self.y), self.x)
 
     # What the actions share
 

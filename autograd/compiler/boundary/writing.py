@@ -41,9 +41,7 @@ class Writing(Reading):
         array = self.new(
             "PyArray_Empty", f"i32 {axes}", w.at(shape, 2), pointer_to(_FLOAT64), "i32 0"
         )
-        ends = self.pointer(self.made(array), DATA), w.at(self.outputs, self.x)
-        copy = *[("ptr", end) for end in ends], ("i64", w.add(0, self.whole(shape), 8))
-        w.do(w.declare("void", "llvm.memcpy.p0.p0.i64", *copy, ("i1", "false")))
+        w.copy(w.at(self.outputs, self.x), self.pointer(self.made(array), DATA), self.whole(shape))
 
     def _new_list(self) -> None:
         self.made(self.new("PyList_New", f"i64 {self.x}"))

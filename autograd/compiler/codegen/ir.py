@@ -185,8 +185,9 @@ class Writer:
         self.store(total, pointer, kind="double")
         return total
 
-    def copy(self, source: str, destination: str, count: int) -> None:
-        arguments = ("ptr", destination), ("ptr", source), ("i64", str(8 * count)), ("i1", "false")
+    def copy(self, source: str, destination: str, count: Index) -> None:
+        size = 8 * count if isinstance(count, int) else self.add(0, count, 8)
+        arguments = ("ptr", destination), ("ptr", source), ("i64", str(size)), ("i1", "false")
         self.do(self.declare("void", "llvm.memcpy.p0.p0.i64", *arguments))
 
     # Vectors

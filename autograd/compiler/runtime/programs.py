@@ -10,6 +10,7 @@ from __future__ import annotations
 import ctypes
 import math
 from collections.abc import Sequence
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ _RUN = ctypes.PYFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 class Program:
     """Computes `outputs` from `inputs`, which must hold every input that the tape reads.
 
-    ``code`` is the address of ``void run(ptr work, ptr context)``. In the array that `work` makes,
+    ``code`` is the address of ``void run(ptr work, ptr context)``. In an array of ``size`` floats,
     the slots from ``inputs`` and from ``outputs`` on hold those numbers, in order. ``patience``
     is how many calls should pass before it is `promoted`, or -1.
     """
@@ -47,22 +48,24 @@ class Program:
     def __init__(
         self, tape: Tape, inputs: Sequence[Line], outputs: Sequence[Line], short: bool = False
     ) -> None:
+        width = machine.target.width  # a kernel may reach a vector past the end
         self.is_interpreted, self.patience = not short and len(tape) > SHORT, -1
         if not self.is_interpreted:
-            plan = Plan(tape, [inputs], [outputs], machine.target.width)
-            self.slots, self.inputs, self.outputs = (
-                plan.slots,
-                plan.inputs[0][0],
-                plan.outputs[0][0],
-            )
+            plan = Plan(tape, [inputs], [outputs], width)
+            self.size, self.inputs = plan.slots + width, plan.inputs[0][0]
+            self.outputs = plan.outputs[0][0]
             emit(module := Module("run"), plan, tile=1)
             with module.function("run", "ptr %work, ptr %context", 1) as w:
                 w.call("steps", "ptr %work", "ptr null", "ptr null", "i64 1")
             self._code = machine.Code(str(module), machine.target)
             self.code, self.context = self._code.address("run"), 0
             return
-        schedule = Schedule(tape, inputs, outputs, machine.target.width)
-        self.slots, self.inputs, self.outputs = schedule.slots, schedule.inputs, schedule.outputs
+        schedule = Schedule(tape, inputs, outputs, width)
+        self.size, self.inputs, self.outputs = (
+            schedule.slots + width,
+            schedule.inputs,
+            schedule.outputs,
+        )
         self._interpreter = Interpreter(schedule)
         self.code, self.context = self._interpreter.address, self._interpreter.context
         saved = STEP * len(schedule.steps) + OPERAND * len(schedule.stream) - COMPILED * len(tape)
@@ -73,15 +76,15 @@ class Program:
     def promoted(self) -> Program:
         return Program(*self._source, short=True)
 
-    def work(self) -> machine.Array:
-        return machine.aligned(self.size)
-
-    @property
-    def size(self) -> int:
-        return self.slots + machine.target.width  # a kernel may reach a vector past the end
-
-    def run(self, work: machine.Array) -> None:
-        _RUN(self.code)(machine.data(work), self.context)
+    def run(self, inputs: Any, times: int = 1) -> tuple[Any, float]:
+        """The slots afterwards, and the least time that it took."""
+        work, run, least = machine.aligned(self.size), _RUN(self.code), math.inf
+        work[self.inputs :][: len(inputs)] = inputs
+        for _ in range(times):
+            began = perf_counter()
+            run(machine.data(work), self.context)
+            least = min(least, perf_counter() - began)
+        return work, least
 
 
 class RowRunner:

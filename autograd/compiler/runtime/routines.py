@@ -52,7 +52,7 @@ def _work_for(program: Program) -> Any:
     A call holds Python's lock for as long as it needs them.
     """
     if not program.is_interpreted:
-        return program.work()
+        return machine.aligned(program.size)
     size = 1 << program.size.bit_length()
     for larger in size << 2, size << 1, size:
         if (work := _works.get(larger)) is not None:

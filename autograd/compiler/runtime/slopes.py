@@ -122,7 +122,5 @@ class Slopes:
 
 def _run(program: Program, inputs: Any, count: int) -> list[float]:
     """Its `count` outputs; or none, if it fails."""
-    work = program.work()
-    work[program.inputs : program.inputs + len(inputs)] = inputs
-    program.run(work)
+    work, _ = program.run(inputs)
     return [] if math.isnan(work[FAULTS]) else work[program.outputs :][:count].tolist()

@@ -282,6 +282,12 @@ def test_a_result_that_is_all_rounding_neither_proves_nor_disproves():
     assert (f.traces, f.eager) == (2, 2)
 
 
+def test_vmap_keeps_nothing_of_a_variant_that_fails():
+    with pytest.warns(RuntimeWarning):
+        found = vmap(lambda x: [1, 2] if x.__class__ is float else 0.5)([1.0, 2.0])
+    np.testing.assert_array_equal(found, np.array([[1, 2], [1, 2]]), strict=True)
+
+
 def test_vmap_proves_each_path_and_loses_no_write():
     def f(x):
         if x > 1:
