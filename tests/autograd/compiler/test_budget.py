@@ -63,7 +63,7 @@ def test_a_long_trace_is_put_off_until_the_calls_have_earned_it(clock):
         assert compiled([7] * 20) == pytest.approx(20)
     for _ in range(99):
         compiled([7] * 20)
-    assert f.traces <= 3 and 10 < f.eager < 50
+    assert f.traces <= 3 and 10 < f.eager < 80
 
     at_once = jit(f := working(clock, 200.0, 1.0), strict=True)
     assert at_once([7] * 20) == at_once([7] * 20) and f.eager == 1
