@@ -76,7 +76,7 @@ def test_few_files_touch_the_slots_of_a_node():
         if isinstance(node, ast.Attribute) and node.attr in private
     }
     core = {"engine", "graph", "copying", "custom", "floats"}
-    assert touching <= core | {"chain", "evaluation", "classes", "outcome"}
+    assert touching <= core | {"chain", "evaluation", "values"}
 
 
 def test_importing_loads_only_the_engine_and_the_standard_library():

@@ -174,11 +174,6 @@ class Writer:
     def store(self, value: str, pointer: str, offset: Index = 0, kind: str = "") -> None:
         self.do(f"store {kind or self.floats} {value}, ptr {self.at(pointer, offset)}, align 8")
 
-    def prefetch(self, pointer: str, to_write: bool) -> None:
-        """Ask for a line of memory ahead of time. Any address will do: this cannot fault."""
-        hints = [("i32", str(hint)) for hint in (int(to_write), 3, 1)]  # keep it near; it is data
-        self.do(self.declare("void", "llvm.prefetch.p0", ("ptr", pointer), *hints))
-
     def local(self, count: int) -> str:
         """Room for `count` words, set aside once when the function starts."""
         self.lines[0] += f"\n{(name := self.name())} = alloca [{count} x i64], align 64"
@@ -190,8 +185,9 @@ class Writer:
         self.store(total, pointer, kind="double")
         return total
 
-    def copy(self, source: str, destination: str, count: int) -> None:
-        arguments = ("ptr", destination), ("ptr", source), ("i64", str(8 * count)), ("i1", "false")
+    def copy(self, source: str, destination: str, count: Index) -> None:
+        size = 8 * count if isinstance(count, int) else self.add(0, count, 8)
+        arguments = ("ptr", destination), ("ptr", source), ("i64", str(size)), ("i1", "false")
         self.do(self.declare("void", "llvm.memcpy.p0.p0.i64", *arguments))
 
     # Vectors

@@ -6,16 +6,14 @@ remedies. Either everything ahead of the call is computed as Python does it, whi
 its error is bounded, and a guard fails in the rare row where the error could tip the call.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from math import inf
 from typing import Any
 
 from autograd.arithmetic import COMPARISONS
-from autograd.compiler.plan.nodes import OPS, Graph, Node
+from autograd.compiler.plan.nodes import Graph, Node
 from autograd.compiler.plan.steps import is_same_as_python
-from autograd.compiler.trace.lines import CONDITIONS
+from autograd.compiler.trace.lines import CONDITIONS, OPS
 from autograd.compiler.trace.symbols import symbol
 from autograd.compiler.trace.tape import Tape
 from autograd.operation import TABLE
@@ -60,12 +58,14 @@ def ahead_of(calls: Sequence[Call]) -> set[Node]:
     return found
 
 
-def add_margins(tape: Tape, calls: Sequence[Call]) -> bool:
-    """Record a guard for each of `calls`, that it is not too close. False if that is not done.
+def add_margins(tape: Tape, outputs: Sequence[int]) -> bool:
+    """Record a guard for each close call, that it is not too close. False if that is not done.
 
     An error travels as a small change does, so the table's slopes give the bound.
     """
-    nodes = sorted(ahead_of(calls), key=lambda node: node.index)
+    nodes = sorted(
+        ahead_of(calls := close_calls(Graph(tape, outputs))), key=lambda node: node.index
+    )
     has_stairs = any(threshold is None for _, threshold in calls)
     if has_stairs or len(nodes) > MOST_BOUNDED or any(node.weights for node in nodes):
         return False

@@ -2,6 +2,7 @@
 
 LLVM takes about 100 µs to compile an operation, so it gets only short tapes. A long one starts in
 the interpreter, and goes to LLVM once it has lost about as much time there as compiling takes.
+One of medium length goes as soon as it is hot, since the wait is then too short to notice.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import ctypes
 import math
 from collections.abc import Sequence
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -17,95 +19,72 @@ from autograd.compiler.codegen import machine
 from autograd.compiler.codegen.emit import emit
 from autograd.compiler.codegen.ir import Module
 from autograd.compiler.interpreter.program import Interpreter
-from autograd.compiler.interpreter.rows import InterpretedRows
 from autograd.compiler.interpreter.schedule import Schedule
 from autograd.compiler.plan.columns import Columns
-from autograd.compiler.plan.listing import listing
-from autograd.compiler.plan.nodes import FEWEST_FOLDED, MOST_NODES, Graph
-from autograd.compiler.plan.planner import FAULTS, Plan
-from autograd.compiler.plan.rounding import add_margins, close_calls
+from autograd.compiler.plan.nodes import FEWEST_FOLDED, MOST_NODES
+from autograd.compiler.plan.planner import Plan
+from autograd.compiler.plan.rounding import add_margins
 from autograd.compiler.runtime.rows import RowProgram
-from autograd.compiler.trace.tape import Line, Tape
+from autograd.compiler.trace.lines import Line
+from autograd.compiler.trace.tape import Tape
 
-SHORT, LONGEST_PROMOTED = 1500, 100_000  # operations
+SHORT, MEDIUM, LONGEST_PROMOTED = 1500, 10_000, 100_000  # operations
+HOT = 1000  # calls; Python would have taken ten times as long for them as LLVM takes
 WEIGHTS_PER_OPERATION = 50  # a line in a dense layer costs LLVM this much less
-SETTING_UP = 200  # operations; LLVM spends about as much on the loops around any program
 # Rough costs in nanoseconds. Only their ratios matter, and those differ little between machines.
 COMPILING, COMPILED, STEP, OPERAND = 100_000, 0.2, 3, 0.4
-ROW, MOVING = (
-    0.3,
-    4,
-)  # what one row costs the interpreter: for each operation, and to get in and out
+CALL = 20_000  # a row that goes through `jit`, and is stacked
 _RUN = ctypes.PYFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64)
 
 
 class Program:
     """Computes `outputs` from `inputs`, which must hold every input that the tape reads.
 
-    ``cell`` holds the address of ``void run(ptr work, ptr context)``, that context, and how many
-    calls should pass before `promote`, or -1. In the array that `work` makes, the slots from
-    ``inputs`` and from ``outputs`` on hold those numbers, in order.
+    ``code`` is the address of ``void run(ptr work, ptr context)``. In an array of ``size`` floats,
+    the slots from ``inputs`` and from ``outputs`` on hold those numbers, in order. ``patience``
+    is how many calls should pass before it is `promoted`, or -1.
     """
 
-    def __init__(self, tape: Tape, inputs: Sequence[Line], outputs: Sequence[Line]) -> None:
-        self.cell = np.array([0, 0, -1], np.int64)
-        self._way: Plan | Interpreter
-        self.is_interpreted = len(tape) > SHORT  # at first
+    def __init__(
+        self, tape: Tape, inputs: Sequence[Line], outputs: Sequence[Line], short: bool = False
+    ) -> None:
+        width = machine.target.width  # a kernel may reach a vector past the end
+        self.is_interpreted, self.patience = not short and len(tape) > SHORT, -1
         if not self.is_interpreted:
-            self._way = plan = Plan(tape, [inputs], [outputs], machine.target.width)
-            self.slots, self.inputs, self.outputs = (
-                plan.slots,
-                plan.inputs[0][0],
-                plan.outputs[0][0],
-            )
-            self._compile(plan, in_place=True)
+            plan = Plan(tape, [inputs], [outputs], width)
+            self.size, self.inputs = plan.slots + width, plan.inputs[0][0]
+            self.outputs = plan.outputs[0][0]
+            emit(module := Module("run"), plan, tile=1)
+            with module.function("run", "ptr %work, ptr %context", 1) as w:
+                w.call("steps", "ptr %work", "ptr null", "ptr null", "i64 1")
+            self._code = machine.Code(str(module), machine.target)
+            self.code, self.context = self._code.address("run"), 0
             return
-        schedule = Schedule(tape, inputs, outputs, machine.target.width)
-        self.slots, self.inputs, self.outputs = schedule.slots, schedule.inputs, schedule.outputs
-        self._way = Interpreter(schedule)
-        self.cell[:2] = self._way.address, self._way.context
+        schedule = Schedule(tape, inputs, outputs, width)
+        self.size, self.inputs, self.outputs = (
+            schedule.slots + width,
+            schedule.inputs,
+            schedule.outputs,
+        )
+        self._interpreter = Interpreter(schedule)
+        self.code, self.context = self._interpreter.address, self._interpreter.context
         saved = STEP * len(schedule.steps) + OPERAND * len(schedule.stream) - COMPILED * len(tape)
-        if saved > 0 and len(tape) <= LONGEST_PROMOTED:
-            self._source = tape.frozen(), [[*inputs]], [[*outputs]]
-            self.cell[2] = COMPILING * len(tape) / saved
+        if len(tape) <= MEDIUM or (saved > 0 and len(tape) <= LONGEST_PROMOTED):
+            self._source = tape.frozen(), [*inputs], [*outputs]
+            self.patience = HOT if len(tape) <= MEDIUM else int(COMPILING * len(tape) / saved)
 
-    def work(self) -> machine.Array:
-        return machine.aligned(self.size)
+    def promoted(self) -> Program:
+        return Program(*self._source, short=True)
 
-    @property
-    def size(self) -> int:
-        return self.slots + machine.target.width  # a kernel may reach a vector past the end
-
-    def run(self, work: machine.Array) -> None:
-        _RUN(int(self.cell[0]))(machine.data(work), int(self.cell[1]))
-
-    def promote(self) -> None:
-        """Go on with LLVM's code. The slots stay as they are."""
-        self.cell[2] = -1
-        if source := vars(self).pop("_source", None):
-            tape, inputs, outputs = source
-            self._compile(plan := Plan(tape, inputs, outputs, machine.target.width), in_place=False)
-            self._way = plan
-
-    def _compile(self, plan: Plan, in_place: bool) -> None:
-        module = Module("run")
-        emit(module, plan, tile=1)
-        with module.function("run", "ptr %work, ptr %own", 1) as w:
-            work = "%work" if in_place else "%own"
-            (first_input, inputs), (first_output, outputs) = *plan.inputs, *plan.outputs
-            if not in_place:
-                w.store("0.0", work, FAULTS)
-                w.copy(w.at("%work", self.inputs), w.at(work, first_input), inputs)
-            w.call("steps", f"ptr {work}", "ptr null", "ptr null", "i64 1")
-            if not in_place:
-                w.store(w.load(work, FAULTS), "%work", FAULTS)
-                w.copy(w.at(work, first_output), w.at("%work", self.outputs), outputs)
-        self._code = machine.Code(str(module), machine.target)
-        self._own = machine.aligned(0 if in_place else plan.slots + plan.layout.width)
-        self.cell[:2] = self._code.address("run"), machine.data(self._own)
-
-    def __repr__(self) -> str:
-        return listing(self._way) if isinstance(self._way, Plan) else repr(self._way)
+    def run(self, inputs: Any, times: int = 1) -> tuple[Any, float]:
+        """The slots afterwards, and the least time that it took."""
+        work, run, least = machine.aligned(self.size), _RUN(self.code), math.inf
+        work[self.inputs :][: len(inputs)] = inputs
+        for _ in range(times):
+            began = perf_counter()
+            run(machine.data(work), self.context)
+            least = min(least, perf_counter() - began)
+        return work, least
 
 
 class RowRunner:
@@ -119,44 +98,31 @@ class RowRunner:
         outputs: Sequence[Sequence[Line]],
     ) -> None:
         self._tape, self._shared, self._lines = tape, shared, (inputs, outputs)
-        self._interpreters: dict[bool, InterpretedRows] = {}
-        self._compiled: tuple[RowProgram, Any] | None = None
+        self._programs: dict[bool, tuple[RowProgram, Any]] = {}
         self.has_margins = False  # if so, a row also fails where it is too close to call
-        # Weights cost LLVM little. A short tape goes there at once, unless it is one path of many.
         size = len(tape) - (1 - 1 / WEIGHTS_PER_OPERATION) * _weighted(tape)
-        self._patience = COMPILING * (size + SETTING_UP) if size > SHORT or tape.path else 0.0
-        if size > MOST_NODES:
-            self._patience = math.inf
+        self._patience = math.inf if size > MOST_NODES else COMPILING * size * (size > SHORT)
 
-    def run(self, shared: Any, arrays: Sequence[Any]) -> tuple[list[Any], Any]:
+    def pays(self, rows: int) -> bool:
+        """Would these rows and the earlier ones take longer one by one than it takes to compile?"""
+        self._patience -= rows * (len(self._tape) * OPERAND + CALL)
+        return self._patience <= 0
+
+    def run(self, shared: Any, arrays: Sequence[Any], exact: bool) -> tuple[list[Any], Any]:
         """An array for each run of outputs; and the rows whose checks or guards failed."""
-        self._patience -= len(arrays[0]) * (len(self._tape) * ROW + MOVING)
-        if self._patience > 0:
-            return self._interpreted(exact=False).run(shared, arrays)
-        program, places = self._compiled or self._compile()
+        program, places = self._program(exact)
         laid_out = np.zeros(program.plan.layout.size)
         laid_out[places] = shared
         return program.run(laid_out, arrays)
 
-    def run_exactly(self, shared: Any, arrays: Sequence[Any]) -> tuple[list[Any], Any]:
-        return self._interpreted(exact=True).run(shared, arrays)
-
-    def _interpreted(self, exact: bool) -> InterpretedRows:
-        if exact not in self._interpreters:
-            new = InterpretedRows(self._tape, self._shared, *self._lines, exact)
-            self._interpreters[exact] = new
-        return self._interpreters[exact]
-
-    def _compile(self) -> tuple[RowProgram, Any]:
-        tape, (inputs, outputs) = self._tape.frozen(), self._lines
-        calls = close_calls(Graph(tape, [line for run in outputs for line in run]))
-        self.has_margins = add_margins(tape, calls)
-        plan = Plan(tape, inputs, outputs, machine.target.width, exact=not self.has_margins)
-        self._compiled = RowProgram(plan), plan.places(self._shared)
-        return self._compiled
-
-    def __repr__(self) -> str:
-        return listing((self._compiled or self._compile())[0].plan)
+    def _program(self, exact: bool) -> tuple[RowProgram, Any]:
+        if exact not in self._programs:
+            tape, (inputs, outputs) = self._tape.frozen(), self._lines
+            if not exact:
+                self.has_margins = add_margins(tape, [line for run in outputs for line in run])
+            plan = Plan(tape, inputs, outputs, machine.target.width, exact or not self.has_margins)
+            self._programs[exact] = RowProgram(plan), plan.places(self._shared)
+        return self._programs[exact]
 
 
 def _weighted(tape: Tape) -> int:

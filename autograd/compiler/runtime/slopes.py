@@ -3,8 +3,6 @@
 Such a result is one node. Its operation is `Compiled`, and its numbers are `Recorded`.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from contextvars import Context
@@ -17,8 +15,9 @@ import numpy as np
 from autograd import graph
 from autograd.compiler.plan.planner import FAULTS
 from autograd.compiler.runtime.programs import Program
+from autograd.compiler.trace.lines import Line
 from autograd.compiler.trace.symbols import Symbol
-from autograd.compiler.trace.tape import Line, Tape
+from autograd.compiler.trace.tape import Tape
 from autograd.engine import Value, topological_order
 from autograd.operation import Op
 
@@ -123,7 +122,5 @@ class Slopes:
 
 def _run(program: Program, inputs: Any, count: int) -> list[float]:
     """Its `count` outputs; or none, if it fails."""
-    work = program.work()
-    work[program.inputs : program.inputs + len(inputs)] = inputs
-    program.run(work)
+    work, _ = program.run(inputs)
     return [] if math.isnan(work[FAULTS]) else work[program.outputs :][:count].tolist()

@@ -14,10 +14,11 @@ import autograd
 from autograd import DomainError, UndefinedDerivative, Value, grad, jit, value_and_grad, vmap
 from autograd.compiler import calls
 from autograd.compiler.codegen import emit, machine
+from autograd.compiler.plan.steps import Map
 from autograd.compiler.trace import lines
 from autograd.operation import TABLE, Op
 from tests.compiling import Counted, each_width, outcome  # noqa: F401
-from tests.programs import random_program
+from tests.programs import SMOOTH
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -44,15 +45,18 @@ def test_the_derivative_of_rosenbrock_by_its_formula():
 @pytest.mark.usefixtures("each_width")
 @pytest.mark.parametrize("seed", range(3))
 def test_random_smooth_programs(seed):
-    program, point = random_program(seed, 60, inputs=12)
-    functions = {name: getattr(autograd, name) for name in autograd.arithmetic.FUNCTIONS}
-    f = Counted(value_and_grad(lambda xs: program(functions, *xs)))
+    rng, lines = random.Random(seed), ["def program(xs):", "v = [*xs]"]
+    for n in range(12, 72):
+        lines.append(f"a, b, c = [v[k] for k in {rng.choices(range(n), k=3)}]")
+        lines.append(f"v.append({rng.choice(SMOOTH)})")
+    exec("\n    ".join([*lines, "return sum(v[-5:])"]), names := {**autograd.arithmetic.FUNCTIONS})
+    f, point = Counted(value_and_grad(names["program"])), [rng.uniform(-2, 2) for _ in range(12)]
     points = np.array(point) * np.linspace(0.5, 1, 11)[:, None]
     expected = [np.hstack(f.f(x)) for x in points]
     compiled = jit(f)
     np.testing.assert_allclose([np.hstack(compiled(x)) for x in points], expected, 1e-10, 1e-13)
     np.testing.assert_allclose(np.column_stack(vmap(f)(points)), expected, 1e-10, 1e-13)
-    assert f.calls == 2
+    assert f.traces == 2
 
 
 ROUGH = [
@@ -87,12 +91,12 @@ def test_random_programs_with_branches_loops_ties_and_errors(seed):
     rng = random.Random(seed)
     lines = [(rng.choice(ROUGH), rng.choices(range(3 + n), k=3)) for n in range(5)]
     names = {name: getattr(autograd, name) for name in autograd.arithmetic.FUNCTIONS}
+    steps = [(eval(f"lambda a, b, c: {x}", names | {"halved": halved}), ns) for x, ns in lines]
 
     def program(xs):
         values = [x + Value(0.0) for x in xs]
-        for line, picks in lines:
-            picked = {name: values[pick] for name, pick in zip("abc", picks)}
-            values.append(Value(0.0) + eval(line, {**names, **picked, "halved": halved}))
+        for step, picks in steps:
+            values.append(Value(0.0) + step(*[values[pick] for pick in picks]))
         return values[-1] + values[-2]
 
     eager = value_and_grad(program, strict=seed % 2 == 0)
@@ -107,7 +111,7 @@ def test_random_programs_with_branches_loops_ties_and_errors(seed):
 
 
 def test_each_path_is_traced_once():
-    f = Counted(lambda x: x.exp() if x.data > 0 else -x)
+    f = Counted(lambda x: autograd.exp(x) if x > 0 else -x)
     compiled = jit(f)
     assert [compiled(x) for x in (1.0, -2.0, 2.0, -3.0, 0.0)] == [math.e, 2, math.exp(2), 3, 0]
     assert f.calls == 2
@@ -123,14 +127,17 @@ def test_after_too_many_paths_the_engine_takes_over(monkeypatch):
     monkeypatch.setattr(calls, "MAX_VARIANTS", 3)
     f = Counted(steps)
     compiled = jit(f)
-    with pytest.warns(RuntimeWarning, match=r"`while x > 1:`.*compiled 3 times") as caught:
+    with pytest.warns(RuntimeWarning, match=r"`while x > 1:`.*another way") as caught:
         for _ in range(2):
             assert [compiled(2.0**n) for n in range(6)] == [0, 1, 2, 3, 4, 5]
-    assert len(caught) == 1 and f.calls == 3 + 1 + 3 + 6  # one trace more finds that line
+    assert len(caught) == 1 and (f.traces, f.eager) == (3, 3 + 3 + 6)
 
 
 def test_an_unused_or_absorbed_failure_still_raises():
-    absorbed, unused = jit(lambda x: x.exp().tanh()), jit(lambda x: (x.log(), x)[1])
+    absorbed, unused = (
+        jit(lambda x: autograd.tanh(autograd.exp(x))),
+        jit(lambda x: (autograd.log(x), x)[1]),
+    )
     assert absorbed(0.0) == math.tanh(1) and unused(1.0) == 1
     with pytest.raises(OverflowError):
         absorbed(1000.0)
@@ -221,7 +228,7 @@ def test_the_order_of_a_dict_counts():
 def test_whole_numbers_can_count_and_index():
     series = jit(lambda x, n: sum(x**k for k in range(n)))
     assert [series(2.0, n) for n in (3, 4, 3)] == [7, 15, 7]
-    pick = jit(lambda xs, x: xs[int(x.data)])
+    pick = jit(lambda xs, x: xs[int(x)])
     assert [pick([5, 6, 7], x) for x in (0.5, 2.9, -1.5)] == [5, 7, 7]
     assert jit(grad(lambda x, n: math.prod([x] * n)))(2.0, 3) == 12
 
@@ -259,7 +266,6 @@ def test_any_argument_after_a_first_call_is_read_rightly_or_refused():
         (lambda x: {x > 0}, 1.0, {True}, "a new set"),
         (lambda xs: sum(xs), deque([1.0, 2.0]), 3.0, "an outside deque"),
         (lambda x: len(f"{x:.2f}"), 1.0, 4, r"test_jit.py, line \d+.*text"),
-        (lambda x: ((x * x).backward(), x.grad)[1], 3.0, 6.0, "eagerly"),
     ],
 )
 def test_what_cannot_be_traced_runs_eagerly_after_one_warning(f, argument, expected, advice):
@@ -269,14 +275,10 @@ def test_what_cannot_be_traced_runs_eagerly_after_one_warning(f, argument, expec
     assert [warning.filename for warning in caught] == [__file__]
 
 
-def test_a_trace_that_is_too_large_is_refused(monkeypatch):
-    def endless(x):
-        while True:
-            x = x + 1
-
+def test_a_trace_that_is_too_large_runs_eagerly(monkeypatch):
     monkeypatch.setattr(lines, "MAX_OPERATIONS", 1000)
-    with pytest.raises(ValueError, match="more than 1,000 operations"):
-        jit(endless)(0.0)
+    with pytest.warns(RuntimeWarning, match="more than 1,000 operations"):
+        assert jit(lambda x: sum(x + n for n in range(900)))(1.0) == 900 * 901 / 2
 
 
 def test_a_sparse_hessian_and_a_trace_with_hasty_blocks(monkeypatch):
@@ -299,30 +301,29 @@ def test_only_functions_compile():
 
 
 @pytest.mark.parametrize("length", [5, 6, 10, 34])
-def test_the_slopes_of_a_chain_make_one_map(length):
+def test_the_slopes_of_a_chain_make_one_map(length, planned):
     def chain(x):
         for _ in range(length):
             x = (1.5 * x).tanh()
         return x
 
     compiled = jit(grad(chain))
-    assert str(compiled.plan(0.3)).splitlines().count("map") == 1
     for x in 0.3, -2.0, 233.5:  # the last is beyond the vector forms, in one lane
         assert compiled(x) == pytest.approx(grad(chain)(x), rel=1e-12, abs=1e-320)
+    assert [type(step) for step in planned].count(Map) == 1
 
 
 def test_the_plan_prints():
-    plan = str(jit(lambda x, y: autograd.exp(x) * y if x > 0 else y).plan(1.0, 2.0))
-    assert plan.splitlines() == [
-        "inputs s[1:3]",
-        "block",
-        "    check s[1]",
-        "    t0 = s[1] > 0",
-        "    require t0",
-        "    t1 = exp(s[1])",
-        "    s[3] = t1 * s[2]",
-        "    check s[3]",
-        "outputs s[3]",
+    def f(x, y):
+        return autograd.exp(x) * y if x > 0 else y
+
+    assert jit(f).plan(1.0, 2.0) == vmap(f).plan([1.0], [2.0])
+    assert jit(f).plan(1.0, 2.0).splitlines() == [
+        "t2 = x0 > 0",
+        "require t2",
+        "t4 = exp(x0)",
+        "t5 = t4 * x1",
+        "give t5",
     ]
 
 
