@@ -54,9 +54,10 @@ class Pretence:
 
     def truth(self, found: Any, value: Value, other: Any) -> Any:
         """The outcome of a comparison. To ``~`` and ``+``, NumPy's booleans are not Python's."""
-        if type(found) is bool and (self.is_numpys(value) or self.is_numpys(other)):
-            return sys.modules["numpy"].True_ if found else sys.modules["numpy"].False_
-        return found
+        if not (self.is_numpys(value) or self.is_numpys(other)):
+            return found
+        kind = sys.modules["numpy"].bool_
+        return found.as_kind(kind) if isinstance(found, Number) else kind(found)  # if traced
 
     def as_kind(self, value: Value, numpys: bool) -> Value:
         """The same number, as NumPy's or as Python's."""

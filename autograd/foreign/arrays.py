@@ -287,6 +287,7 @@ def release(references: list[Any]) -> None:
     for array in arrays:  # two views of one must stay so
         if array.base is not None and owners[id(rooms.owner_of(array))] == 1:
             items = _opened(array).ravel().tolist()
-            if all(floats.is_spent(x) if isinstance(x, Node) else type(x) is float for x in items):
-                numbers = np.array([*map(plain, items)], float)
+            are_spent = all(floats.is_spent(x) for x in items if isinstance(x, Node))
+            if are_spent and {*map(type, items := [*map(plain, items)])} <= {float}:
+                numbers = np.array(items, float)
                 rooms.refill(array, rooms.Room, numbers.dtype, numbers.tobytes())

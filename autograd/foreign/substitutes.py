@@ -213,8 +213,10 @@ def _as_kind(kind: type, x: Any = 0.0, /, *more: Any) -> Any:
         return x
     if more:  # as in type(x)(data, children, slopes), where x only passes for a float
         return autograd.Value(x, *more)
-    if not isinstance(x, Number) and getattr(x, "shape", None) == () and holds_numbers(x):
-        x = x.item()
+    if not isinstance(x, Number) and hasattr(x, "shape") and holds_numbers(x):
+        if x.shape and kind is not float:
+            return x.astype(float)
+        x = x if x.shape else x.item()
     if isinstance(x, Node) and (pretence := current_pretence.get()) and not floats.is_spent(x):
         return pretence.as_kind(x, numpys=kind is not float)
     return x if isinstance(x, Node) and floats.passes(x) else kind(x)

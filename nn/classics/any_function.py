@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from inspect import getsource
-from math import cos, isclose, sin, sqrt, tanh
+from math import isclose
 from pathlib import Path
 from statistics import NormalDist
 from textwrap import dedent, indent
 from typing import Any
 
-from autograd import UndefinedDerivative, find_root, grad, relu
+from autograd import UndefinedDerivative, cos, find_root, grad, relu, sin, sqrt, tanh
 
 
 def root(x: Any) -> Any:

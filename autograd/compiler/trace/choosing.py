@@ -48,14 +48,14 @@ def _choose(wins: Any, x: Any, y: Any) -> Any:
         return x if wins else y
     if not isinstance(number := ops.where(wins, x, y), Value):
         return chosen(number, (x, y), lambda rungs: ops.where(wins, *rungs))
-    wins.tape.choices[number] = wins, x, y
+    wins.tape.choices[id(number)] = number, wins, x, y
     return number
 
 
 def expect_a_value(root: Value) -> None:
     """``max(0, w * x)`` is traced as a Value. Leave to Python the calls in which it is none."""
     choices = recording.get().choices
-    if all(isinstance(x, Value) for _, *sides in choices.values() for x in sides):
+    if all(isinstance(x, Value) for _, _, *sides in choices.values() for x in sides):
         return
     in_doubt: dict[int, Any] = {}  # by the id of a node: is it a plain number this time?
 
@@ -63,8 +63,8 @@ def expect_a_value(root: Value) -> None:
         return in_doubt.get(id(x), False) if isinstance(x, Value) else True
 
     for node in topological_order(root)[0]:
-        if node in choices:
-            wins, *sides = choices[node]
+        if id(node) in choices:
+            _, wins, *sides = choices[id(node)]
             if any(doubt is not False for doubt in map(is_plain, sides)):
                 in_doubt[id(node)] = ops.where(wins, *map(is_plain, sides))
         elif (parts := operands(node)) and all(id(x) in in_doubt for x in parts):

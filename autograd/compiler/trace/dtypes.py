@@ -15,11 +15,17 @@ from autograd.compiler.trace.kinds import FLOATS
 from autograd.compiler.trace.lines import TAKEN, recording, refuse
 from autograd.compiler.trace.mixed import LADDER, Mixed, highest
 from autograd.compiler.trace.symbols import Symbol, kind_of
+from autograd.context import current_pretence
 from autograd.engine import Value
+from autograd.floats import passes
 from autograd.foreign import number_array
+from autograd.foreign.ufuncs import is_of_objects
 from autograd.operation import Function, is_number, plain
 from autograd.structure import take
 
+# A symbol may be stored in what these make.
+_MAKERS = {"array", "eye", "identity", "zeros", "ones", "empty", "full"}
+_MAKERS |= {"zeros_like", "ones_like", "empty_like", "full_like"}
 _SETTINGS = float, int, np.generic, str, type, np.dtype, slice, range, type(None), type(...)
 
 
@@ -32,9 +38,11 @@ def follow(real: Function, ours: Function, /, *args: Any, **options: Any) -> Any
     recording.get().take_stock()
     given = _mapped(lambda x: x, [args, options])  # with each generator run through
     parts = [*_parts(given)]
-    arrays = [x for x in parts if _is_of_objects(x)]
+    arrays = [x for x in parts if is_of_objects(x)]
     if not arrays and not any(isinstance(x, Symbol | Value) for x in parts):
-        return as_traced(ours(*given[0], **given[1]))
+        made = real(*given[0], **given[1])
+        has_room = getattr(real, "__name__", "") in _MAKERS and made.dtype == float
+        return array_of(as_kind(np.float64, made)) if has_room else as_traced(made)
     try:
         examples, expected = _rehearse(real, given, [x for x in parts if type(x) is Mixed])
     except _NoExample:
@@ -84,7 +92,7 @@ def _parts(tree: Any) -> Iterator[Any]:
 
 def _lent(counts: bool, x: Any) -> Any:
     """As the substitutes expect it."""
-    if not _is_of_objects(x):
+    if not is_of_objects(x):
         return x
     return number_array(as_kind(np.intp, x) if counts and kind_in(x) is np.bool_ else x)
 
@@ -126,7 +134,7 @@ def as_traced(x: Any) -> Any:
     if type(x) is list or type(x) is dict:
         for key in x if type(x) is dict else range(len(x)):
             x[key] = as_traced(x[key])
-    if not _is_of_objects(x) or isinstance(x, TracedArray):
+    if not is_of_objects(x) or isinstance(x, TracedArray):
         return x
     if x.flags.writeable and all(is_number(y) and kind_of(y) in FLOATS for y in x.flat):
         np.asarray(x)[...] = as_kind(np.float64, x)
@@ -152,16 +160,15 @@ def _holds_only(kind: type, array: Any) -> bool:
     return {kind}.issuperset(map(_kind, np.asarray(array).flat))
 
 
-def _is_of_objects(x: Any) -> bool:
-    return isinstance(x, np.ndarray) and x.dtype == object
-
-
 def as_kind(kind: type, x: Any) -> Any:
-    """A number or an array, as it would be in an array of that type. A Value stays as it is."""
+    """A number or an array, as it would be in an array of that type. A Value stays a Value."""
     if isinstance(x, np.ndarray | list | tuple):
         x = np.asarray(x, object)
         return np.fromiter((as_kind(kind, y) for y in x.flat), object, x.size).reshape(x.shape)
-    return x.as_kind(kind) if isinstance(x, Symbol) else x if isinstance(x, Value) else kind(x)
+    if not isinstance(x, Value):
+        return x.as_kind(kind) if isinstance(x, Symbol) else kind(x)
+    pretence = current_pretence.get()
+    return pretence.as_kind(x, kind is not float) if pretence and passes(x) else x
 
 
 def by_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
@@ -186,7 +193,7 @@ def _as_index(index: Any) -> Any:
     """An array of traced truths is a mask, and one of traced ints holds indices. These branch."""
     if type(index) is tuple:
         return tuple(map(_as_index, index))
-    return np.asarray(index).astype(kind_in(index)) if _is_of_objects(index) else index
+    return np.asarray(index).astype(kind_in(index)) if is_of_objects(index) else index
 
 
 class TracedArray(np.ndarray):
@@ -201,7 +208,7 @@ class TracedArray(np.ndarray):
         if self.ndim and all(type(x) in (int, slice) for x in rest):
             if isinstance(first, Symbol) and len(self) in TAKEN and first.kind in (int, np.intp):
                 return first._take(super().__getitem__((slice(None), *rest)))
-            if _is_of_objects(first) and first.ndim == 1 and kind_in(first) is np.intp:
+            if is_of_objects(first) and first.ndim == 1 and kind_in(first) is np.intp:
                 rows = super().__getitem__((slice(None), *rest))
                 return array_of(np.array([take(rows, x) for x in first], object))
         return super().__getitem__(_as_index(index))

@@ -167,4 +167,5 @@ def replacement(x: Any) -> Any:
     if getattr(math, name, None) is x and name in TABLE:  # it gives a float as it is
         return ours
     is_numpys = home.startswith("numpy") and trust.is_pure(x)
-    return _Followed(x, ours) if is_numpys or ours is not x else x
+    is_known = is_numpys or (ours is not x and not hasattr(x, "cache_info"))
+    return _Followed(x, ours) if is_known else x

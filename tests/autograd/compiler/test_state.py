@@ -457,7 +457,7 @@ RUNS_EAGERLY = {
     "dtype": "f = jit(lambda v: v.dtype == float); show(f(np.ones(2)))",
     "float32": "f = jit(lambda v: (v + 1e-9 - v).sum()); show(f(np.ones(2, np.float32)))",
     "float32 or": "show(jit(lambda x: x > 0.1)(np.float32(0.1)))",
-    "astype": "show(jit(lambda v: v.astype('float32'))(np.array([0.1])))",
+    "needs a bare float": "show(jit(lambda v: v.astype('float32'))(np.array([0.1])))",
     "shuffle": "r = random.Random(0); xs = [1, 2, 3]; jit(lambda: r.shuffle(xs))(); show(xs)",
     "a view": "a = np.ones(3); b = a[1:]; show(jit(lambda: a.__imul__(2.0)[0] + b[0])())",
     "computed outside": "w = Value(2.0); h = w * w; jit(lambda x: (h * x).backward())(3.0)",
