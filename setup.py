@@ -36,7 +36,8 @@ class CompileEngine(build_ext):
         for module in forms["COMPILED"]:
             source = tree.joinpath(*module.split(".")).with_suffix(".py")
             source.parent.mkdir(parents=True, exist_ok=True)
-            source.with_name("__init__.py").touch()
+            for package in source.parents[: module.count(".") + 1]:
+                (package / "__init__.py").touch()
             shutil.copy(forms["source_of"](module), source)
             for twin in STORAGE.glob(f"{source.stem}.p[xy][dx]"):
                 shutil.copy(twin, source.parent)

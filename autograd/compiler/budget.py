@@ -35,7 +35,10 @@ class Budget:
         tape.deadline = began + left + self._most * bool(saved)
         try:
             yield
+        except OutOfTime:
+            self._most = 2 * (thread_time() - began)
+            raise
         finally:
             spent, tape.deadline = thread_time() - began, inf
             self.left -= spent
-            self._most = max(self._most, spent * (2 if type(tape.refusal) is OutOfTime else 1))
+            self._most = max(self._most, spent)

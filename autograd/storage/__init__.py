@@ -15,7 +15,8 @@ HERE = os.path.dirname(__file__)
 
 # The modules in which a program spends time for each node.
 COMPILED = """storage.node engine operation ops graph floats calculus.evaluation calculus.chain
-calculus.sweep calculus.ties calculus.iterations calculus.sensitivities""".split()
+calculus.sweep calculus.ties calculus.iterations calculus.sensitivities
+compiler.trace.symbols compiler.trace.lines""".split()
 
 
 def source_of(module: str) -> str:

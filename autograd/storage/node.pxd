@@ -9,3 +9,4 @@ cdef bint must_be_told
 cdef Node blank(type kind)
 cdef void filled(Node node) noexcept
 cpdef holds(Node node, things)
+cpdef leave_to_counts(thing)

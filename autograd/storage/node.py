@@ -23,5 +23,9 @@ def filled(node: Node) -> None:
     """Tell that a blank has got its data and its operands."""
 
 
+def leave_to_counts(thing: Any) -> None:
+    """Tell that `thing` is in no cycle, so that the collector need not look at it."""
+
+
 def holds(node: Node, things: Iterable[Any]) -> None:
     """Tell that `node` now refers to these `things` too."""

@@ -80,10 +80,13 @@ cdef inline void track(Node node) noexcept:
         PyObject_GC_Track(<PyObject *> node)
 
 cdef void filled(Node node) noexcept:
-    if type(node.data) is not float and PyObject_IS_GC(node.data):
+    if type(node.data) is not float and PyObject_GC_IsTracked(node.data):
         track(node)
     elif PyObject_GC_IsTracked(node._left) or PyObject_GC_IsTracked(node._right):
         track(node)
+
+cpdef leave_to_counts(thing):
+    PyObject_GC_UnTrack(<PyObject *> thing)
 
 cpdef holds(Node node, things):
     for thing in things:

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.trace import arrays, draws, trust
-from autograd.compiler.trace.classes import Classes, set_dict
+from autograd.compiler.trace.classes import Classes
 from autograd.compiler.trace.functions import Functions, is_method
 from autograd.compiler.trace.kinds import EXACT
 from autograd.compiler.trace.layouts import TUPLE_ITEMS, word_of
@@ -233,8 +233,7 @@ class Mirror:
 
     def forget(self) -> None:
         """Let go of the real things, which a graph of stand-ins would otherwise keep alive."""
-        for value in self.values.copies:
-            set_dict(value, {}, None)
+        self.values.forget()
         for kept in self.holders, self.originals, self._copies:
             kept.clear()
         self.functions.identities.clear()

@@ -36,6 +36,7 @@ from autograd.compiler.trace.lines import (
 )
 from autograd.engine import Value
 from autograd.operation import TABLE, Number, Op, is_number
+from autograd.storage import node as storage
 
 FEWEST_AT_ONCE = 24  # operands of a dot
 
@@ -44,6 +45,7 @@ def symbol(tape: Any, line: Line, number: float, kind: type = float) -> Symbol:
     """One that stands for a number of the type `kind`."""
     new: Symbol = Symbol() if kind in FLOATS else Unusual() if is_short(kind) else tape.whole(kind)
     new.tape, new.line, new.number, new.kind = tape, line, number, kind
+    storage.leave_to_counts(new)  # when a recording ends, its tape lets go of all symbols
     return new
 
 
@@ -96,6 +98,7 @@ def _quick(name: str, reflected: bool, neutral: float | None = None) -> Callable
             a, b, x, y = b, a, y, x
         new = Symbol()
         new.tape, new.kind = tape, kind
+        storage.leave_to_counts(new)
         if is_cheap:  # to look for an earlier line like it would cost more than it could save
             new.number = forward(x, y)
             new.line = line = len(flat := tape.flat) >> 4

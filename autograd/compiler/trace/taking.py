@@ -18,6 +18,7 @@ from autograd.compiler.trace.mixed import can_choose, chosen
 from autograd.compiler.trace.symbols import Symbol, as_float
 from autograd.engine import Value
 from autograd.operation import is_finite, is_number
+from autograd.storage.node import holds, leave_to_counts
 
 PICK_OUTSIDE = (
     "Pick the item outside the function, and pass in its numbers. Or use take() on a short table "
@@ -74,6 +75,8 @@ def _choose(tape: Any, items: Sequence[Any], hot: list[Any]) -> Any:
         return chosen(number, items, lambda rungs: ops.dot(rungs, hot))
     tape.results[id(number)] = number, items, [*map(_data, items)]
     number.__class__ = _Taken
+    leave_to_counts(number)  # its class leads nowhere, but its items may
+    holds(number, items)
     return number
 
 

@@ -33,10 +33,12 @@ class Tape(Lines):
                 raise
         finally:
             recording.reset(token)
-            for kept in self.results, self.choices:  # they refer to this tape, making a cycle
+            # These lead to symbols, and so back here: a cycle that the collector would not see.
+            for kept in self.results, self.choices, self.promises:
                 kept.clear()
-        if self.refusal:  # even if the traced code caught it
-            raise self.refusal
+            refusal, self.refusal = self.refusal, None
+        if refusal:  # even if the traced code caught it
+            raise refusal
 
     def symbol(self, source: str, example: Any) -> Symbol:
         """A new "input" or "shared" number, of the type of `example`."""

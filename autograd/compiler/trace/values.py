@@ -12,7 +12,7 @@ from autograd.compiler.trace.script import FIELD, Action, Register
 from autograd.compiler.trace.stand_ins import ABSENT, Change, Dict
 from autograd.engine import Value
 from autograd.operation import Op
-from autograd.storage.node import Node
+from autograd.storage.node import Node, leave_to_counts
 
 new_value = Value.__new__  # it runs no Python, so machine code may call it
 WORDS = {x: word_of(new_value(Value), x) for x in ("data", "grad", "_rule")}
@@ -87,6 +87,8 @@ class Values:
         else:  # no program will read them, so one symbol can tell whether anything tried to
             grads = [mirror.tape.symbol(mirror.source_of_grads, 0.0)] * count
         copies = [*map(_made, repeat(self.kind), data, grads)]
+        for copy in copies:
+            leave_to_counts(copy)  # or the collector would watch all that is computed from it
         registers = [*range(script.size, script.size + count)]
         inputs = range(len(script.inputs), len(script.inputs) + 2 * count, 2)
         script.add_items(Action.LEAF, holder, first, registers, inputs)
@@ -116,10 +118,18 @@ class Values:
     def _attributes(self, copy: Any) -> Any:
         """Its dict. That holds only what was read, so that Python asks for the rest."""
         mirror = self.mirror
-        if type(dict_of_value(copy)) is not Dict and (register := mirror.registers.get(id(copy))):
+        register = mirror and mirror.registers.get(id(copy))
+        if register and type(dict_of_value(copy)) is not Dict:
             real = mirror.originals[id(copy)]
             mirror.classes.lend_attributes(copy, real, register, register).forget_unread()
         return dict_of_value(copy)
+
+    def forget(self) -> None:
+        """The class of the stand-ins leads here, so nothing may lead on to them."""
+        for copy in self.copies:
+            vars(Node)["__dict__"].__set__(copy, {})
+        self.copies.clear()
+        self.mirror = None
 
     def changes(self) -> Iterator[Change]:
         registers, originals = self.mirror.registers, self.mirror.originals

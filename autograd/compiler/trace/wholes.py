@@ -46,15 +46,14 @@ class Whole(Unusual):
     def __invert__(self) -> Any:
         return self == 0 if self.kind is np.bool_ else -1 - self
 
-    def _binary(self, other: Any, op: Op, reflected: bool = False) -> Any:
+    def _operate(self, op: Op, operands: Sequence[Any]) -> Any:
         """It is slow, and ``step + 1`` may be written once for each weight: so it is remembered."""
-        if type(other) not in (float, int) or self.tape is not recording.get():
-            return super()._binary(other, op, reflected)
-        if (key := (op, reflected, self.line, self.kind, repr(other))) not in self.tape.results:
-            self.tape.results[key] = super()._binary(other, op, reflected)
+        key = op, *[(x.line, x.kind) if isinstance(x, Symbol) else repr(x) for x in operands]
+        if key not in self.tape.results:
+            self.tape.results[key] = self._work_out(op, operands)
         return self.tape.results[key]
 
-    def _operate(self, op: Op, operands: Sequence[Any]) -> Any:
+    def _work_out(self, op: Op, operands: Sequence[Any]) -> Any:
         if any(isinstance(x, int | np.integer) and abs(int(x)) >= EXACT for x in operands):
             refuse(TOO_GREAT)
         kind = result_kind(op.name, *map(kind_of, operands))

@@ -1,12 +1,16 @@
 """jit never loses by much. The clock here moves only when a test's function moves it."""
 
+import gc
+import warnings
+
 import numpy as np
 import pytest
 
-from autograd import jit, take
+from autograd import Value, jit, take
 from autograd.compiler import budget, calls
 from autograd.compiler.runtime import variants
 from autograd.compiler.trace import lines
+from autograd.compiler.trace.tape import Tape
 from tests.compiling import Counted
 
 GRACE, COLD = budget.GRACE, variants.COLD
@@ -93,3 +97,31 @@ def test_strict_raises_at_each_call_that_would_warn():
         assert compiled(2.0) == 0.5
     with pytest.raises(ZeroDivisionError):
         compiled(0.0)
+
+
+@pytest.mark.parametrize("ending", ["", "print(end='')", "kept.append(loss)"])
+def test_a_trace_leaves_nothing_behind(ending):
+    """The collector does not watch symbols, so a cycle through one would stay for ever."""
+    program = f"""
+class Weight(Value):
+    def twice(self):
+        return 2 * self * len(kept)
+rows, own, kept = [[Value(0.1 * n), Value(1.0)] for n in range(3)], [Weight(1.0), Weight(2.0)], []
+def step(n):
+    global last
+    last = loss = max(take(rows, n)) * take(own, n).exp() + rows[0][0] * own[0].data
+    loss.backward()
+    {ending}
+"""
+
+    def tapes():
+        gc.collect()
+        return sum(type(x) is Tape for x in gc.get_objects())
+
+    before = tapes()
+    exec(program, names := {"Value": Value, "take": take})
+    with warnings.catch_warnings(action="ignore"):
+        jit(names["step"])(1)
+    names.clear()
+    gc.collect()
+    assert tapes() <= before
