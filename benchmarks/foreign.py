@@ -2,12 +2,14 @@
 
 import math
 import time
+from functools import partial
 from types import FunctionType
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import gammaln
+from scipy.integrate import odeint, solve_ivp
 from scipy.optimize import least_squares, minimize
 
 import autograd
@@ -104,7 +106,36 @@ def fit(f, residuals, derivative, start):
     return least_squares(residuals, start, derivative, x_scale="jac", ftol=1e-12).x
 
 
+def ode_fits():
+    """Four rates of Lotka and Volterra's, from 17 times. The peer is SciPy's own differences."""
+    times = np.linspace(0, 8, 17)
+
+    def rates(t, y, a, b, c, d):
+        return [a * y[0] - b * y[0] * y[1], c * y[0] * y[1] - d * y[1]]
+
+    def ivp(p, **limits):
+        return solve_ivp(rates, (0, 8), [2, 1], t_eval=times, args=tuple(p), **limits).y.ravel()
+
+    solvers = {
+        "solve_ivp, rtol 1e-8": lambda p: ivp(p, rtol=1e-8, atol=1e-10),
+        "solve_ivp, as it comes": ivp,
+        "odeint": lambda p: odeint(rates, [2, 1], times, args=tuple(p), tfirst=True).ravel(),
+    }
+    rows, answer = [], np.array([1.3, 0.9, 0.6, 1.1])
+    for name, solve in solvers.items():
+        seen = solve(answer)
+
+        def fit(jacobian):
+            found = least_squares(lambda p: solve(p) - seen, [1.0, 1.0, 0.8, 1.0], jacobian).x
+            np.testing.assert_allclose(found, answer, 1e-4)
+
+        t = race({"ours": partial(fit, autograd.jacobian(solve)), "peer": partial(fit, "2-point")})
+        rows.append([name, duration(t["ours"]), f"{t['peer'] / t['ours']:.2f}x"])
+    table("Fitting an ODE", ["solver", "by jacobian", "against finite differences"], rows)
+
+
 def main():
+    ode_fits()
     jax.jit(jax.grad(jnp.sin))(1.0), autograd.jit(autograd.grad(math.sin))(1.0)  # start both up
     fits, calls = [], []
     for name, (f, in_jax, start, answer) in PROBLEMS.items():
