@@ -16,16 +16,16 @@ from nn.layers import is_built_in
 from nn.trainer import Job
 
 # Rough costs in seconds: once, and for each weight. Only their ratios matter.
-IMPORTING = 0.1
-COMPILING = 0.04, 3e-5
-TRAINING = 1.5e-5, 1.7e-7  # one case, on the engine
-TRAINING_ONES_OWN = 4e-5, 1e-6  # its sums are often written out, and its weights used again
-PREDICTING = 8e-6, 8e-8
+# They are those of the compiled engine in both forms, so that both give the same result.
+IMPORTING = 0.15
+COMPILING = 0.04, 1.5e-5
+TRAINING = 1.5e-5, 1.6e-7  # one case, on the engine
+TRAINING_ONES_OWN = 1.5e-5, 3e-7  # its sums are often written out, and its weights used again
+PREDICTING = 5e-6, 1.3e-7
 PREDICTING_ON_FLOATS = 1.5e-6, 2e-8
 
-_predicted: WeakKeyDictionary[Any, tuple[int, int]] = (
-    WeakKeyDictionary()
-)  # weights, and rows so far
+# For each model, its weights and its rows so far.
+_predicted: WeakKeyDictionary[Any, tuple[int, int]] = WeakKeyDictionary()
 
 
 def trainer(job: Job, forced: bool) -> Any:

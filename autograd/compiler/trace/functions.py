@@ -4,9 +4,8 @@ A function's copy has the same code, but copies of its closure and of its global
 """
 
 import builtins
-from collections.abc import Iterator
 from functools import WRAPPER_ASSIGNMENTS, cached_property, partial
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from autograd.compiler.trace import draws, trust
@@ -16,6 +15,7 @@ from autograd.compiler.trace.replacements import replacement
 from autograd.compiler.trace.script import FIELD, Action, Register, held
 from autograd.compiler.trace.stand_ins import Entries, Module, is_plain
 from autograd.operation import TABLE, Op
+from autograd.structure import names_in
 from autograd.transformed import Transformed
 
 _MARKERS = {"__code__": (lambda: 1).__code__, "__defaults__": (1,), "__kwdefaults__": {"": 1}}
@@ -89,7 +89,7 @@ class Functions:
         if is_pure and (not f.__closure__ or f.__globals__.get(f.__name__) is f):
             return f
         if not is_pure:
-            mirror.uncopied.vet(_names_in(f.__code__))
+            mirror.uncopied.vet(names_in(f.__code__))
         originals = f.__closure__ or ()
         unfilled = [cell for cell in originals if mirror.copy_of(cell) is None]
         for cell in unfilled:  # before anything is copied, since that may lead back to them
@@ -146,13 +146,6 @@ class Globals(dict[str, Any]):
                 return self[name]
             self.built_in[name] = self.entries.mirror.pinned(vars(builtins)[name])
         return self.built_in[name]
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    """With those of the lambdas, comprehensions and functions that are written inside it."""
-    yield from code.co_names
-    for inner in code.co_consts:
-        yield from _names_in(inner) if type(inner) is CodeType else ()
 
 
 def is_method(x: Any) -> bool:
