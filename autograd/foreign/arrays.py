@@ -219,6 +219,9 @@ class NumberArray(np.ndarray[Any, Any]):
         pretence = current_pretence.get()
         return np.dtype(float) if pretence and not pretence.inside_numpy else super().dtype
 
+    real: Any = property(lambda self: self)  # for objects, NumPy 2.6 has ufuncs that floats lack
+    imag: Any = property(lambda self: np.zeros(self.shape))
+
     def __getitem__(self, index: Any) -> Any:
         found = _get(self, index)
         is_ready = type(found) is NumberArray or not (pretence := current_pretence.get())

@@ -18,7 +18,7 @@ CONTENT = SIZE = 2  # of a float or a cell; of a list, a tuple or a dict
 LIST_ITEMS, TUPLE_ITEMS = 3, tuple.__basicsize__ // 8
 
 # Not all can be seen from Python: when a float may be overwritten, say. That goes by the version.
-NEWEST_PYTHON, NEWEST_NUMPY = (3, 14), 2
+NEWEST_PYTHON, NEWEST_NUMPY = (3, 15), 2
 
 
 def peek(address: int, word: int = 0, size: Any = ctypes.c_int64) -> int:
@@ -44,7 +44,7 @@ def are_as_expected() -> bool:
     ]
     return (  # a pointer is followed only once the words around it were right
         all(peek(id(x), word) == wanted for x, parts in words for word, wanted in parts.items())
-        and peek(id(number), REFERENCES, ctypes.c_int32) == sys.getrefcount(number) - 1
+        and peek(id(number), REFERENCES, ctypes.c_int32) == sys.getrefcount(items[0]) - 1
         and peek(id(array), DIMENSIONS, ctypes.c_int32) == array.ndim
         and peek(id(array), FLAGS, ctypes.c_int32) == array.flags.num
         and [peek(peek(id(array), word), 1) for word in (SHAPE, STRIDES)] == [5, 8]

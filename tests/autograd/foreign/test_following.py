@@ -294,7 +294,6 @@ def test_a_thread_that_the_function_starts_gets_the_same_answers():
         ("np.average(x * np.ma.array([1, 2], mask=[0, 1]))", "plain array"),
         ("float(mpmath.zeta(x))", "scipy.special"),
         ("x + sum(ThreadPoolExecutor(1).map(lambda y: len(pickle.dumps(y)), [2 * x]))", "process"),
-        ("np.sort(x * np.array([3, np.nan, 1, 2]))[0]", "NaN"),
         ("scipy.special.poch(1e12 * x, 0.5)", "another result"),
         ("len(x.hex())", "lose its gradient"),
         ("sum({x * 2, x + x})", "Use a list"),
@@ -433,3 +432,11 @@ def test_a_helper_that_is_redefined_is_looked_at_again():
     assert grad(theirs.f)(1.0) == 1
     exec("def g(x): return 2 * x if type(x) is float else x", vars(theirs))
     assert grad(theirs.f)(1.0) == 2
+
+
+def test_a_sort_with_a_nan_is_right_or_refused():
+    """Which of the two depends on how this NumPy sorts objects."""
+    try:
+        assert value_and_grad(lambda x: np.sort(x * np.array([3, np.nan, 1, 2]))[0])(2.0) == (2, 1)
+    except TypeError as error:
+        assert "NaN" in str(error)
