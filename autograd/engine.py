@@ -198,7 +198,7 @@ class Value(Node, Number):
         return Value(self.data)
 
     def __repr__(self) -> str:
-        if self._rule is SPENT:
+        if floats.is_spent(self):
             return repr(self.data)
         label = printable(f", label={self.label!r}") if self.label else ""
         return f"Value(data={self.data}, grad={self.grad}{label})"

@@ -440,3 +440,9 @@ def test_a_sort_with_a_nan_is_right_or_refused():
         assert value_and_grad(lambda x: np.sort(x * np.array([3, np.nan, 1, 2]))[0])(2.0) == (2, 1)
     except TypeError as error:
         assert "NaN" in str(error)
+
+
+def test_what_is_kept_but_not_returned_prints_as_a_number():
+    kept = []
+    grad(lambda x: kept.append(float(x * x)) or x)(2.0)
+    assert repr(kept) == "[4.0]"
