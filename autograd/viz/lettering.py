@@ -36,22 +36,14 @@ _REGULAR = (
 _BOLD = _REGULAR + ' font-weight="bold"'
 
 
-def width(text: str, bold: bool = False) -> float:
-    """How many points `text` takes."""
-    known = _widths()["bold" if bold else "regular"]
-    return sum([known.get(c) or _room_for(c) for c in text]) * FONT_SIZE / _EM
-
-
-def run(text: str, color: str, bold: bool) -> str:
-    """`text` for one of Graphviz's HTML-like labels, in which it stays text."""
-    escaped = html.escape(text or " ").replace("\\", "\\\\")
-    return f'<font color="{color}">{f"<b>{escaped}</b>" if bold else escaped}</font>'
+def width(line: str) -> float:
+    """How many points a `line` takes: one run of `style.ink`, or several in a row."""
+    return sum([run[-1] for run in _runs(line)])
 
 
 def cell(line: str, padding: int = 1) -> str:
-    """A table's cell for a `line`: one `run`, or several in a row."""
-    length = math.ceil(sum([run[-1] for run in _runs(line)]))
-    size = f'width="{length + 2 * padding}" height="{LINE_HEIGHT + 2 * padding}"'
+    """A table's cell for a `line`."""
+    size = f'width="{math.ceil(width(line)) + 2 * padding}" height="{LINE_HEIGHT + 2 * padding}"'
     return f'<td fixedsize="true" {size}>{line}</td>'
 
 
@@ -91,9 +83,9 @@ def lend_font(library: str) -> None:
 def _set(found: re.Match[str], lines: list[str]) -> str:
     """The text of an emptied cell, centred between its corners."""
     left, bottom, right, top = map(float, found.groups()[1:])
-    runs, texts = _runs(lines[int(found[1], 16)]), []
-    x, y = (left + right - sum([run[-1] for run in runs])) / 2, (top + bottom) / 2 + BASELINE
-    for color, bold, text, length in runs:
+    line, texts = lines[int(found[1], 16)], []
+    x, y = (left + right - width(line)) / 2, (top + bottom) / 2 + BASELINE
+    for color, bold, text, length in _runs(line):
         if text.strip():
             texts.append(
                 f'<text x="{x:.2f}" y="{y:.2f}" textLength="{length:.2f}" fill="{color}" '
@@ -106,12 +98,17 @@ def _set(found: re.Match[str], lines: list[str]) -> str:
 @lru_cache(1024)
 def _runs(line: str) -> list[tuple[str, str, str, float]]:
     """The colour of each, whether it is bold, its text as XML, and its width."""
-    found = _RUN.findall(line.replace("\\\\", "\\"))
-    return [(color, b, text, width(html.unescape(text), bool(b))) for color, b, text in found]
+    return [
+        (color, bold, text, sum([_room(c, bold) for c in html.unescape(text)]) * FONT_SIZE / _EM)
+        for color, bold, text in _RUN.findall(line.replace("\\\\", "\\"))
+    ]
 
 
-def _room_for(character: str) -> float:
-    """For an accent, or a character that the font lacks."""
+@lru_cache(1024)
+def _room(character: str, bold: str) -> float:
+    """As the font has it; or a guess, for an accent or a character that it lacks."""
+    if known := _widths()["bold" if bold else "regular"].get(character):
+        return known
     if unicodedata.category(character) in ("Mn", "Me"):
         return 0.0
     return _EM * (1.0 if unicodedata.east_asian_width(character) in "WF" else 0.62)

@@ -150,8 +150,7 @@ class Painter:
             lines[0] += ink(f" = {value if computed else '?'}", black)
         if "formulas" in self.show and node in scene.records:
             lines += [ink(line, grey) for line in self._formula(node)]
-        if corner := scene.corner(node):
-            lines.append(ink(f"▲ at a {corner}", style.MIXED, bold=True))
+        lines += style.mark(scene.corner(node))
         if "grads" in self.show:
             lines.append(ink(f"∂ {number(grad or 0.0)}" if backward else "", style.colour(grad)))
         box = {"label": style.stack(lines)}
@@ -216,7 +215,5 @@ class Painter:
         if "slopes" in self.show:
             entries.append(ink("× local slope", style.QUIET))
         if "grads" in self.show:
-            entries += style.sign_key("∂")
-            if any(line.get("style") == "dashed" for line in drawn):
-                entries.append(style.DASHED_KEY)
+            entries += style.key("∂", any(line.get("style") == "dashed" for line in drawn))
         return [*lines, style.spread(entries)] if entries else lines

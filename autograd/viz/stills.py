@@ -5,6 +5,7 @@ import json
 import textwrap
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from autograd.engine import Value
@@ -13,7 +14,7 @@ from autograd.viz import style
 from autograd.viz.digraph import Digraph
 from autograd.viz.moves import Move
 from autograd.viz.painter import Painter
-from autograd.viz.style import Point, Text
+from autograd.viz.style import Point, ink
 
 LINE, HEAD = 18, 7  # points
 MOST_CAPTION_LINES = 8
@@ -116,29 +117,22 @@ class Stills(Sequence[Digraph]):
 
     def _add_caption(self, picture: Digraph, index: int) -> None:
         (width, height), lines = self._layout["size"], self._captions[index]
-        reach = max(width, *(line.width for caption in self._captions for line in caption)) / 2 + 4
+        reach = max(width, *(style.room(*caption) for caption in self._captions)) / 2 + 4
         depth = LINE * max(map(len, self._captions)) + 20
-        for name, corner in {"low": (-reach, -depth), "high": (reach, height + 4)}.items():
-            place = style.point((width / 2 + corner[0], corner[1]))
-            style.add(picture, name, pos=place, shape="point", style="invis")
+        for x, y in (-reach, -depth), (reach, height + 4):
+            style.put(picture, "", (width / 2 + x, y), **style.UNSEEN)
         style.write(picture, lines, (width / 2, -16 - LINE * len(lines) / 2))
 
     @cached_property
-    def _captions(self) -> list[list[Text]]:
+    def _captions(self) -> list[list[str]]:
         characters = max(80, int(self._layout["size"][0] / 7))
 
         def wrapped(line: str) -> list[str]:
             whole = line.replace(" = ", "\0=\0")  # no row ends in the middle of an equation
             rows = textwrap.wrap(whole, characters, max_lines=MOST_CAPTION_LINES, placeholder=" …")
-            return [row.replace("\0", " ") for row in rows]
+            return [ink(row.replace("\0", " ")) for row in rows]
 
-        return [
-            [
-                Text("", name=move.title),
-                *(Text(row) for line in move.lines for row in wrapped(line)),
-            ]
-            for move in self.moves
-        ]
+        return [[ink(m.title, bold=True), *chain(*map(wrapped, m.lines))] for m in self.moves]
 
 
 def _whole_curve(spline: str) -> list[Point]:

@@ -1,12 +1,12 @@
 """The look that all pictures share: colours, widths, labels and the legend."""
 
+import html
 import math
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from autograd.viz.digraph import Digraph
-from autograd.viz.lettering import FONT, FONT_SIZE, cell, run, width
+from autograd.viz.lettering import FONT, FONT_SIZE, cell, width
 from autograd.viz.text import legible
 
 # Orange and blue stay apart under every kind of colour blindness. A picture brings its own paper,
@@ -20,7 +20,7 @@ Point = tuple[float, float]
 THIN = {"color": QUIET, "penwidth": "0.9", "arrowsize": "0.7"}  # a line that shows no gradient
 # The node that holds an edge's label. Without its margin, a dash of the edge looks like a minus.
 SLOPE = {"shape": "none", "style": "", "margin": "0.05,0", "class": "slope"}
-DASHED_KEY = run("dashed: no gradient passes", DEAD, bold=False)
+UNSEEN = {"shape": "point", "style": "invis"}
 
 
 def canvas(**attributes: str) -> Digraph:
@@ -44,6 +44,17 @@ def add(picture: Digraph, *ids: str, **attributes: str) -> None:
     """A node, or edges from each of `ids` to the next. `Digraph.node` takes far longer to quote."""
     pairs = [f"{k}={x}" if x[:1] == "<" else f'{k}="{x}"' for k, x in attributes.items()]
     picture.body.append(f"\t{' -> '.join(ids)} [{' '.join(pairs)}]\n")
+
+
+def put(picture: Digraph, label: str, centre: Point, **look: str) -> str:
+    """A node on a pinned canvas. Returns its id."""
+    add(picture, name := f"t{len(picture.body)}", label=label, pos=point(centre), **look)
+    return name
+
+
+def write(picture: Digraph, lines: Iterable[str], centre: Point, style: str = "") -> None:
+    """Bare text on a pinned canvas. If its `style` is "filled", it hides what lies under it."""
+    put(picture, stack(lines), centre, shape="plain", style=style)
 
 
 def colour(gradient: float | None) -> str:
@@ -91,22 +102,25 @@ def route(points: Sequence[Point], head: float = 0.0) -> dict[str, str]:
 
 # Labels are Graphviz's HTML-like kind. Users' text enters them through `ink` alone.
 
-_GAP = '<td fixedsize="true" width="1" height="3"></td>'
+_GAP = '<tr><td fixedsize="true" width="1" height="3"></td></tr>'
 
 
 def ink(text: str, color: str = INK, bold: bool = False) -> str:
-    return run(text, color, bold)
+    """A run of `text`, which stays text. A line of a label is one run, or several in a row."""
+    escaped = html.escape(text or " ").replace("\\", "\\\\")
+    return f'<font color="{color}">{f"<b>{escaped}</b>" if bold else escaped}</font>'
 
 
-def table(rows: Iterable[str]) -> str:
-    """A label, from the cells of each row."""
-    body = "".join(row if row == "<hr/>" else f"<tr>{row}</tr>" for row in rows)
+def room(*lines: str) -> float:
+    """How many points the widest of the `lines` takes, with its margins."""
+    return max(map(width, lines)) + 4
+
+
+def stack(*groups: Iterable[str], padding: int = 1) -> str:
+    """A label of centred lines, with a rule between one group and the next."""
+    rows = ("".join(f"<tr>{cell(line, padding)}</tr>" for line in group) for group in groups)
+    body = f"{_GAP}<hr/>{_GAP}".join(rows)
     return f'<<table border="0" color="{RULE}" cellspacing="0" cellpadding="0">{body}</table>>'
-
-
-def stack(lines: Iterable[str]) -> str:
-    """A label of centred lines."""
-    return table(map(cell, lines))
 
 
 def spread(entries: Iterable[str]) -> str:
@@ -118,43 +132,12 @@ def alarm(problem: str) -> list[str]:
     return [ink(legible(line), FAULT) for line in textwrap.wrap(problem, 70, max_lines=6)]
 
 
-def sign_key(quantity: str) -> list[str]:
+def mark(corner: str) -> list[str]:
+    return [ink(f"▲ at a {corner}", MIXED, bold=True)] if corner else []
+
+
+def key(quantity: str, dashed: bool) -> list[str]:
     """The legend's entries for the colours and widths of `quantity`."""
-    return [
-        ink(f"{quantity} > 0", POSITIVE),
-        ink(f"{quantity} < 0", NEGATIVE),
-        ink("wider: larger", QUIET),
-    ]
-
-
-class Text(NamedTuple):
-    """A line whose place is worked out by hand: a `name` in bold, and then `words`."""
-
-    words: str
-    color: str = INK
-    name: str = ""
-
-    @property
-    def markup(self) -> str:
-        name = ink(self.name, self.color, bold=True) if self.name else ""
-        return name + (ink(self.words, self.color) if self.words else "")
-
-    @property
-    def width(self) -> float:
-        """How many points it takes, with its margins."""
-        return width(self.name, True) + width(self.words) + 4
-
-
-def write(picture: Digraph, lines: Iterable[Text], centre: Point, style: str = "") -> None:
-    """Bare text on a pinned canvas. If its `style` is "filled", it hides what lies under it."""
-    name = f"t{len(picture.body)}"
-    add(picture, name, label=sections([lines]), pos=point(centre), shape="plain", style=style)
-
-
-def sections(groups: Iterable[Iterable[Text]], padding: int = 1) -> str:
-    """A label of centred lines, with a rule between one group and the next."""
-    rows: list[str] = []
-    for group in groups:
-        rows += [_GAP, "<hr/>", _GAP] if rows else []
-        rows += [cell(text.markup, padding) for text in group]
-    return table(rows)
+    signs = [ink(f"{quantity} > 0", POSITIVE), ink(f"{quantity} < 0", NEGATIVE)]
+    dashes = [ink("dashed: no gradient passes", DEAD)] * dashed
+    return [*signs, ink("wider: larger", QUIET), *dashes]

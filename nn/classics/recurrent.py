@@ -16,7 +16,7 @@ from typing import Any
 from autograd import Value, dot, sigmoid, total
 from autograd.viz import style
 from autograd.viz.digraph import Digraph
-from autograd.viz.style import Point
+from autograd.viz.style import Point, ink
 from autograd.viz.text import figure as rounded
 from nn import Adam, Module, predict
 from nn.classics import paper, report
@@ -90,36 +90,34 @@ def figure(model: Network) -> Digraph:
     scale = style.largest([*tied, *(grad for step in copies for grad in step)])
     graph = style.pinned_canvas()
 
-    def put(place: Point, *lines: str, shape: str = "plain") -> None:
-        graph.node(style.point(place), style.stack(lines), pos=style.point(place), shape=shape)
-
     def link(name: str, grad: float, tail: Point, head: Point, bow: float, at: float) -> None:
         """An arrow that is bent up by `bow`, and labelled at the share `at` of its way."""
         (x, y), (dx, dy) = tail, (head[0] - tail[0], head[1] - tail[1])
         rim = 17 / math.dist(tail, head)
         course = [(rim, bow / 4), (1 / 3, bow), (2 / 3, bow), (1 - rim, bow / 4)]
         curve = style.route([(x + t * dx, y + t * dy + up) for t, up in course], head=9)
-        graph.edge(style.point(tail), style.point(head), **curve, **style.stroke(grad, scale, 4))
-        words = style.ink(name, bold=True), style.ink(f"∂ {rounded(grad)}", style.colour(grad))
-        put((x + at * dx, y + at * dy + 1.8 * bow), *words, shape="box")
+        style.add(graph, units[tail], units[head], **curve, **style.stroke(grad, scale, 4))
+        words = ink(name, bold=True), ink(f"∂ {rounded(grad)}", style.colour(grad))
+        style.put(graph, style.stack(words), (x + at * dx, y + at * dy + 1.8 * bow))
 
     looped = [(140.0 * unit, 240.0) for unit in range(3)]
     layers = [
         [(440.0 + 260 * unit, 160.0 * step) for unit in range(3)] for step in range(STEPS + 1)
     ]
-    for row in looped, *layers:
-        for letter, place in zip("ABC", row):
-            put(place, style.ink(letter), shape="circle")
-    for step, row in enumerate(layers):
-        put(
-            (row[0][0] - 55, row[0][1]), style.ink(f"step {step}" if step else "start", style.QUIET)
-        )
+    units = {
+        place: style.put(graph, style.stack([ink(letter)]), place, shape="circle")
+        for row in (looped, *layers)
+        for letter, place in zip("ABC", row)
+    }
+    for step, ((x, y), *_) in enumerate(layers):
+        style.write(graph, [ink(f"step {step}" if step else "start", style.QUIET)], (x - 55, y))
     for index, (name, (tail, head)) in enumerate(LINKS.items()):
         link(name, tied[index], looped[tail], looped[head], bow=30 * (head - tail), at=0.5)
         for grads, below, above in zip(copies, layers, layers[1:]):
             link(name, grads[index], below[tail], above[head], bow=0, at=0.29)
-    put((140, 525), style.ink("recurrent: a weight's ∂ is the sum over its copies", bold=True))
-    put((700, 525), style.ink("unrolled: each copy has a ∂ of its own", bold=True))
+    recurrent = ink("recurrent: a weight's ∂ is the sum over its copies", bold=True)
+    style.write(graph, [recurrent], (140, 525))
+    style.write(graph, [ink("unrolled: each copy has a ∂ of its own", bold=True)], (700, 525))
     return graph
 
 

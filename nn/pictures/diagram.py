@@ -5,13 +5,13 @@ by side, each under its own label, so no label can lie on another or on a wire.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from autograd.operation import is_number
 from autograd.viz import style
 from autograd.viz.digraph import Digraph
-from autograd.viz.style import Point, Text
+from autograd.viz.style import QUIET, Point, ink, room
 from autograd.viz.text import figure, legible, root_mean_square, subscript
 from nn.data import as_floats, as_list, is_sequence
 from nn.pictures.case import LayerTrace, Reading, Unit
@@ -47,13 +47,13 @@ class Diagram:
         self.picture = style.pinned_canvas()
         self.right = self.height = 0.0
         self.ports: list[Port] = []
-        self.headings: list[tuple[float, list[Text]]] = []
-        self.summaries: list[tuple[float, list[Text]]] = []
+        self.headings: list[tuple[float, list[str]]] = []
+        self.summaries: list[tuple[float, list[str]]] = []
         self.scale, self.any_dashed = 1.0, False
         self.classes: Classes | None = None
         self.spacing = 1.5 if blank else 1.0  # room for handwriting
         # A wire has its whole course given, but must still have a node at each end.
-        self.anchors = [self._node((0, y), "", shape="point", style="invis") for y in (0, 1)]
+        self.anchors = [style.put(self.picture, "", (0, y), **style.UNSEEN) for y in (0, 1)]
 
     def add_network(
         self,
@@ -97,9 +97,9 @@ class Diagram:
         left, pitch = start, WIRE_PITCH * self.spacing
         if labelled:
             readings = [r for unit in units.values() for r in (*unit.weights, unit.bias) if r]
-            split = max(self._value(r, given=True).width for r in readings) + 7
+            split = room(*(self._value(r, given=True) for r in readings)) + 7
             left += split + HEAD + 10
-            left += max(self._grad(r).width for r in readings) if self.backward else 0
+            left += room(*map(self._grad, readings)) if self.backward else 0
         else:
             self.summaries.append(((self.right + left) / 2, self._summary(layer, corners)))
         boxes = {
@@ -132,8 +132,8 @@ class Diagram:
         lines = [self._value(error), *self._mark(corner)]
         if self.classes and self.classes.exclusive:
             true = next(port for port in outputs if self.classes.y[port.unit])
-            lines.append(Text(f"−log(p{subscript(true.unit + 1)})", style.QUIET))
-            lines.append(Text("", name=f"true class: {legible(true.reading.name)}"))
+            lines.append(ink(f"−log(p{subscript(true.unit + 1)})", QUIET))
+            lines.append(ink(f"true class: {legible(true.reading.name)}", bold=True))
         self._column(
             {0: (error, [lines])}, left, 0.0, ["error", LOSS_NAMES.get(name, legible(name))]
         )
@@ -144,7 +144,7 @@ class Diagram:
         if not self.classes and targets and all(map(is_number, targets)):
             numbers = [figure(as_floats(t), self.digits) for t in targets[:6]]
             numbers += ["…"] * (len(targets) > 6)
-            lines = [Text(text, style.QUIET) for text in ("target", *numbers)]
+            lines = [ink(text, QUIET) for text in ("target", *numbers)]
             self._note((left + self.right) / 2, -LINE * (1 + bool(corner) / 2) - GAP / 2, lines)
 
     def finish(self, problem: str) -> Digraph:
@@ -155,51 +155,47 @@ class Diagram:
             self._note(x, -self.height / 2 - 6, lines)
         key = []
         if self.backward:
-            key += [style.ink("values go forward →"), style.ink("← gradients of E (∂) come back")]
+            key += [ink("values go forward →"), ink("← gradients of E (∂) come back")]
         if not self.blank:
-            key += style.sign_key("∂" if self.backward else "weight")
-        if self.any_dashed:
-            key.append(style.DASHED_KEY)
+            key += style.key("∂" if self.backward else "weight", self.any_dashed)
         lines_below = [*style.alarm(problem), *([style.spread(key)] if key else [])]
         if self.classes:
             facts = ["p = sigmoid(output)", "y is the target"]
             if self.classes.exclusive:
                 facts = ["p = softmax(outputs)", "y is 1 for the true class"]
             facts += [] if self.blank else ["an output's ∂ is p − y"]
-            lines_below.insert(0, style.spread(map(style.ink, facts)))
-        self.picture.attr(label=style.stack([style.ink(""), *lines_below]))
+            lines_below.insert(0, style.spread(map(ink, facts)))
+        self.picture.attr(label=style.stack([ink(""), *lines_below]))
         return self.picture
 
     # What is written
 
-    def _value(self, reading: Reading, given: bool = False) -> Text:
-        name, is_weight = legible(reading.name), given and bool(self.ports)
-        if not self.forward and not is_weight:
-            return Text("", name=name)
+    def _value(self, reading: Reading, given: bool = False, more: str = "") -> str:
+        name, is_weight = ink(legible(reading.name), bold=True), given and bool(self.ports)
         number = BLANK if self.blank and not given else figure(reading.value, self.digits)
-        return Text(f" = {number}", name=name)
+        return name + ink(f" = {number}{more}") if self.forward or is_weight else name
 
-    def _grad(self, reading: Reading) -> Text:
+    def _grad(self, reading: Reading) -> str:
         if self.blank:
-            return Text(f"∂ {BLANK}", style.QUIET)
-        return Text(f"∂ {figure(reading.grad or 0.0, self.digits)}", style.colour(reading.grad))
+            return ink(f"∂ {BLANK}", QUIET)
+        return ink(f"∂ {figure(reading.grad or 0.0, self.digits)}", style.colour(reading.grad))
 
-    def _halves(self, unit: Unit, compact: bool) -> list[list[Text]]:
+    def _halves(self, unit: Unit, compact: bool) -> list[list[str]]:
         """The lines of a unit's box: those of its sum, and those of its output."""
         readings = [unit.output] if compact or not self.forward else [unit.sum, unit.output]
         return [
             [self._value(r), *([self._grad(r)] if self.backward else [])] for r in readings if r
         ]
 
-    def _mark(self, corner: str) -> list[Text]:
-        return [Text("", style.MIXED, f"▲ at a {corner}")] if corner and not self.blank else []
+    def _mark(self, corner: str) -> list[str]:
+        return [] if self.blank else style.mark(corner)
 
-    def _class(self, classes: Classes, row: int) -> list[Text]:
+    def _class(self, classes: Classes, row: int) -> list[str]:
         index = subscript(row + 1)
-        p = self._value(Reading("p" + index, classes.p[row], None))
-        return [p._replace(words=f"{p.words},  y{index} = {classes.y[row]:g}")]
+        p = Reading("p" + index, classes.p[row], None)
+        return [self._value(p, more=f",  y{index} = {classes.y[row]:g}")]
 
-    def _summary(self, layer: LayerTrace, corners: list[str]) -> list[Text]:
+    def _summary(self, layer: LayerTrace, corners: list[str]) -> list[str]:
         weights = [w for unit in layer.units for w in unit.weights]
         size = figure(root_mean_square([w.value for w in weights]), self.digits)
         shape = f"{len(layer.units):,} × {len(layer.units[0].weights):,} weights"
@@ -213,7 +209,7 @@ class Diagram:
                 lines.append(f"{idle:,} of {len(layer.units):,} units pass no ∂")
         if not self.blank and (marked := sum(map(bool, corners))):
             lines.append(f"▲ {marked:,} at a kink or jump")
-        return [Text(line, style.QUIET) for line in lines]
+        return [ink(line, QUIET) for line in lines]
 
     def _strength(self, reading: Reading) -> float | None:
         return reading.grad if self.backward else reading.value
@@ -222,13 +218,13 @@ class Diagram:
 
     def _column(
         self,
-        boxes: dict[int, tuple[Reading, list[list[Text]]]],
+        boxes: dict[int, tuple[Reading, list[list[str]]]],
         left: float,
         least_height: float,
         heading: list[str],
     ) -> None:
         texts = [[text for half in halves for text in half] for _, halves in boxes.values()]
-        width = max(text.width for lines in texts for text in lines) + 14
+        width = room(*chain(*texts)) + 14
         height = max(least_height + 6, max(map(len, texts)) * (LINE + 1) * self.spacing + 14)
         pitch = max(height + GAP, 64.0 if self.ports else min(130.0, 400 / len(boxes)))
         slots: list[int] = []  # a unit's number, or minus the count of those left out there
@@ -239,17 +235,17 @@ class Diagram:
         for slot, index in enumerate(slots):
             centre = (left + width / 2, ((len(slots) - 1) / 2 - slot) * pitch)
             if index < 0:
-                more = [Text(text, style.QUIET) for text in ("⋮", f"{-index:,} more")]
+                more = [ink(text, QUIET) for text in ("⋮", f"{-index:,} more")]
                 self._note(centre[0], centre[1] + LINE, more)
                 continue
             reading, halves = boxes[index]
             faded = self.backward and not self.blank and reading.grad is None
             look = {"color": style.DEAD, "fillcolor": style.FADED} if faded else {}
-            label = style.sections(halves, padding=6 if self.blank else 1)
-            self._node(centre, label, **style.size(width, height), **look)
+            label = style.stack(*halves, padding=6 if self.blank else 1)
+            style.put(self.picture, label, centre, **style.size(width, height), **look)
             self.ports.append(Port(index, (self.right, centre[1]), reading))
         title, *rest = heading
-        lines = [Text("", name=title), *(Text(line, style.QUIET) for line in rest)]
+        lines = [ink(title, bold=True), *(ink(line, QUIET) for line in rest)]
         self.headings.append((left + width / 2, lines))
 
     def _wire(
@@ -266,16 +262,11 @@ class Diagram:
         head = HEAD if widest > 3 else 0.0
         style.add(self.picture, *self.anchors, **stroke, **style.route(curve, head))
 
-    def _write(self, text: Text, left: float, y: float) -> None:
-        style.write(self.picture, [text], (left + text.width / 2, y))
+    def _write(self, text: str, left: float, y: float) -> None:
+        style.write(self.picture, [text], (left + room(text) / 2, y))
 
-    def _note(self, x: float, top: float, lines: list[Text]) -> None:
+    def _note(self, x: float, top: float, lines: list[str]) -> None:
         style.write(self.picture, lines, (x, top - len(lines) * LINE / 2))
-
-    def _node(self, centre: Point, label: str, **look: str) -> str:
-        name = f"n{len(self.picture.body)}"
-        style.add(self.picture, name, label=label, pos=style.point(centre), **look)
-        return name
 
 
 def _shown(size: int, most: int) -> list[int]:

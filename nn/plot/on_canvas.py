@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from autograd.viz.digraph import Digraph
-from autograd.viz.style import PAPER, QUIET, Point, Text, pinned_canvas, write
+from autograd.viz.style import PAPER, QUIET, Point, ink, pinned_canvas, room, write
 from autograd.viz.text import figure
 from nn.plot.chart import Axis, Chart, colour, rectangle
 
@@ -42,7 +42,7 @@ class Page:
         """Paint `chart` from `left` on, and return where it ends."""
         points = [point for series in chart.series for point in series.points]
         x, y = _scale(chart.x, [x for x, _ in points]), _scale(chart.y, [y for _, y in points])
-        left += max(Text(text).width for _, text in y.ticks)
+        left += max(room(ink(text)) for _, text in y.ticks)
         width, height = WIDTH * 1.0, HEIGHT * 1.0
         if chart.square:
             across, down = (1 / abs(scale.place(1) - scale.place(0)) for scale in (x, y))
@@ -79,8 +79,8 @@ class Page:
             if series.label:
                 self.mark((key, bottom - 18 - 2 * LINE), index)
                 self.text(series.label, (key + 9, bottom - 18 - 2 * LINE), side=1)
-                key += Text(series.label).width + 30
-        return max(left + width, key - 30, middle + Text(chart.title).width / 2)
+                key += room(ink(series.label)) + 30
+        return max(left + width, key - 30, middle + room(ink(chart.title)) / 2)
 
     def shape(self, kind: str, points: Sequence[Point], color: str, width: int = 1) -> None:
         """`kind` is L for a line, p for an outline and P for a filled polygon."""
@@ -98,7 +98,7 @@ class Page:
 
     def text(self, text: str, place: Point, side: int = 0) -> None:
         """Centred on `place`, or to its left (-1) or right (1)."""
-        write(self.graph, [Text(text or " ")], (place[0] + side * Text(text).width / 2, place[1]))
+        write(self.graph, [ink(text)], (place[0] + side * room(ink(text)) / 2, place[1]))
 
 
 def _scale(axis: Axis, numbers: Sequence[float]) -> _Scale:
