@@ -18,8 +18,9 @@ from autograd.ops import MULTIPLY
 from autograd.viz.latex_names import for_pdflatex
 from autograd.viz.notation import PRODUCT, Latex, Notation
 from autograd.viz.scene import Scene, Wanted
+from autograd.viz.size import distances
 from autograd.viz.terms import Term
-from autograd.viz.text import check_digits, for_stdout, legible
+from autograd.viz.text import for_stdout, legible
 
 MOST_FACTORS = 12  # in the one line that sums a derivation up
 MOST_TYPESET_PATHS = 150  # a notebook shows a longer derivation as text, which is quicker
@@ -105,7 +106,7 @@ def explain(root: Value, wrt: Wanted, digits: int = 3, every_node: bool = False)
     if scene.problem:
         raise UndefinedDerivative(f"{scene.problem} draw() shows the place.")
     several = not isinstance(wrt, Value | str)
-    return Explanation(scene, check_digits(digits), several, abridge=not every_node)
+    return Explanation(scene, digits, several, abridge=not every_node)
 
 
 class Explanation:
@@ -120,14 +121,14 @@ class Explanation:
     ) -> None:
         grads = [scene.grads.get(node, 0.0) for node in scene.wanted]
         self.value: Any = grads if several else grads[0]
-        self._digits, self._root = digits, scene.symbol(scene.root)
+        self._text, self._root = Notation(digits), scene.symbol(scene.root)
         self._wanted = [scene.names.get(v) or legible(v.label or "input") for v in scene.wanted]
         self._unused = [name for name, v in zip(self._wanted, scene.wanted) if v not in scene.names]
         self._scene, self._shown = scene, scene.abridged() if abridge else scene
 
     @cached_property
     def steps(self) -> list[Gradient]:
-        return [*_steps(self._scene, Notation(self._digits))]
+        return [*_steps(self._scene, self._text)]
 
     def __repr__(self) -> str:
         return for_stdout(as_text(self.equations()))
@@ -156,9 +157,8 @@ class Explanation:
 
     def equations(self, notation: type[Notation] = Notation) -> list[list[Equation]]:
         """The derivation as a paragraph of equations for each step."""
-        write, scene = notation(self._digits), self._shown
-        whole = notation is Notation and not scene.left_out
-        steps = self.steps if whole else [*_steps(scene, write)]
+        write, scene = notation(self._text.digits), self._shown
+        steps = [*_steps(scene, write)]
         given = {scene.names[node] for node in scene.leaps if node not in scene.near}
         forks = {
             scene.names[v] for v in scene.near if {*scene.users[v]} - scene.near - {scene.root}
@@ -241,7 +241,7 @@ class Explanation:
     def summary(self) -> Equation | None:
         """The whole derivative as one product of slopes, if that is short."""
         short = len(self._scene.nodes) <= MOST_FACTORS + 1
-        return self._summary(self.steps, Notation(self._digits)) if short else None
+        return self._summary(self.steps, self._text) if short else None
 
     def _summary(self, steps: list[Gradient], write: Notation) -> Equation | None:
         if len(self._wanted) != 1 or not 0 < len(steps) <= MOST_FACTORS:
@@ -308,7 +308,7 @@ def _addends(terms: Sequence[Any], write: Notation) -> list[str]:
 def _steps(scene: Scene, write: Notation) -> Iterator[Gradient]:
     paths: dict[Value, list[Path]] = defaultdict(list)
     # Layer by layer reads better than the engine's order, which follows one path to its end.
-    for node in sorted(scene.nodes, key=scene.distances().__getitem__):
+    for node in sorted(scene.nodes, key=distances(scene.operands()).__getitem__):
         if node is not scene.root:
             arriving, cause = tuple(paths.pop(node)), scene.why_zero(node, write)
             told = any(cause in path.note for path in arriving)

@@ -2,13 +2,13 @@
 
 import math
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from autograd.engine import Value
 from autograd.viz import style
 from autograd.viz.digraph import Digraph
-from autograd.viz.folding import Parts, fold, stem
+from autograd.viz.folding import Names, Parts, fold, stem
 from autograd.viz.painter import Painter
 from autograd.viz.style import ink
 from autograd.viz.text import count, legible, root_mean_square
@@ -20,25 +20,33 @@ class FoldedPainter(Painter):
     crowded = False
 
     def folded(self, max_nodes: int, parts: Parts) -> Digraph:
-        scene, folded = self.scene, fold(self.scene, max_nodes, parts)
+        scene, (kinds, size) = self.scene, fold(self.scene, max_nodes, parts)
         self._named = {node for group in parts.values() for node in group}
         self.show, self.with_logits = self.show - {"slopes"}, False
         self._more_digits = {}  # no operands stand side by side
-        picture = self.canvas(folded.size.columns - 2)  # columns without slopes are narrower
+        picture = self.canvas(size.columns - 2)  # columns without slopes are narrower
         picture.graph_attr["ranksep"] = "0.45"
-        for number, (nodes, names) in enumerate(zip(folded.groups, folded.parts)):
+        groups, flows = defaultdict(list), defaultdict(list)
+        ids = {kind: f"n{n}" for n, kind in enumerate(dict.fromkeys(map(kinds.get, scene.nodes)))}
+        for node in scene.nodes:
+            groups[kinds[node]].append(node)
+            for edge in scene.edges(node):
+                if (source := ids[kinds[edge.operand]]) != (target := ids[kinds[node]]):
+                    flows[source, target].append(scene.share(node, edge))
+        for kind, nodes in groups.items():
+            names = kind if isinstance(kind, Names) else ()
             first, plain = nodes[0], len(nodes) == 1 and not names
             box = self.box(first, scene.grads.get(first)) if plain else self._group(nodes, names)
-            style.add(picture, f"n{number}", **box)
-        sizes = {pair: _typical(shares) for pair, shares in folded.shares.items()}
+            style.add(picture, ids[kind], **box)
+        sizes = {pair: _typical(shares) for pair, shares in flows.items()}
         scale = style.largest(sizes.values())
         drawn = []
-        for (operand, user), shares in folded.shares.items():
+        for (operand, user), shares in flows.items():
             line = style.stroke(sizes[operand, user], scale) | {"color": _common_colour(shares)}
             drawn.append(line if "grads" in self.show else {})
-            style.add(picture, f"n{operand}", f"n{user}", **drawn[-1])
+            style.add(picture, operand, user, **drawn[-1])
         note = (
-            f"Folded: {count(len(scene.nodes), 'node')} in {len(folded.groups)} boxes. A double "
+            f"Folded: {count(len(scene.nodes), 'node')} in {len(groups)} boxes. A double "
             "box holds nodes that play the same part. To see more, pass wrt= or raise max_nodes."
         )
         key = [ink("both signs", style.MIXED), ink("|∂| ≈ root mean square", style.QUIET)]

@@ -1,15 +1,14 @@
 """Folding a large graph: nodes that play the same part become one box."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from itertools import chain
 
 from autograd.engine import Value
 from autograd.operation import TABLE
 from autograd.viz.parts import weight_in
 from autograd.viz.scene import Scene
-from autograd.viz.size import Size, measure
+from autograd.viz.size import Size, distances, measure
 from autograd.viz.text import SUBSCRIPTS
 
 BANDS = 8  # the boxes that a long chain is cut into
@@ -20,17 +19,8 @@ BOXES_PER_PART = 3  # its own, and room for those in which parts meet
 Parts = Mapping[str, Collection[Value]]
 
 
-@dataclass
-class Folded:
-    """`groups` of nodes, and for each pair (operand's group, user's group) the shares that flow.
-
-    In a user's own model, `parts` has for each group the names of the parts that it comes from.
-    """
-
-    groups: list[list[Value]]
-    shares: dict[tuple[int, int], list[float | None]]
-    size: Size
-    parts: Sequence[tuple[str, ...]]
+class Names(tuple[str, ...]):
+    """The kind of a node that comes from these parts of a model."""
 
 
 def stem(node: Value) -> str:
@@ -38,34 +28,23 @@ def stem(node: Value) -> str:
     return str(node.label or "").rstrip(INDEX)
 
 
-def fold(scene: Scene, max_nodes: int, parts: Parts) -> Folded:
-    """The finest grouping that fits: by the `parts` of a model, or else by the graph's shape."""
-    operands = {node: [edge.operand for edge in scene.edges(node)] for node in scene.nodes}
+def fold(scene: Scene, max_nodes: int, parts: Parts) -> tuple[dict[Value, Hashable], Size]:
+    """Each node's kind, in the finest grouping that fits: by `parts`, or by the graph's shape."""
+    operands = scene.operands()
     alone = {scene.root, scene.fault}
     if len(scene.wanted) <= min(MOST_SINGLED_OUT, max_nodes - 4):
         alone.update(scene.wanted)
     by_parts = _by_parts(scene, max_nodes, parts) if parts else ()
     for kinds in chain(by_parts, _groupings(scene, operands, alone, max_nodes)):
         kinds |= {node: node for node in alone if node in kinds}
-        numbers: dict[Hashable, int] = {}
-        place = {node: numbers.setdefault(kinds[node], len(numbers)) for node in scene.nodes}
-        if len(numbers) <= max_nodes:
-            pairs = {(place[v], i) for v in operands for i in map(place.__getitem__, operands[v])}
-            size = measure(len(numbers), [pair for pair in pairs if pair[0] != pair[1]])
+        feeding: dict[Hashable, set[Hashable]] = {kinds[node]: set() for node in operands}
+        if len(feeding) <= max_nodes:
+            for node, kind in kinds.items():
+                feeding[kind].update(map(kinds.__getitem__, operands[node]))
+            size = measure({kind: feeding[kind] - {kind} for kind in feeding})
             if size.fits(max_nodes) and size.can_be_laid_out():
                 break
-    named = [kind if isinstance(kind, _Names) else () for kind in numbers]
-    folded = Folded([[] for _ in numbers], defaultdict(list), size, named)
-    for node, group in place.items():
-        folded.groups[group].append(node)
-        for edge in scene.edges(node) if operands[node] else ():
-            if (source := place[edge.operand]) != group:
-                folded.shares[source, group].append(scene.share(node, edge))
-    return folded
-
-
-class _Names(tuple[str, ...]):
-    """The names of some parts of a model."""
+    return kinds, size
 
 
 def _by_parts(scene: Scene, max_nodes: int, named: Parts) -> Iterator[dict[Value, Hashable]]:
@@ -85,10 +64,10 @@ def _by_parts(scene: Scene, max_nodes: int, named: Parts) -> Iterator[dict[Value
         found = {sources.get(v, none) for v in (record.operands if weight is None else [weight])}
         sources.setdefault(node, found.pop() if len(found) == 1 else none.union(*found))
     titles = {
-        own: _Names(name for name in named if name in own) for own in {none, *sources.values()}
+        own: Names(name for name in named if name in own) for own in {none, *sources.values()}
     }
     yield {node: titles[sources.get(node, none)] for node in scene.nodes}
-    yield {node: _Names(titles[sources.get(node, none)][-1:]) for node in scene.nodes}
+    yield {node: Names(titles[sources.get(node, none)][-1:]) for node in scene.nodes}
 
 
 def _groupings(
@@ -100,11 +79,7 @@ def _groupings(
     heights = dict.fromkeys(scene.nodes, 0)
     for node in results:
         heights[node] = max(map(heights.__getitem__, operands[node])) + (node not in whole)
-    depths = dict.fromkeys(scene.nodes, 0)
-    for node in reversed(results):
-        for operand in operands[node]:
-            if depths[operand] <= depths[node]:
-                depths[operand] = depths[node] + (operand not in whole)
+    depths = distances(operands, whole)
 
     def by(kind: Callable[[Value], Hashable], leaves_by_use: bool = True) -> dict[Value, Hashable]:
         kinds = {node: kind(node) for node in results if node not in whole}

@@ -31,6 +31,8 @@ class Notation:
     most_terms = 6  # of a longer sum or call, only the ends are written
 
     def __init__(self, digits: int, numbers: bool = False) -> None:
+        if not isinstance(digits, int) or not 1 <= digits <= 17:
+            raise ValueError(f"digits counts significant figures, from 1 to 17, not {digits!r}.")
         self.digits, self.numbers = digits, numbers
 
     def __call__(self, term: Any, tightness: int = LOOSE) -> str:

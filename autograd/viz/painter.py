@@ -13,10 +13,10 @@ from autograd.viz.explanation import Explanation
 from autograd.viz.folding import stem
 from autograd.viz.notation import ATOM, PRODUCT, Notation
 from autograd.viz.scene import Scene
-from autograd.viz.size import Size, measure
+from autograd.viz.size import Size, distances, measure
 from autograd.viz.style import ink
 from autograd.viz.terms import CrossEntropy, name_of
-from autograd.viz.text import check_digits, digits_apart
+from autograd.viz.text import digits_apart
 
 PARTS = ("values", "formulas", "grads", "slopes")
 MOST_COLUMNS = 11  # a longer graph runs down the page, where it can be scrolled
@@ -40,7 +40,7 @@ class Painter:
     with_probabilities = True
 
     def __init__(self, scene: Scene, digits: int, show: str | Iterable[str] = PARTS) -> None:
-        self.scene, self.notation = scene, Notation(check_digits(digits))
+        self.scene, self.notation = scene, Notation(digits)
         self.show = set(re.findall(r"\w+", show) if isinstance(show, str) else show)
         if not self.show <= set(PARTS):
             raise ValueError(f"show picks from {', '.join(PARTS)}; it cannot be {show!r}.")
@@ -49,9 +49,7 @@ class Painter:
 
     @cached_property
     def size(self) -> Size:
-        places = {node: place for place, node in enumerate(self.scene.nodes)}
-        edges = [(places[v], places[edge.operand]) for v in places for edge in self.scene.edges(v)]
-        return measure(len(places), edges)
+        return measure(self.scene.operands())
 
     @cached_property
     def crowded(self) -> bool:
@@ -107,7 +105,7 @@ class Painter:
     def _arrange(self, picture: Digraph) -> None:
         """Stand each family, such as h₁, h₂ and h₃, in a column and in order."""
         families = defaultdict(list)
-        for node, distance in self.scene.distances().items():
+        for node, distance in distances(self.scene.operands()).items():
             if self.size.edges <= MOST_ARRANGED and (name := stem(node)) != node.label:
                 families[name, distance].append(node)
         for family in families.values():

@@ -59,23 +59,22 @@ class Scene:
         self.root = root
         results, self._leaves = topological_order(root)
         self.records = {node: _record(node) for node in results}
-        self.nodes = [*self._leaves, *results]
         items = [] if wrt is None else _items(wrt)
         self.wanted = [self.named(item) if isinstance(item, str) else item for item in items]
-        if wrt is None:
-            self._edges = {node: graph.edges_of(*record) for node, record in self.records.items()}
-        else:
-            self._keep_paths_to_wanted()
-        edges = self._edges
+        kept, edges = set(self.wanted or self._leaves), {}
+        for node, (op, operands, numbers, result) in self.records.items():
+            if wrt is None or not kept.isdisjoint(operands):
+                kept.add(node)
+                on_path = operands if wrt is None else [v if v in kept else None for v in operands]
+                edges[node] = graph.edges_of(op, on_path, numbers, result)
+        self._edges = edges
         flow = graph.Flow(root, list(edges), self.wanted or self._leaves, lambda v, _: edges[v])
         self.grads, self.fault = flow.grads, flow.fault
         self.problem = "" if flow.fault is None else flow.problem()
         self.leaps: dict[Value, Slope] = {}  # from the root, over the nodes that are `left_out`
         self.left_out, self.near = 0, set[Value]()
-        self._formulas: dict[Value, Term] = {}
         self._inlined = self._steps_to_inline() if concise else set()
-        if self._inlined:
-            self.nodes = [node for node in self.nodes if node not in self._inlined]
+        self.nodes = [v for v in (*self._leaves, *results) if v in kept and v not in self._inlined]
 
     def named(self, name: str) -> Value:
         if name in self._by_name:
@@ -93,16 +92,6 @@ class Scene:
                 f"Pass the Value itself, or a name such as {choices}."
             )
         return self._by_name[found[0]]
-
-    def _keep_paths_to_wanted(self) -> None:
-        kept = set(self.wanted)
-        self._edges = {}
-        for node, (op, operands, numbers, result) in self.records.items():
-            if not kept.isdisjoint(operands):
-                kept.add(node)
-                on_path = [operand if operand in kept else None for operand in operands]
-                self._edges[node] = graph.edges_of(op, on_path, numbers, result)
-        self.nodes = [node for node in self.nodes if node in kept]
 
     def _steps_to_inline(self) -> set[Value]:
         depths: dict[Any, int] = {node: 0 for node in self.records if node.label}
@@ -249,15 +238,9 @@ class Scene:
                 found.append(Edge(operand, edge.slope * slope, edge.dead or dead))
         return found
 
-    def distances(self) -> dict[Value, int]:
-        """The length of the longest path from the root to each node."""
-        distances = dict.fromkeys(self.nodes, 0)
-        for node in reversed(self.nodes):
-            further = distances[node] + 1
-            for operand, _, _ in self.edges(node):
-                if distances[operand] < further:
-                    distances[operand] = further
-        return distances
+    def operands(self) -> dict[Value, list[Value]]:
+        """For each of the nodes, the operand at each of its edges."""
+        return {node: [edge.operand for edge in self.edges(node)] for node in self.nodes}
 
     def share(self, node: Value, edge: Edge) -> float | None:
         """The gradient that flows along `edge`, or None if the path is dead."""
@@ -292,11 +275,8 @@ class Scene:
         return text
 
     def _as_recorded(self, node: Value) -> Term:
-        if node not in self._formulas:
-            op, operands, numbers, _ = self.records[node]
-            terms = [x if v is None else self.symbol(v) for v, x in zip(operands, numbers)]
-            self._formulas[node] = Term(op, terms)
-        return self._formulas[node]
+        op, operands, numbers, _ = self.records[node]
+        return Term(op, [x if v is None else self.symbol(v) for v, x in zip(operands, numbers)])
 
     def slopes(self, node: Value, write: Notation) -> list[Slope]:
         """A `Slope` for each of `edges(node)`."""

@@ -1,7 +1,7 @@
 """How hard a graph is to lay out. Layout cannot be interrupted, so this is judged beforehand."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Container
+from typing import Any, NamedTuple
 
 MOST_BOXES, MOST_SPAN = 400, 2000  # either takes a few seconds
 EDGES_PER_BOX, SPAN_PER_BOX = 3, 20
@@ -32,11 +32,18 @@ class Size(NamedTuple):
             )
 
 
-def measure(boxes: int, edges: Iterable[tuple[int, int]]) -> Size:
-    """`edges` are pairs (user, operand) of boxes, which are numbered from the inputs onward."""
-    edges, depths = sorted(edges, reverse=True), [0] * boxes
-    for user, operand in edges:
-        if depths[operand] <= depths[user]:
-            depths[operand] = depths[user] + 1
-    span = sum([abs(depths[operand] - depths[user]) for user, operand in edges])
-    return Size(boxes, len(edges), max(depths) + 1, span)
+def measure(operands: dict[Any, Any]) -> Size:
+    depths = distances(operands)
+    spans = [abs(depths[operand] - depths[box]) for box in operands for operand in operands[box]]
+    return Size(len(operands), len(spans), max(depths.values()) + 1, sum(spans))
+
+
+def distances(operands: dict[Any, Any], free: Container[Any] = ()) -> dict[Any, int]:
+    """The longest path from the root to each box, inputs first. A step to a `free` one is none."""
+    depths = dict.fromkeys(operands, 0)
+    for box in reversed(operands):
+        depth = depths[box]
+        for operand in operands[box]:
+            if depths[operand] <= depth:
+                depths[operand] = depth + (operand not in free)
+    return depths

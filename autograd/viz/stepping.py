@@ -20,6 +20,7 @@ from autograd.viz.lettering import font_faces
 from autograd.viz.moves import Move, moves
 from autograd.viz.painter import Painter
 from autograd.viz.scene import Scene, Wanted
+from autograd.viz.size import distances
 from autograd.viz.stills import Stills
 from autograd.viz.webpage import WebPage
 
@@ -110,9 +111,9 @@ class Stepper(WebPage):
         return f"<Stepper of {len(self.moves):,} moves: call .save('steps.html') and open the file>"
 
     def _data(self) -> dict[str, Any]:
-        scene, ids, distances = self.scene, self._painter.ids, self.scene.distances()
+        scene, ids, depths = self.scene, self._painter.ids, distances(self.scene.operands())
         # The view starts at the first: the furthest from the root, and an input before a weight.
-        nodes = sorted(scene.nodes, key=lambda v: (-distances[v], -len(scene.users[v])))
+        nodes = sorted(scene.nodes, key=lambda v: (-depths[v], -len(scene.users[v])))
         return {
             "nodes": {
                 ids[node]: {

@@ -43,12 +43,6 @@ def root_mean_square(numbers: Sequence[float]) -> float:
     return math.hypot(*numbers) / math.sqrt(len(numbers))  # hypot neither overflows nor underflows
 
 
-def check_digits(digits: int) -> int:
-    if not isinstance(digits, int) or not 1 <= digits <= 17:
-        raise ValueError(f"digits counts significant figures, from 1 to 17, not {digits!r}.")
-    return digits
-
-
 def subscript(number: int) -> str:
     return str(number).translate(_LOWER)
 

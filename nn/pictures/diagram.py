@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from autograd.operation import is_number
 from autograd.viz import style
 from autograd.viz.digraph import Digraph
+from autograd.viz.notation import Notation
 from autograd.viz.style import QUIET, Point, ink, room
-from autograd.viz.text import figure, legible, root_mean_square, subscript
+from autograd.viz.text import legible, root_mean_square, subscript
 from nn.data import as_floats, as_list, is_sequence
 from nn.pictures.case import LayerTrace, Reading, Unit
 
@@ -43,7 +44,8 @@ class Diagram:
     """Builds the picture from left to right, each column centred on the line y = 0."""
 
     def __init__(self, digits: int, forward: bool, backward: bool, blank: bool) -> None:
-        self.digits, self.forward, self.backward, self.blank = digits, forward, backward, blank
+        self.forward, self.backward, self.blank = forward, backward, blank
+        self.number = Notation(digits).number
         self.picture = style.pinned_canvas()
         self.right = self.height = 0.0
         self.ports: list[Port] = []
@@ -142,7 +144,7 @@ class Diagram:
             end = (left, ((len(outputs) - 1) / 2 - lane) * min(10.0, 20 / len(outputs)))
             self._wire([port.place, end], port.reading, widest=3.5, scale=scale)
         if not self.classes and targets and all(map(is_number, targets)):
-            numbers = [figure(as_floats(t), self.digits) for t in targets[:6]]
+            numbers = [self.number(as_floats(t)) for t in targets[:6]]
             numbers += ["…"] * (len(targets) > 6)
             lines = [ink(text, QUIET) for text in ("target", *numbers)]
             self._note((left + self.right) / 2, -LINE * (1 + bool(corner) / 2) - GAP / 2, lines)
@@ -172,13 +174,13 @@ class Diagram:
 
     def _value(self, reading: Reading, given: bool = False, more: str = "") -> str:
         name, is_weight = ink(legible(reading.name), bold=True), given and bool(self.ports)
-        number = BLANK if self.blank and not given else figure(reading.value, self.digits)
+        number = BLANK if self.blank and not given else self.number(reading.value)
         return name + ink(f" = {number}{more}") if self.forward or is_weight else name
 
     def _grad(self, reading: Reading) -> str:
         if self.blank:
             return ink(f"∂ {BLANK}", QUIET)
-        return ink(f"∂ {figure(reading.grad or 0.0, self.digits)}", style.colour(reading.grad))
+        return ink(f"∂ {self.number(reading.grad or 0.0)}", style.colour(reading.grad))
 
     def _halves(self, unit: Unit, compact: bool) -> list[list[str]]:
         """The lines of a unit's box: those of its sum, and those of its output."""
@@ -197,13 +199,13 @@ class Diagram:
 
     def _summary(self, layer: LayerTrace, corners: list[str]) -> list[str]:
         weights = [w for unit in layer.units for w in unit.weights]
-        size = figure(root_mean_square([w.value for w in weights]), self.digits)
+        size = self.number(root_mean_square([w.value for w in weights]))
         shape = f"{len(layer.units):,} × {len(layer.units[0].weights):,} weights"
         lines = [shape, f"typical size {size}"]
         if biases := layer.biases:
             lines[0] += f", {len(biases):,} bias{'es' if len(biases) > 1 else ''}"
         if self.backward and not self.blank:
-            size = figure(root_mean_square([w.grad or 0.0 for w in weights]), self.digits)
+            size = self.number(root_mean_square([w.grad or 0.0 for w in weights]))
             lines.append(f"typical size of ∂ {size}")
             if idle := sum((unit.sum or unit.output).grad is None for unit in layer.units):
                 lines.append(f"{idle:,} of {len(layer.units):,} units pass no ∂")

@@ -8,7 +8,6 @@ from autograd.viz import drawing
 from autograd.viz.digraph import Digraph
 from autograd.viz.parts import models
 from autograd.viz.reasons import corner_of
-from autograd.viz.text import check_digits
 from nn.data import as_floats, as_list
 from nn.layers import whole_number
 from nn.losses import Loss, cross_entropy, sse
@@ -45,7 +44,7 @@ def draw(
         return drawing.draw(loss_of(own(x), target, loss), digits=digits)
     network = Network(model)
     prediction = None if x is None else network(named_inputs(x))
-    diagram = Diagram(check_digits(digits), x is not None, target is not None, blank)
+    diagram = Diagram(digits, x is not None, target is not None, blank)
     grads, root, problem = {}, None, ""
     if target is not None:
         root = network.error(prediction, target, loss)
