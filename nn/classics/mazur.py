@@ -61,23 +61,18 @@ def replay(out: Path) -> None:
     printed = PRINTED_VALUES | {f"∂E/∂{name}": grad for name, grad in PRINTED_GRADS.items()}
     printed |= {f"new {name}": number for name, number in _PRINTED_AFTER.items()}
     walk = Walkthrough(model, INPUT, TARGET, loss, "Mazur", printed, {"new E": 1}, tolerance=1e-6)
-    pictures = walk.write_pictures(Path(out) / "mazur", ["w₅", "w₁"])
-
     walk.introduce(
         "Matt Mazur's step-by-step example",
         "A network of 2 inputs, 2 hidden units and 2 outputs learns one case. Its biases stay as "
         "they are. The engine computes each number on the left; on the right are the post's.",
     )
-    walk.both_passes("w₅", "w₁")
+    walk.both_passes("w₅", "w₁", Path(out) / "mazur")
     optimizer = SGD(weights(model), lr=RATE)
     walk.update(optimizer, [weight.label for weight in weights(model)])
-
-    walk.heading("5. The post's slip", compared=False)
-    walk.say(
+    walk.finish(
+        optimizer,
+        "The post's slip",
         "Its new weights are right, but its new error does not come from them. Update w₅ to w₈ "
         f"first and send the gradient back through their new values, and E = "
         f"{figure(hasty_error(), 9)}, as printed. Find every gradient before you move any weight.",
-        "1. ",
     )
-    walk.train(optimizer)
-    walk.list_pictures(pictures)

@@ -6,12 +6,14 @@ import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import autograd
 from autograd.viz.explanation import Equation
 from autograd.viz.notation import PRODUCT, Notation
 from autograd.viz.text import figure
+from nn.classics import report
 from nn.layers import MLP
 from nn.losses import Loss
 from nn.optimizers import SGD
@@ -23,6 +25,7 @@ WIDTH, MARGIN, OURS = 80, 9, 59  # of the page, of the names on its left, and of
 BOLD, FAINT, RED, GREEN = 1, 2, 31, 32
 
 
+@dataclass
 class Walkthrough:
     """The case `x` in `model`, as it stands now.
 
@@ -31,20 +34,17 @@ class Walkthrough:
     within the relative `tolerance` of ours.
     """
 
-    def __init__(
-        self,
-        model: MLP,
-        x: Sequence[float],
-        target: Sequence[float],
-        loss: Loss,
-        source: str,
-        printed: Mapping[str, float],
-        slips: Mapping[str, int],
-        tolerance: float,
-    ) -> None:
-        self.model, self.x, self.target, self.loss = model, x, target, loss
-        self.source, self.printed, self.slips, self.tolerance = source, printed, slips, tolerance
-        self.trace = trace(model, x, target, loss)
+    model: MLP
+    x: Sequence[float]
+    target: Sequence[float]
+    loss: Loss
+    source: str
+    printed: Mapping[str, float]
+    slips: Mapping[str, int]
+    tolerance: float
+
+    def __post_init__(self) -> None:
+        self.trace = trace(self.model, self.x, self.target, self.loss)
         self._said: set[str] = set()
 
     def heading(self, title: str, compared: bool = True) -> None:
@@ -84,8 +84,18 @@ class Walkthrough:
                 row = "".join(f"{cell:13}" for cell in cells).rstrip()
                 self.line("" if place else layer.name, "  " + row)
 
-    def both_passes(self, output: str, hidden: str) -> None:
-        """Forward, and back to an `output` weight and to a `hidden` weight of the first unit."""
+    def both_passes(self, output: str, hidden: str, stem: Path) -> None:
+        """Forward, and back to an `output` weight and to a `hidden` weight of the first unit.
+
+        Their pictures go to files whose names start with `stem`.
+        """
+        root, network = self.trace.loss, draw(self.model, self.x, self.target, self.loss)
+        self._written = {network.write(f"{stem}-network.svg"): "every value and gradient"}
+        for name in output, hidden:
+            path = f"{stem}-{unicodedata.normalize('NFKC', name)}.svg"
+            self._written[autograd.draw(root, name).write(path)] = f"the paths from E to {name}"
+        steps = autograd.stepper(root, self.model.parameters())
+        self._written[steps.save(f"{stem}-steps.html")] = "both passes, step by step"
         self.heading("1. Forward: from the inputs to the error")
         for place, paragraph in enumerate(forward_pass(self.trace, 4, 6)):
             print(end="\n" if place else "")
@@ -139,24 +149,14 @@ class Walkthrough:
             self._step(optimizer)
         self.line("target", " " * 15 + "  ".join(f"{t:.4f}" for t in self.target))
 
-    def write_pictures(self, stem: Path, weights: Iterable[str]) -> dict[Path, str]:
-        """Write the pictures, to files whose names start with `stem`, and say what each shows."""
-        root, written = self.trace.loss, {}
-        network = draw(self.model, self.x, self.target, self.loss)
-        written[network.write(f"{stem}-network.svg")] = "every value and gradient"
-        for name in weights:
-            path = f"{stem}-{unicodedata.normalize('NFKC', name)}.svg"
-            written[autograd.draw(root, name).write(path)] = f"the paths from E to {name}"
-        steps = autograd.stepper(root, self.model.parameters())
-        written[steps.save(f"{stem}-steps.html")] = "both passes, step by step"
-        return written
-
-    def list_pictures(self, written: Mapping[Path, str]) -> None:
+    def finish(self, optimizer: SGD, title: str, *slips: str) -> None:
+        """Tell the source's `slips`, train, and name the pictures."""
+        self.heading(f"5. {title}", compared=False)
+        for number, slip in enumerate(slips, 1):
+            self.say(slip, f"{number}. ")
+        self.train(optimizer)
         self.heading("Pictures: open them in a browser", compared=False)
-        width = max(len(str(path)) for path in written)
-        for path, subject in written.items():
-            print(f"  {path!s:{width}}   {subject}")
-        print()
+        report.table(self._written.items())
 
     def _equation(self, equation: Equation) -> None:
         *rows, (name, right, _) = equation.rows(OURS - MARGIN - 5)

@@ -48,23 +48,16 @@ def replay(out: Path) -> None:
     model = network()
     printed = PRINTED_VALUES | _PRINTED_OTHERS | {f"∂E/∂{k}": g for k, g in PRINTED_GRADS.items()}
     walk = Walkthrough(model, INPUT, TARGET, loss, "article", printed, _SLIPS, tolerance=0.005)
-    pictures = walk.write_pictures(Path(out) / "worked-example", ["V₁₁", "W₁₁"])
-
     walk.introduce(
         "One step of backpropagation",
         "A network of 3 inputs, 3 hidden units and 2 outputs learns one case. The engine computes "
         "each number on the left. On the right is what a published article gets by hand, with "
         "three decimals. They do not always agree.",
     )
-    walk.both_passes("V₁₁", "W₁₁")
+    walk.both_passes("V₁₁", "W₁₁", Path(out) / "worked-example")
     optimizer = SGD(model.parameters(), lr=RATE)
     walk.update(optimizer, ["V₁₁", "W₁₁"])
-
-    walk.heading("5. The article's slips", compared=False)
-    for number, slip in enumerate(_slips(walk.trace.values, walk.trace.grads), 1):
-        walk.say(slip, f"{number}. ")
-    walk.train(optimizer)
-    walk.list_pictures(pictures)
+    walk.finish(optimizer, "The article's slips", *_slips(walk.trace.values, walk.trace.grads))
 
 
 def _slips(values: dict[str, float], grads: dict[str, float]) -> list[str]:
