@@ -177,7 +177,7 @@ class Explanation:
                 paragraphs.append([Equation(left, [["0"]], "the result was not computed from it")])
             elif name == self._root.name:
                 paragraphs.append([Equation(left, [["1"]])])
-        if len(steps) > 2 and not scene.left_out and (summary := self._summary(steps, write)):
+        if len(steps) > 2 and not scene.left_out and (summary := self.summary(notation)):
             paragraphs.append([summary])
         return paragraphs
 
@@ -238,23 +238,19 @@ class Explanation:
         left, note = write.derivative(self._root, node), "; ".join(filter(None, [step.note, cut]))
         yield Equation(left, [*sums, [write.number(step.grad)]], note, step.grad)
 
-    def summary(self) -> Equation | None:
+    def summary(self, notation: type[Notation] = Notation) -> Equation | None:
         """The whole derivative as one product of slopes, if that is short."""
-        short = len(self._scene.nodes) <= MOST_FACTORS + 1
-        return self._summary(self.steps, self._text) if short else None
-
-    def _summary(self, steps: list[Gradient], write: Notation) -> Equation | None:
-        if len(self._wanted) != 1 or not 0 < len(steps) <= MOST_FACTORS:
+        if len(self._wanted) != 1 or not 1 < len(self._scene.nodes) <= MOST_FACTORS + 1:
             return None
         terms: dict[str, Any] = {}
         sizes = {self._root.name: 0}
-        for step in steps:
+        for step in self.steps:
             size = sizes[step.name] = sum([sizes[path.through] + 1 for path in step.paths])
             if size > MOST_FACTORS or not math.isfinite(sum(path.slope for path in step.paths)):
                 return None
             pairs = [(terms.get(p.through), Term(None, value=p.slope)) for p in step.paths]
             terms[step.name] = _sum([s if a is None else Term(MULTIPLY, (a, s)) for a, s in pairs])
-        whole = terms[step.name]
+        whole, write = terms[step.name], notation(self._text.digits)
         exact = write.enough((whole, step.grad, write.digits))
         sides = dict.fromkeys([*([exact(whole)] if exact else []), write.number(step.grad)])
         left = write.derivative(self._root, Term(None, name=step.name))
@@ -285,11 +281,8 @@ def _typeset_note(note: str) -> str:
     """A short note stands beside its equation, and a long one below it, a clause to a line."""
     text = f"({note})".replace("−", "-").replace("∞", "inf").replace("…", "...")
     lead = " \\\\\n&" * (len(note) > 30)
-    return (
-        "".join(rf"{lead} \quad \text{{{clause}}}" for clause in re.split("(?<=;) ", text))
-        if note
-        else ""
-    )
+    clauses = re.split("(?<=;) ", text) if note else []
+    return "".join(rf"{lead} \quad \text{{{clause}}}" for clause in clauses)
 
 
 def _sum(terms: Sequence[Any]) -> Term:

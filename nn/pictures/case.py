@@ -123,8 +123,7 @@ class Watched(Neuron):
 
     def __init__(self, neuron: Neuron, names: Sequence[str], row: int) -> None:
         vars(self).update(vars(neuron))
-        if {*map(type, self.w)} != {Value}:
-            self.w = [_as_value(w, names[0], row, column) for column, w in enumerate(self.w)]
+        self.w = [_as_value(w, names[0], row, column) for column, w in enumerate(self.w)]
         self.b = None if neuron.b is None else _as_value(neuron.b, names[1], row)
         self.own_function = neuron.function
 
@@ -152,6 +151,7 @@ class Network:
         }
         self.layers = [*self.by_name.values()]
         self.x: list[Any] = []
+        self.outputs: list[Value] = []
 
     def __call__(self, x: Any) -> Any:
         x = self.x = as_list(x)
@@ -161,11 +161,8 @@ class Network:
             )
         for layer in self.layers:
             x = [neuron.__call__(x) for neuron in layer]  # quicker than neuron(x)
+        self.outputs = x
         return x[0] if len(x) == 1 else x
-
-    @property
-    def outputs(self) -> list[Value]:
-        return [neuron.output for neuron in self.layers[-1]]
 
     def error(self, prediction: Any, target: Any, loss: Loss) -> Value:
         error = loss_of(prediction, target, loss)

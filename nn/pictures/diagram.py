@@ -109,7 +109,9 @@ class Diagram:
         }
         for row, (_, halves) in boxes.items():
             halves[0] += self._mark(corners[row])
-            halves += [self._class(classes, row)] if classes else []
+            if classes:
+                p = Reading("p" + (index := subscript(row + 1)), classes.p[row], None)
+                halves.append([self._value(p, more=f",  y{index} = {classes.y[row]:g}")])
         heading = [layer.name, layer.activation]
         self._column(boxes, left, fan_in * pitch * labelled, heading)
         for port in self.ports:
@@ -191,11 +193,6 @@ class Diagram:
 
     def _mark(self, corner: str) -> list[str]:
         return [] if self.blank else style.mark(corner)
-
-    def _class(self, classes: Classes, row: int) -> list[str]:
-        index = subscript(row + 1)
-        p = Reading("p" + index, classes.p[row], None)
-        return [self._value(p, more=f",  y{index} = {classes.y[row]:g}")]
 
     def _summary(self, layer: LayerTrace, corners: list[str]) -> list[str]:
         weights = [w for unit in layer.units for w in unit.weights]
