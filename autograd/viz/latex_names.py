@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 
 from autograd.viz.text import LOWERED, RAISED
 
@@ -40,7 +39,6 @@ _PARTS = re.compile(
 )
 
 
-@lru_cache(1024)
 def latex_name(name: str, font: str = "mathit") -> str:
     r"""Accents become accents, and Unicode's raised and lowered characters become scripts.
 

@@ -104,7 +104,6 @@ def _runs(line: str) -> list[tuple[str, str, str, float]]:
     ]
 
 
-@lru_cache(1024)
 def _room(character: str, bold: str) -> float:
     """As the font has it; or a guess, for an accent or a character that it lacks."""
     if known := _widths()["bold" if bold else "regular"].get(character):

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, Self
 
 from autograd.graph import refuse_closure
@@ -170,7 +169,6 @@ def _worked_out(term: Any, digits: int) -> float:
     return float(term.op.forward(*[_worked_out(operand, digits) for operand in term.operands]))
 
 
-@lru_cache(1024)
 def _rounded(x: float, digits: int) -> float:
     """The number that `figure` shows."""
     return float(round(x) if 10**digits <= abs(x) < 999_500 else f"{x:.{digits}g}")

@@ -4,7 +4,6 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 from autograd.context import printable
 
@@ -18,7 +17,6 @@ _RAISE = str.maketrans("0123456789−", SUPERSCRIPTS + "⁻")
 _PLAIN = str.maketrans({"∂": "d", "−": "-", "×": "*", "·": "*", "…": "...", "∞": "inf", "′": "'"})
 
 
-@lru_cache(1024)  # a picture shows most numbers several times
 def figure(x: float, digits: int = 3) -> str:
     """`x` to so many significant figures, with a real minus sign.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -252,7 +252,6 @@ def _as_value(number: Any, letter: str, *place: int) -> Value:
     return number if isinstance(number, Value) else Value(number, label=_name(letter, *place))
 
 
-@lru_cache(4096)
 def _name(letter: str, *place: int) -> str:
     return letter + ("," * (max(place) > 8)).join(subscript(n + 1) for n in place)
 
