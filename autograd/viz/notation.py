@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, Self
 
 from autograd.graph import refuse_closure
@@ -31,6 +30,8 @@ class Notation:
     most_terms = 6  # of a longer sum or call, only the ends are written
 
     def __init__(self, digits: int, numbers: bool = False) -> None:
+        if not isinstance(digits, int) or not 1 <= digits <= 17:
+            raise ValueError(f"digits counts significant figures, from 1 to 17, not {digits!r}.")
         self.digits, self.numbers = digits, numbers
 
     def __call__(self, term: Any, tightness: int = LOOSE) -> str:
@@ -168,7 +169,6 @@ def _worked_out(term: Any, digits: int) -> float:
     return float(term.op.forward(*[_worked_out(operand, digits) for operand in term.operands]))
 
 
-@lru_cache(1024)
 def _rounded(x: float, digits: int) -> float:
     """The number that `figure` shows."""
     return float(round(x) if 10**digits <= abs(x) < 999_500 else f"{x:.{digits}g}")

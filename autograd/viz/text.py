@@ -4,7 +4,6 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 from autograd.context import printable
 
@@ -18,7 +17,6 @@ _RAISE = str.maketrans("0123456789−", SUPERSCRIPTS + "⁻")
 _PLAIN = str.maketrans({"∂": "d", "−": "-", "×": "*", "·": "*", "…": "...", "∞": "inf", "′": "'"})
 
 
-@lru_cache(1024)  # a picture shows most numbers several times
 def figure(x: float, digits: int = 3) -> str:
     """`x` to so many significant figures, with a real minus sign.
 
@@ -41,12 +39,6 @@ def digits_apart(numbers: Iterable[float], least: int) -> int:
 
 def root_mean_square(numbers: Sequence[float]) -> float:
     return math.hypot(*numbers) / math.sqrt(len(numbers))  # hypot neither overflows nor underflows
-
-
-def check_digits(digits: int) -> int:
-    if not isinstance(digits, int) or not 1 <= digits <= 17:
-        raise ValueError(f"digits counts significant figures, from 1 to 17, not {digits!r}.")
-    return digits
 
 
 def subscript(number: int) -> str:
