@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import traceback
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -146,3 +147,15 @@ def test_cycles_through_attributes_are_collected(close_a_cycle):
     before = live_values()
     close_a_cycle(Value(1.0))
     assert live_values() <= before
+
+
+def test_a_node_is_small():
+    """With its floats. Plain Python adds room for attributes, which it does not use."""
+    x = y = Value(0.5)
+    tracemalloc.start()
+    for _ in range(3000):
+        y = (y * 0.999 + x).tanh()
+    y.backward()
+    size = tracemalloc.get_traced_memory()[0] / 9000
+    tracemalloc.stop()
+    assert size < (180 if autograd.storage.FORM == "compiled" else 280)
