@@ -11,10 +11,10 @@ import ast
 import builtins
 import math
 import sys
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, suppress
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -39,7 +39,8 @@ class Project:
         if path not in self.scopes:
             source = self.sources.get(path) or Source(path, None if path.exists() else "")
             self.scopes[path] = Scope(self, source)
-            self.scopes[path].start()
+            # A dataclass looks for these in the module, and not in its builtins.
+            self.scopes[path].want("ClassVar", "InitVar", "KW_ONLY", "typing", "dataclasses")
         return self.scopes[path]
 
     def module(self, stem: Path) -> ModuleType | None:
@@ -67,7 +68,11 @@ class Project:
 
 
 class Scope(dict[str, Any]):
-    """The builtins of one module. `waiting` has, for each name, the statements yet to run."""
+    """The builtins of one module.
+
+    What a statement binds is kept here in `bound`, since one that is `waiting` may yet change it.
+    A name enters the module when it is looked up, and all that will change it has run.
+    """
 
     def __init__(self, project: Project, source: Source) -> None:
         super().__init__(__import__=self._import, __build_class__=builtins.__build_class__)
@@ -77,89 +82,69 @@ class Scope(dict[str, Any]):
         self.module = ModuleType(str(source.path))
         self.names = vars(self.module)
         self.names.update(__builtins__=self, __file__=str(source.path), __getattr__=self._attribute)
-        self.waiting: dict[str, list[Statement]] = defaultdict(list)
-        self.last_resort: dict[str, list[Statement]] = defaultdict(list)
-        self.provisional: dict[str, Any] = {}  # what a statement yet to run will bind again
+        self.waiting = {*source.statements}
+        self.bound: dict[str, Any] = {}
         self.errors: dict[str, BaseException] = {}
         self.asked: set[str] = set()  # by other modules, just now
-        self.done: set[Statement] = set()
         self.position = math.inf  # the index of the statement that is running
-        self.stars: list[ast.ImportFrom] = []
-        imported: set[str] = set()
-        for statement in source.statements:
-            node = statement.node
-            if isinstance(node, ast.ImportFrom) and "*" in statement.binds:
-                self.stars.insert(0, node)
-            imported |= statement.binds if isinstance(node, ast.Import) else set()
-            for name in statement.binds | statement.changes - imported:  # plt.plot() is no change
-                self.waiting[name].append(statement)
-
-    def start(self) -> None:
-        """A dataclass looks for ClassVar in the module, and not in its builtins."""
-        for statement in self.source.statements:
-            if statement.binds & {"ClassVar", "InitVar", "KW_ONLY", "typing", "dataclasses"}:
-                self._run(statement)
+        self.end = math.inf  # and of the last one that adds to the class
 
     def load(self, name: str, definition: Statement) -> Any:
         """What `definition` binds to the name, with all that is added before it is bound again."""
-        own = self.waiting[name]
-        end = next((s for s in own if s.index > definition.index and name in s.binds), None)
-        del own[own.index(end) if end else len(own) :]
-        # A demonstration may go on to use the names that the class took from math: e = a * b.
-        last = own[-1].index if own else definition.index
-        for other, statements in self.waiting.items():
-            for place, s in enumerate(statements):
-                if s.index > last and other in s.binds and not isinstance(s.node, DEFINITIONS):
-                    self.last_resort[other], statements[place:] = statements[place:], []
-                    break
+        later = [s for s in self.source.about(name) if s.index > definition.index]
+        additions = [*takewhile(lambda s: name not in s.binds, later)]
+        self.waiting -= {*later} - {*additions}
+        self.end = [definition, *additions][-1].index
         self._catch_up(name)
-        if name in self.errors:
-            raise self.errors[name]
-        if name not in self.names:
-            raise NameError(f"importing the file does not define {name}")
-        return self.names[name]
+        if name in self.errors or name not in self.bound:
+            raise self.errors.get(name) or NameError(f"importing the file does not define {name}")
+        return self[name]
 
     def want(self, *names: str) -> None:
-        """Bring into the module those of the names that can be had."""
-        for name in names:
+        """Bring into the module those of the names that it binds, if they can be had."""
+        for name in filter(self.source.about, names):
             with suppress(Exception):
                 self[name]
 
     def __missing__(self, name: str) -> Any:
         for value in self._meanings(name):
-            if not self.waiting[name] and not self.last_resort[name]:
-                self[name] = value
+            if self.position == math.inf or self.waiting.isdisjoint(self.source.about(name)):
+                self.names[name] = value
             return value
         raise self.errors.get(name) or KeyError(name)
 
     def _meanings(self, name: str) -> Iterator[Any]:
-        def bound() -> list[Any]:
-            return [names[name] for names in (self.names, self.provisional) if name in names]
-
         self._catch_up(name)
-        yield from bound()
-        for node in self.stars if not name.startswith("_") else ():
-            with suppress(Exception):
-                module = self._import(node.module or "", fromlist=["*"], level=node.level)
-                if name in getattr(module, "__all__", [name]):
-                    yield getattr(module, name)
+        if name in self.bound:
+            yield self.bound[name]
+        for node in (star.node for star in reversed(self.source.about("*"))):
+            if isinstance(node, ast.ImportFrom) and not name.startswith("_"):
+                with suppress(Exception):
+                    module = self._import(node.module or "", fromlist=["*"], level=node.level)
+                    if name in getattr(module, "__all__", [name]):
+                        yield getattr(module, name)
         if hasattr(builtins, name):
             yield getattr(builtins, name)
         # The cells of a notebook need not have been run from the top down.
-        for statement in (*self.waiting[name], *self.last_resort[name]):
+        for statement in self.source.about(name):
             self._run(statement)
-        yield from bound()
+        if name in self.bound:
+            yield self.bound[name]
         if name == "display":  # a builtin in a notebook
             yield lambda *objects, **options: None
 
     def _catch_up(self, name: str) -> None:
-        for statement in [s for s in self.waiting[name] if s.index < self.position]:
-            self._run(statement)
+        for s in self.source.about(name):
+            # A demonstration may go on to use the names that the class took from math: e = a * b.
+            reused = s.index > self.end and name in s.binds and not isinstance(s.node, DEFINITIONS)
+            if reused or s.index >= self.position:
+                break
+            self._run(s)
 
     def _run(self, statement: Statement) -> None:
-        if statement in self.done:
+        if statement not in self.waiting:
             return
-        self.done.add(statement)
+        self.waiting.remove(statement)
         position, self.position, tracer = self.position, statement.index, sys.gettrace()
         sys.modules[self.module.__name__] = self.module  # a dataclass looks for it there
         sys.settrace(None)  # these lines are not those of the operation that is being watched
@@ -181,12 +166,8 @@ class Scope(dict[str, Any]):
             if position == math.inf:
                 sys.modules.pop(self.module.__name__, None)
             sys.settrace(tracer)
-        for name in statement.binds | statement.changes:
-            self.waiting[name] = [s for s in self.waiting[name] if s not in self.done]
-            if name in self.names and self.waiting[name]:
-                self.provisional[name] = self.names.pop(name)
-            elif name in self.provisional and not self.waiting[name]:
-                self.names.setdefault(name, self.provisional.pop(name))
+        for name in (statement.binds | statement.changes) & self.names.keys():
+            self.bound[name] = self.names.pop(name)
 
     def _attribute(self, name: str) -> Any:
         """A name that another module asks for: one of this module's, or else a submodule."""
@@ -194,7 +175,7 @@ class Scope(dict[str, Any]):
             self.asked.add(name)  # two modules may each import * from the other
             try:
                 with suppress(KeyError):
-                    if name in self.waiting or not hasattr(builtins, name):
+                    if self.source.about(name) or not hasattr(builtins, name):
                         return self[name]
             finally:
                 self.asked.remove(name)

@@ -69,6 +69,9 @@ class Source:
     def mentions(self, pattern: str) -> bool:
         return any(re.search(pattern, text) for _, text in self.cells)
 
+    def about(self, name: str) -> list[Statement]:
+        return [s for s in self.statements if name in s.binds or name in s.changes]
+
     @property
     def functions(self) -> list[str]:
         return [s.node.name for s in self.statements if isinstance(s.node, ast.FunctionDef)]
@@ -91,6 +94,7 @@ class Source:
     def statements(self) -> list[Statement]:
         found: list[Statement] = []
         helpers = {"setattr": {_ARGUMENT}}  # what a call of each function changes
+        modules: set[str] = set()  # plt.plot() is no change
         for cell, text in self.cells:
             try:
                 with warnings.catch_warnings(action="ignore"):
@@ -104,8 +108,9 @@ class Source:
                 self.problems.append(Problem("syntax error", cause, text, len(found)))
                 continue
             for node in chain.from_iterable(map(_one_name_each, nodes)):
-                changes = _changes(node, helpers)
-                found.append(Statement(len(found), node, cell, set(_binds(node)), changes))
+                binds, changes = set(_binds(node)), _changes(node, helpers) - modules
+                found.append(Statement(len(found), node, cell, binds, changes))
+                modules |= binds if isinstance(node, ast.Import) else set()
                 if isinstance(node, ast.FunctionDef):
                     helpers[node.name] = _changed_by_call(node, helpers)
         return found
