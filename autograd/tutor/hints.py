@@ -1,6 +1,5 @@
 """Guessing how a number worked by hand went wrong: which usual slip would give it?"""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,14 +17,9 @@ class Path(NamedTuple):
 
 
 def hint(
-    given: float,
-    expected: float,
-    digits: int,
-    paths: Sequence[Path] = (),
-    value: float = math.nan,
-    leaves: Sequence[float] = (),
+    given: float, expected: float, digits: int, paths: list[Path], value: float, leaves: list[float]
 ) -> str:
-    """For a gradient, also pass its `paths`, the node's `value` and the numbers of the `leaves`."""
+    """Only a gradient has `paths`. `value` is the node's, and `leaves` are the graph's numbers."""
     if any(given == round(expected, fewer) for fewer in range(1, digits)) and given:
         return f"It is rounded too far: keep {digits} decimals."
     tolerance = min(last_place(given, digits), 0.1 * abs(given)) + 0.01 * abs(given)

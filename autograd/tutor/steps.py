@@ -4,8 +4,8 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Literal
 
@@ -123,12 +123,8 @@ def check_steps(
         raise ValueError(f"figures is a count of significant figures, not {figures!r}.")
     marker = _Marker(root, Precision(digits, figures))
     wanted_values, wanted_grads = asked or (None, None)
-    return StepReport(
-        [
-            *marker.mark(marker.mark_values, marker.read(values, "values"), wanted_values),
-            *marker.mark(marker.mark_grads, marker.read(grads, "grads"), wanted_grads),
-        ]
-    )
+    forward = marker.mark("value", values, wanted_values)
+    return StepReport([*forward, *marker.mark("grad", grads, wanted_grads)])
 
 
 Answers = dict[Value, tuple[str, float | None]]  # for a node: the label as typed, and the number
@@ -164,7 +160,7 @@ class _Marker:
         if not all(map(math.isfinite, self.exact.values())):
             raise ValueError("This graph holds a number that is not finite. Check its inputs.")
 
-    def read(self, answers: Mapping[str, Any] | None, argument: str) -> Answers:
+    def _read(self, answers: Mapping[str, Any] | None, argument: str) -> Answers:
         if answers is not None and not hasattr(answers, "items"):
             raise TypeError(f'{argument} maps labels to numbers, as in {{"h1": 0.761}}.')
         found: Answers = {}
@@ -194,40 +190,35 @@ class _Marker:
         raise ValueError(f"No node has the label {label!r}. {remedy}")
 
     def mark(
-        self,
-        marking: Callable[[Answers], Iterable[Step]],
-        answers: Answers,
-        asked: Iterable[str] | None,
-    ) -> Iterable[Step]:
-        if asked is None:
-            return [*marking(answers)]
-        blanks: Answers = {self._find(label): (label, None) for label in asked}
-        extra = {label for node, (label, _) in answers.items() if node not in blanks}
-        return [s for s in marking(blanks | answers) if s.label not in extra or s.verdict == "slip"]
+        self, kind: Kind, given: Mapping[str, Any] | None, asked: Iterable[str] | None
+    ) -> Iterator[Step]:
+        answers = self._read(given, f"{kind}s")
+        owed = answers if asked is None else {self._find(label): (label, None) for label in asked}
+        answers = owed | answers
+        for node, exact in self._forward() if kind == "value" else self._backward(answers):
+            step = self._settle(node, answers, kind, exact)
+            if step and (node in owed or step.verdict == "slip"):
+                yield step
 
-    def mark_values(self, answers: Answers) -> Iterable[Step]:
+    def _forward(self) -> Iterator[tuple[Value, float]]:
+        """Work each node's value from those settled so far, and give the exact one."""
         for node in (*self.leaves, *self.nodes):
             record, exact = self.records.get(node), self.exact[node]
             for working in self.workings:
                 working.values[node] = working.value(record) if record else exactly(exact)
-            if step := self._settle(node, answers, "value", exact):
-                yield self._explained(step, node)
+            yield node, exact
 
-    def mark_grads(self, answers: Answers) -> Iterable[Step]:
+    def _backward(self, answers: Answers) -> Iterator[tuple[Value, float]]:
         if not answers:
             return
         flow = graph.Flow(self.root, self.nodes, self.leaves)
-        for node in (*reversed(self.nodes), *self.leaves):
-            exact = flow.grads.get(node, 0.0)
+        for node in (*reversed(self.nodes), *filter(answers.__contains__, self.leaves)):
+            exact, uses = flow.grads.get(node, 0.0), self.uses[node]
             if node in answers and not math.isfinite(exact):
                 raise UndefinedDerivative(flow.problem())
-            if node not in answers and node not in self.records:
-                continue
             for working in self.workings:
-                uses = self.uses[node]
                 working.grads[node] = working.grad(uses) if uses else exactly(1.0)
-            if step := self._settle(node, answers, "grad", exact):
-                yield self._explained(step, node)
+            yield node, exact
 
     def _settle(self, node: Value, answers: Answers, kind: Kind, exact: float) -> Step | None:
         """Judge the number given for a node, if any, and decide what is carried on from it."""
@@ -250,7 +241,8 @@ class _Marker:
         verdict: Verdict = "correct" if right else "follows" if any(following) else "slip"
         if verdict == "follows" and self._is_trivial(node, kind, given):
             verdict = "trivial"
-        return Step(label, kind, given, exact, expected, verdict)
+        cause = self._hint(node, kind, given, expected) if verdict == "slip" else ""
+        return Step(label, kind, given, exact, expected, verdict, cause)
 
     def _is_trivial(self, node: Value, kind: Kind, given: float) -> bool:
         """Does the step start from zeros, or end in one that no relu or the like decided on?"""
@@ -266,9 +258,7 @@ class _Marker:
             decided = values[node] != zero and any(grads[user] != zero for user in users)
         return not decided and bool(written_as(zero, given, self.precision.at(given)))
 
-    def _explained(self, step: Step, node: Value) -> Step:
-        if step.verdict != "slip" or step.given is None:
-            return step
+    def _hint(self, node: Value, kind: Kind, given: float, expected: float) -> str:
         literal = self.literal
         paths = [
             Path(
@@ -277,11 +267,10 @@ class _Marker:
                 _number(literal.grads[user]),
                 _number(literal.slope(user, record, index)),
             )
-            for user, record, index in (self.uses[node] if step.kind == "grad" else ())
+            for user, record, index in (self.uses[node] if kind == "grad" else ())
         ]
-        digits = self.precision.at(step.given)
         value, leaves = _number(literal.values[node]), [self.exact[leaf] for leaf in self.leaves]
-        return replace(step, hint=hint(step.given, step.expected, digits, paths, value, leaves))
+        return hint(given, expected, self.precision.at(given), paths, value, leaves)
 
 
 def _plainly(label: object) -> str:
