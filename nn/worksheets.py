@@ -77,6 +77,8 @@ class Worksheet:
     grads: dict[str, float]
     code: str
     seed: int | None = None  # only the key tells it
+    _value_names: list[list[str]]  # in groups that stay together in a row
+    _grad_names: list[list[list[str]]]  # and those in sections that each fit a page
     _tasks: Callable[[], list[Section]]
     _answers: Callable[[], list[Section]]
 
@@ -121,6 +123,17 @@ class Worksheet:
     def _repr_html_(self) -> str:
         return self.problem._repr_html_()
 
+    def _forward(self, task: str = "") -> Section:
+        """With a task it has blanks, and without one the answers."""
+        entries = _rows(self._value_names, "", {} if task else self.values)
+        return Section("1. Forward", task, entries=entries)
+
+    def _backward(self, answered: bool) -> list[Section]:
+        root, grads = self.root.label, self.grads if answered else {}
+        task = "" if answered else f"Work out the derivative of {root} with respect to each number."
+        first, *rest = (_rows(groups, f"∂{root}/∂", grads) for groups in self._grad_names)
+        return [Section("2. Backward", task, entries=first), *(Section(entries=e) for e in rest)]
+
 
 class GraphSheet(Worksheet):
     """Both passes through a teacher's graph. Its `root` is a copy, with a label on each box."""
@@ -133,11 +146,12 @@ class GraphSheet(Worksheet):
             copy.label = scene.names[node]
         self.root, self._scene = copies[-1], scene
         self._results = [node for node in scene.nodes if node in scene.records]
-        self._leaves = scene.in_order(node for node in scene.nodes if node not in scene.records)
-        backward = [*self._results[-2::-1], *self._leaves]
+        leaves = scene.in_order(node for node in scene.nodes if node not in scene.records)
+        backward = [*self._results[-2::-1], *leaves]
         self.values = {scene.names[node]: scene.values[node] for node in self._results}
         self.grads = {scene.names[node]: scene.grads.get(node, 0.0) for node in backward}
-        givens = [(scene.names[v], figure(scene.values[v], GIVEN_DIGITS)) for v in self._leaves]
+        self._value_names, self._grad_names = _chunks([*self.values]), [_chunks([*self.grads])]
+        givens = [(scene.names[v], figure(scene.values[v], GIVEN_DIGITS)) for v in leaves]
         formulas = [scene.definition(node, _InFull(GIVEN_DIGITS)) for node in self._results]
         self._givens = Section(entries=_chunks(givens), working="\n".join(formulas))
         self.code = _code((givens, formulas))
@@ -147,29 +161,21 @@ class GraphSheet(Worksheet):
         picture = painter.whole()
         picture.graph_attr.update(size="6.8,4.5")  # inches
         lead = f"These numbers and formulas give {root}. Keep four significant figures."
-        task = f"Work out the derivative of {root} with respect to each number."
-        forward, backward = self._entries(answered=False)
         return [
             Section("", lead, picture if painter.size.columns <= MOST_DRAWN else None),
             self._givens,
-            Section("1. Forward", "Work out each result.", entries=forward),
-            Section("2. Backward", task, entries=backward),
+            self._forward("Work out each result."),
+            *self._backward(answered=False),
         ]
 
     def _answers(self) -> list[Section]:
-        forward, backward = self._entries(answered=True)
         working = [worked_out(self._scene, node, DIGITS, DIGITS) for node in self._results]
         return [
             self._givens,
-            Section("1. Forward", entries=forward, working=as_text([working])),
-            Section("2. Backward", entries=backward),
+            self._forward(),
+            Section(working=as_text([working])),
+            *self._backward(answered=True),
             Section(working=as_text(Explanation(self._scene, DIGITS, several=True).equations())),
-        ]
-
-    def _entries(self, answered: bool) -> list[list[list[Entry]]]:
-        return [
-            _rows(_chunks([*answers]), prefix, answers if answered else {})
-            for prefix, answers in [("", self.values), (f"∂{self.root.label}/∂", self.grads)]
         ]
 
 
@@ -218,10 +224,16 @@ class NetworkSheet(Worksheet):
         self._trace = found = trace(self.model, self.x, self.target)
         units = [unit for layer in found.layers for unit in layer.units]
         signals = [reading for unit in units for reading in (unit.sum, unit.output) if reading]
-        self._weights = [weight for unit in units for weight in unit.weights]
+        weights = [weight for unit in units for weight in unit.weights]
         self.root = found.loss
         self.values = {reading.name: reading.value for reading in signals} | {"E": self.root.data}
-        self.grads = {r.name: r.grad or 0.0 for r in (*reversed(signals), *self._weights)}
+        self.grads = {r.name: r.grad or 0.0 for r in (*reversed(signals), *weights)}
+        names = signal_names(found)
+        self._value_names, self._grad_names = [*names, ["E"]], [names[::-1]]
+        for layer in reversed(found.layers):
+            self._grad_names.append([[w.name for w in unit.weights] for unit in layer.units])
+        rows = [found.inputs, *(unit.weights for unit in units)]
+        self._givens = Section(entries=[[(r.name, figure(r.value)) for r in row] for row in rows])
         ends = [found.layers[-1], found.layers[0]][: len(matrices)]
         self._asked = [rng.choice(rng.choice(layer.units).weights) for layer in ends]
         self.asked = [weight.name for weight in self._asked]
@@ -241,12 +253,8 @@ class NetworkSheet(Worksheet):
         )
         sections = [
             Section("", rules, sketch(self._trace)),
-            self._givens(),
-            Section(
-                "1. Forward",
-                "Work out each unit's sum and output, and then E.",
-                entries=self._forward(answered=False),
-            ),
+            self._givens,
+            self._forward("Work out each unit's sum and output, and then E."),
             *self._backward(answered=False),
         ]
         most_paths = math.prod(len(layer.units) for layer in self._trace.layers[1:])
@@ -261,15 +269,10 @@ class NetworkSheet(Worksheet):
         return [*sections, update]
 
     def _answers(self) -> list[Section]:
-        derivations = [
-            Section(
-                f"3{part}. The chain rule for {name}",
-                working=as_text(explain(self.root, name, DIGITS).equations()),
-            )
-            for part, name in zip("ab", self.asked)
-        ]
-        updates = []
-        for name, value, _ in self._asked:
+        derivations, updates = [], []
+        for part, (name, value, _) in zip("ab", self._asked):
+            working = as_text(explain(self.root, name, DIGITS).equations())
+            derivations.append(Section(f"3{part}. The chain rule for {name}", working=working))
             grad = self.grads[name]
             step = self.rate * Term(None, name=f"∂E/∂{name}", value=grad)
             new = Term(None, name=name, value=value) - step
@@ -277,34 +280,13 @@ class NetworkSheet(Worksheet):
             updates.append(f"{name} ← {' = '.join(sides[1:])}")
         return [
             Section(picture=sketch(self._trace)),
-            self._givens(),
-            Section("1. Forward", entries=self._forward(answered=True)),
+            self._givens,
+            self._forward(),
             Section(working=as_text(forward_pass(self._trace, DIGITS, DIGITS))),
             *self._backward(answered=True),
             *derivations,
             Section("4. The update", working="\n".join(updates)),
         ]
-
-    def _givens(self) -> Section:
-        rows = [
-            self._trace.inputs,
-            *(u.weights for layer in self._trace.layers for u in layer.units),
-        ]
-        return Section(entries=[[(r.name, figure(r.value)) for r in row] for row in rows])
-
-    def _forward(self, answered: bool) -> list[list[Entry]]:
-        return _rows([*signal_names(self._trace), ["E"]], "", self.values if answered else {})
-
-    def _backward(self, answered: bool) -> list[Section]:
-        """The signals, and then a section for each layer's weights, so that each fits a page."""
-        grads = self.grads if answered else {}
-        task = "" if answered else "Work out the derivative of E with respect to each number."
-        signals = signal_names(self._trace)[::-1]
-        sections = [Section("2. Backward", task, None, _rows(signals, "∂E/∂", grads))]
-        for layer in reversed(self._trace.layers):
-            names = [[weight.name for weight in unit.weights] for unit in layer.units]
-            sections.append(Section(entries=_rows(names, "∂E/∂", grads)))
-        return sections
 
 
 def _code(problem: object) -> str:
