@@ -22,6 +22,9 @@ from typing import Any
 from autograd.tutor.probes import describe_error
 from autograd.tutor.sources import DEFINITIONS, Source, Statement
 
+# A dataclass looks for these in the module, and not in its builtins.
+_FOR_DATACLASSES = ("ClassVar", "InitVar", "KW_ONLY", "typing", "dataclasses")
+
 
 class Project:
     """The modules of one submission, which are under `root`. `outside` has those of the class.
@@ -39,8 +42,7 @@ class Project:
         if path not in self.scopes:
             source = self.sources.get(path) or Source(path, None if path.exists() else "")
             self.scopes[path] = Scope(self, source)
-            # A dataclass looks for these in the module, and not in its builtins.
-            self.scopes[path].want("ClassVar", "InitVar", "KW_ONLY", "typing", "dataclasses")
+            self.scopes[path].want(*filter(source.mentions, _FOR_DATACLASSES))
         return self.scopes[path]
 
     def module(self, stem: Path) -> ModuleType | None:
@@ -101,8 +103,8 @@ class Scope(dict[str, Any]):
         return self[name]
 
     def want(self, *names: str) -> None:
-        """Bring into the module those of the names that it binds, if they can be had."""
-        for name in filter(self.source.about, names):
+        """Bring into the module those of the names that can be had."""
+        for name in names:
             with suppress(Exception):
                 self[name]
 

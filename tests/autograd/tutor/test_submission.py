@@ -52,6 +52,11 @@ SETTER = "def add_to(cls):\n    return lambda f: setattr(cls, f.__name__, f)\n"
             ("import math", "import math\nfrom dataclasses import *\nfrom typing import ClassVar"),
             ("class Value:", "@dataclass(eq=False)\nclass Value:\n    made: ClassVar[list] = []"),
         ),
+        edit(
+            CLOSURES,
+            ("import math", "import math, dataclasses as dc\nfrom typing import *"),
+            ("class Value:", "@dc.dataclass(eq=False)\nclass Value:\n    all: ClassVar[list] = []"),
+        ),
         *(edit(CLOSURES, *changes) for changes in RENAMINGS.values()),
     ],
     ids=lambda source: "",
