@@ -7,6 +7,7 @@ and with what it needs is larger than the whole playground.
 import re
 import textwrap
 import tokenize
+from collections.abc import Iterator
 from contextlib import suppress
 
 _PROMPT = re.compile(r"\s*(>>>|In \[[\d ]*\]:)( |$)")
@@ -32,50 +33,39 @@ def as_python(text: str) -> str:
     first = next(filter(_has_code, lines), "")
     if first.lstrip().startswith("%%") and not _RUNS_ITS_CELL.match(first):
         return "\n" * (len(lines) - 1)
-    reader = _Reader(lines)
+    at_start = True  # of a statement
+
+    def rewrite() -> Iterator[str]:
+        """Each of the lines, as the tokenizer asks for it."""
+        nonlocal at_start
+        prompted = False  # the lines from here to a blank one were copied from a console
+        dropping = False  # a shell command goes on below
+        for row, line in enumerate(lines):
+            prompt = _PROMPT.match(line) if at_start else None
+            if prompt := prompt or (_CONTINUATION.match(line) if prompted else None):
+                line, prompted = line[prompt.end() :], True
+            elif prompted:
+                # Some consoles show no dots before the rest of a statement.
+                goes_on = not at_start or lines[row - 1].rstrip().endswith(":")
+                line, prompted = (line, False) if goes_on or not line.strip() else ("", True)
+            code = line.lstrip()
+            indent = line.removesuffix(code)
+            if dropping:
+                line, dropping = "", code.endswith("\\")
+            elif at_start and (timed := re.match(r"%time +", code)):
+                line = indent + code[timed.end() :]
+            elif at_start and _FOR_IPYTHON.match(code):
+                line, dropping = indent + "pass", code.endswith("\\")
+            at_start &= not _has_code(line)
+            lines[row] = line
+            yield line + "\n"
+
     # Python's tokenizer tells where a statement starts, so a % or >>> within one stays as it is.
     with suppress(SyntaxError, tokenize.TokenError, UnicodeError):
-        for token in tokenize.generate_tokens(reader.readline):
-            reader.at_start |= token.type == tokenize.NEWLINE
+        for token in tokenize.generate_tokens(rewrite().__next__):
+            at_start |= token.type == tokenize.NEWLINE
     return "\n".join(lines)
 
 
 def _has_code(line: str) -> bool:
     return line.strip()[:1] not in ("", "#")
-
-
-class _Reader:
-    """Rewrites each of the `lines` as the tokenizer asks for it."""
-
-    def __init__(self, lines: list[str]) -> None:
-        self.lines, self.row = lines, 0
-        self.at_start = True  # of a statement
-        self.prompted = False  # the lines from here to a blank one were copied from a console
-        self.dropping = False  # a shell command goes on below
-
-    def readline(self) -> str:
-        if self.row == len(self.lines):
-            return ""
-        line = self._without_prompt(self.lines[self.row])
-        code = line.lstrip()
-        indent = line.removesuffix(code)
-        if self.dropping:
-            line, self.dropping = "", code.endswith("\\")
-        elif self.at_start and (timed := re.match(r"%time +", code)):
-            line = indent + code[timed.end() :]
-        elif self.at_start and _FOR_IPYTHON.match(code):
-            line, self.dropping = indent + "pass", code.endswith("\\")
-        self.at_start &= not _has_code(line)
-        self.lines[self.row] = line
-        self.row += 1
-        return line + "\n"
-
-    def _without_prompt(self, line: str) -> str:
-        prompt = _PROMPT.match(line) if self.at_start else None
-        if prompt := prompt or (_CONTINUATION.match(line) if self.prompted else None):
-            self.prompted = True
-            return line[prompt.end() :]
-        # Some consoles show no dots before the rest of a statement.
-        goes_on = not self.at_start or self.lines[self.row - 1].rstrip().endswith(":")
-        self.prompted = self.prompted and bool(line.strip()) and not goes_on
-        return "" if self.prompted else line
