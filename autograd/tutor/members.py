@@ -209,9 +209,7 @@ def _other_names(members: Members, kind: type) -> Iterator[tuple[str, str]]:
             engine = Engine(replace(members, methods={op.method: name for op in absent}))
             engine.watch = Watch(_TRIAL_LINES)
             for op in (op for op in absent if not op.own_definition):
-                if (first := engine.forward(op.probes()[0])).error:
-                    break
-                if not first.broken and not any(engine.forward(p).broken for p in op.probes()):
+                if not any(engine.forward(probe).broken for probe in op.probes()):
                     same.append(op)
         for op in same[:1]:
             absent.remove(op)

@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from types import CodeType
 from typing import Any, NamedTuple
 
 from autograd.engine import Value
@@ -47,15 +46,10 @@ class Probe(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def _compile(source: str) -> CodeType:
-    return compile(source, PROBE_FILE, "exec")
-
-
-@lru_cache(maxsize=4096)
 def truth(probe: Probe) -> tuple[float, dict[str, float]]:
     """The right value and gradients. Raises ValueError or ArithmeticError if there are none."""
     names = {name: Value(x) for name, x in probe.point}
-    exec(_compile("\n".join(probe.lines())), dict(probe.calls), names)
+    exec(compile("\n".join(probe.lines()), PROBE_FILE, "exec"), dict(probe.calls), names)
     out = names["out"] * Value(1.0)  # a teacher's reference may give a plain 0 on one side
     out.backward()
     return out.data, {name: names[name].grad for name, _ in probe.point}
@@ -95,8 +89,7 @@ class Members:
         return hasattr(x, self.data) and (hasattr(x, self.grad) or isinstance(x, kin))
 
     def data_of(self, node: Any) -> float:
-        data = getattr(node, self.data)
-        return data if type(data) is float else read_number(data)
+        return read_number(getattr(node, self.data))
 
     def grad_of(self, node: Any) -> float:
         grad = getattr(node, self.grad, None)
@@ -116,7 +109,7 @@ class Members:
         return re.sub(r"(\w+)\.backward\(\)", lambda m: self.backward.format(m[1]), code)
 
     def run(self, code: str, names: dict[str, Any]) -> None:
-        exec(_compile(self.spell(code)), dict(self.functions), names)
+        exec(compile(self.spell(code), PROBE_FILE, "exec"), dict(self.functions), names)
 
     def __str__(self) -> str:
         """What was taken for what, or nothing if all the names are the usual ones."""

@@ -87,8 +87,6 @@ def check_reach(engine: Engine, operations: Sequence[Operation]) -> Finding | No
         return lost[0].finding("stops_early", "x")
     if all(close(o.grads.get("x", 0.0), 2 * o.true_grads["x"]) for o in outcomes):
         return outcomes[0].finding("doubled_gradient", "x")  # a loop and a recursion, both at once
-    if all(outcome.error for outcome in outcomes):
-        return outcomes[0].diagnosis("raises")
     return None
 
 
@@ -132,8 +130,6 @@ def check_second_pass(engine: Engine, carrier: Operation, notes: list[str]) -> F
     def run(code: str) -> Outcome:
         return engine.run(_probe(code, carrier))
 
-    if engine.seeded:
-        return None
     again = run("g = x @ y; g.backward(); x.grad = y.grad = 0.0; x @ z")
     if again.grads.get("y"):
         if not run("unused = y @ z; unused.grad = 1.0; x @ a").grads.get("y"):
