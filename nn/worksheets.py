@@ -61,9 +61,9 @@ def worksheet(seed: int | Value, sizes: Sequence[int] = (2, 2, 2)) -> Worksheet:
     rng, drafts = random.Random(seed), []
     for _ in range(ATTEMPTS):
         drafts.append(NetworkSheet(seed, sizes, rng))
-        if _smallest_answer(drafts[-1]) >= SMALLEST_ANSWER:
+        if drafts[-1].smallest_answer >= SMALLEST_ANSWER:
             break
-    return max(drafts, key=_smallest_answer)
+    return max(drafts, key=lambda sheet: sheet.smallest_answer)
 
 
 class Worksheet:
@@ -237,6 +237,7 @@ class NetworkSheet(Worksheet):
         ends = [found.layers[-1], found.layers[0]][: len(matrices)]
         self._asked = [rng.choice(rng.choice(layer.units).weights) for layer in ends]
         self.asked = [weight.name for weight in self._asked]
+        self.smallest_answer = min(abs(self.grads[name]) for name in self.asked)
         self.code = _code((matrices, self.x, self.target))
 
     def _tasks(self) -> list[Section]:
@@ -295,10 +296,6 @@ def _code(problem: object) -> str:
 
 def _chunks(items: list[Any]) -> list[list[Any]]:
     return [items[start : start + MOST_COLUMNS] for start in range(0, len(items), MOST_COLUMNS)]
-
-
-def _smallest_answer(sheet: NetworkSheet) -> float:
-    return min(abs(sheet.grads[name]) for name in sheet.asked)
 
 
 def _rows(

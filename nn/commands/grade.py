@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import csv
 import io
+import json
 import re
 from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -49,8 +52,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from tempfile import TemporaryDirectory
-
     from tqdm import tqdm
 
     from autograd.tutor.exports import list_class
@@ -120,8 +121,6 @@ def _as_text(cell: str) -> str:
 
 
 def _as_csv(marks: Marks) -> str:
-    import csv
-
     file = io.StringIO()
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(["name", "score", "status", "mistakes", "feedback"])
@@ -134,8 +133,6 @@ def _as_csv(marks: Marks) -> str:
 
 
 def _as_json(marks: Marks) -> str:
-    import json
-
     rows = []
     for name, mark in marks:
         report = json.loads(mark.report.to_json()) if mark.status in ("passed", "failed") else None
