@@ -198,7 +198,7 @@ class Value(Node, Number):
         return Value(self.data)
 
     def __repr__(self) -> str:
-        if floats.is_spent(self):
+        if floats.is_spent(self):  # a call of grad left it behind, and it is now just a number
             return repr(self.data)
         label = printable(f", label={self.label!r}") if self.label else ""
         return f"Value(data={self.data}, grad={self.grad}{label})"
@@ -219,6 +219,8 @@ class Value(Node, Number):
             self._rule = None if wanted else FROZEN
 
     # That is the engine. The members below fit it into Python, and are at home in other files.
+    # On a first reading, go on to `record`. Most serve grad(f), during which a Value passes for a
+    # float, so that code which was written for floats runs unchanged: floats.py tells how.
 
     def __float__(self) -> float:
         return floats.to_float(self)
@@ -250,7 +252,7 @@ class Value(Node, Number):
 
     # For the other files. By these the table's functions, such as exp(x), apply their rows.
 
-    _rank = Number.TOP
+    _rank = Number.TOP  # of several kinds of number among the operands, a Value does the work
 
     def _unary(self, op: Op) -> Value:
         return of_one(op, self)
@@ -288,7 +290,7 @@ def record(
     node._right = right if isinstance(right, Value) else None
     node._right_data = y
     node._right_slope = right_slope
-    if storage.must_be_told:
+    if storage.must_be_told:  # when compiled, for the garbage collector
         storage.filled(node)
     return node
 
@@ -312,6 +314,7 @@ def compare(op: Op, value: Value, other: Any) -> Any:
     if listen := tie_listener.get():  # strict grad, which examines a branch that is a tie
         listen(op, (value, other), value.data == y)
     truth, pretence = op.forward(value.data, y), current_pretence.get()
+    # Under grad, a Value may stand for one of NumPy's floats, which give NumPy's booleans.
     return pretence.truth(truth, value, other) if pretence and pretence.numpys else truth
 
 

@@ -121,9 +121,12 @@ def lost_gradient() -> CannotFollow:
     """For a Value that is asked for a bare number."""
     frame, under_grad = calling_frame(), current_pretence.get()
     text = _expression(frame)
+    while re.search(r"\([^()]*\).", text):  # leave only the brackets of the last call
+        text = re.sub(r"\([^()]*\)(?=.)", "", text)
     call = re.match(r"([\w.]*\.)?(\w+)\(", text)
-    name = call[2] if call else ""
-    what = f"{'math.' * hasattr(math, name)}{name}()" if name else "This"
+    name = call[2] if call and package_of(frame) != "autograd" else ""
+    is_maths = bool(call and hasattr(math, name) and call[1] in (None, "math."))
+    what = f"{'math.' * is_maths}{name}()" if name else "This"
     if name == "complex" or text.startswith("cmath."):
         what, remedy = f"{name}()", IS_REAL
     elif text.endswith("]") or name in ("array", "asarray", "astype", "full", "fromiter"):
@@ -133,12 +136,12 @@ def lost_gradient() -> CannotFollow:
         remedy = remedy_for(stack())
         package = package_of(frame).replace("__main__", "its_module")
         if remedy is OWN_RULE and package in SEALED:
-            remedy = f"If it is only to be shown or kept, give {package} its .data."
-        elif remedy is OWN_RULE and (hasattr(math, name) or name == "float"):
+            remedy = "Where no slope is needed, as for a plot or a grid, pass x.data."
+        elif remedy is OWN_RULE and (is_maths or name == "float"):
             remedy = f"No name in the function leads here. Pass through=[{package}] to grad."
     elif _is_installed(frame):
         remedy = "Call that function through autograd.grad, which follows it."
-    elif hasattr(math, name):
+    elif is_maths:
         remedy = "Use `from autograd import math`."
     else:
         remedy = "For a number to print or keep, use x.data. For math, `from autograd import math`."

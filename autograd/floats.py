@@ -156,6 +156,15 @@ class OfFloats:
         return (lambda *args: found(*args)[()]) if self.name in _GIVE_SCALARS else found
 
 
+class ForNumpy:
+    """NumPy asks for ``__array__`` before it takes something for a mere object."""
+
+    def __get__(self, value: Value, kind: type) -> Any:
+        if value is None or value._rule is not SPENT:
+            raise AttributeError("__array__")
+        return lambda dtype=None, copy=None: sys.modules["numpy"].array(value.data, dtype)
+
+
 class ForPandas:
     """pandas asks for this before it calculates with something. It would take a Value for text."""
 
@@ -172,7 +181,7 @@ def refuse_pandas() -> Exception:
 _OF_FLOATS = """hex as_integer_ratio dtype shape ndim size T item tolist astype reshape ravel
 flatten squeeze copy sum mean min max clip any all"""
 _GIVE_SCALARS = "astype", "copy", "squeeze"
-MEMBERS = {name: OfFloats(name) for name in _OF_FLOATS.split()}
+MEMBERS = {name: OfFloats(name) for name in _OF_FLOATS.split()} | {"__array__": ForNumpy()}
 
 
 def hashed(value: Value) -> int:

@@ -122,12 +122,19 @@ FROZEN, INPUT, SPENT = "frozen", "input", "spent"
 RULES_OF_LEAVES = None, FROZEN, INPUT, SPENT
 
 
-def spend(nodes: Iterable[Value]) -> None:
-    """Make plain numbers of them, which keep no graph alive."""
+def spend(nodes: Iterable[Value], barred_from: object = None) -> None:
+    """Make plain numbers of them, which keep no graph alive.
+
+    To one scope they may be no constants, though their slopes are unknown: see `is_barred`.
+    """
     for node in nodes:
-        node._rule, node._left, node._right = SPENT, None, None
+        node._rule, node._left, node._right, node._left_data = SPENT, None, None, barred_from
         if type(node.data) is not float:
             node.data = plain(node.data)
+
+
+def is_barred(leaf: Value, scope: object) -> bool:
+    return leaf._rule is SPENT and leaf._left_data is scope
 
 
 def is_leaf(node: Value) -> bool:
@@ -174,9 +181,9 @@ def size_of_terms(node: Value) -> float:
     return sum(map(abs, map(mul, slopes, numbers)), 0.0)
 
 
-def may_jump(node: Value) -> bool:
-    rule = node._rule
-    return (rule.op if type(rule) is Many else rule).jump is not None
+def may_jump(node: Value, or_its_slope: bool) -> bool:
+    op = node._rule.op if type(node._rule) is Many else node._rule
+    return bool(op.jump or (or_its_slope and op.kink))
 
 
 def is_by_hand(node: Value) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
+from itertools import repeat
 from math import isfinite
 from typing import Any
 
@@ -12,6 +13,7 @@ from autograd import graph
 from autograd.calculus import sweep
 from autograd.context import Scope, one_at_a_time, tie_listener
 from autograd.engine import Value, propagate, topological_order
+from autograd.errors import refusal
 from autograd.operation import TABLE, Function, Op
 
 FlatFunction = Callable[[list[Value]], list[Any]]
@@ -46,6 +48,11 @@ class Evaluation:
                 self.signs.append(node._left)
             elif type(rule) is graph.Many and graph.is_by_hand(node):
                 graph.refuse_closure()
+        if any(map(graph.is_barred, self.leaves, repeat(self.scope))):
+            raise refusal(
+                "The result uses a number that was kept from inside a solver's steps.",
+                "Compute it again from the solver's answer.",
+            )
         self.live = [leaf for leaf in self.leaves if leaf._rule is not graph.SPENT]
         if self.live and not self.scope.leaves.issuperset(map(id, self.live)):
             self.open = True

@@ -27,6 +27,7 @@ Rates = Callable[[Any, list[Any]], list[Any]]  # dy/dt, from t and y
 Integrate = Callable[[Function, list[float]], Any]
 
 MOST_ORDERS, STEP = 4, 1e-4
+NOISE = 1e-6  # of a difference of two solutions, STEP apart, as a share of their size
 
 
 class System:
@@ -40,12 +41,15 @@ class System:
         self._context.run(tie_listener.set, self._listen)
         current_pretence.set(None)
         self.parameters = dict.fromkeys(x for x in start if isinstance(x, Value))
+        self._inputs_around = [*_inputs_around(self.scope.outer)]  # a slope is wanted in these
         self.branches = False  # then the rates may jump, of which S knows nothing
         self._compared: list[Value] = []
-        self._mark = object()
+        self._made: list[Value] = []  # the nodes of the latest call
+        self._scales: list[float] = []
 
     def run(self, t: Any, ys: list[Any]) -> list[Any]:
         """The rates, as the user's function gives them. Its ties are not those of the result."""
+        self.scope.inputs = [self, *ys, *self.parameters]
         if not (pretence := self.pretence):
             return self._context.run(self.rates, t, ys)
         numpys, pythons, arrays = len(pretence.numpys), len(pretence.pythons), len(pretence.arrays)
@@ -62,11 +66,11 @@ class System:
         self._compared += [x for x in operands if isinstance(x, Value)]
 
     def __call__(self, t: float, ys: list[Any]) -> list[Any]:
-        """A node that an earlier call has marked was made before this one: it is a parameter."""
-        rates, made = self.run(t, ys), []
+        """A node that the call before has used was not made by this one: it is a parameter."""
+        rates = self.run(t, ys)
         roots = [x for x in rates if isinstance(x, Value)] + self._compared
-        for root in roots:
-            made += topological_order(root, self._mark)[0]
+        earlier = [*self._made, *self.parameters, *self._inputs_around]
+        self._made = made = order_between(earlier, roots)[0]
         own, leaves = {*map(id, made)}, self.scope.leaves
         for x in [*roots, *[x for node in made for x in graph.operands(node)]]:
             if id(x) not in own and not (id(x) in leaves and x.is_leaf):
@@ -82,12 +86,13 @@ class System:
         count = -1
         while count < len(self.parameters):  # a path not taken before may use another
             count, parameters = len(self.parameters), [*self.parameters]
+            self._scales = [*map(_scale, parameters)]
             with _on_floats(parameters):
                 states = self._with_sensitivities(parameters, order, integrate)
         _check_states(found, states[(slice(None), *[0] * order)])
         if self.branches:
             with _on_floats(parameters):
-                self._check_jumps(parameters, states[(slice(None), *[0] * (order - 1))], integrate)
+                self._check_jumps(parameters, states, integrate)
         gaps = [(p - plain(p)) / _scale(p) for p in parameters]
         results = found.astype(object)
         for row, state in zip(results, states):
@@ -102,15 +107,17 @@ class System:
         for place, y in enumerate(self.start):
             for axis in range(order) if isinstance(y, Value) else ():
                 at = [0] * order
-                at[axis] = 1 + [*map(id, parameters)].index(id(y))
-                start[(*at, place)] = _scale(y)
+                at[axis] = 1 + (index := [*map(id, parameters)].index(id(y)))
+                start[(*at, place)] = self._scales[index]
         rates: Rates = self.run
+        if not order:
+            return integrate(lambda t, y: self._numbers(t, y.tolist()), start.tolist())
         for _ in range(order - 1):
             rates = self._extended(rates, parameters)
         # With S beside them, each row of these weights makes one row of rates out of the table.
         size = start[0].size
         weights = np.zeros((len(start), size + len(start)))
-        weights[:, size:] = np.diag([1.0, *map(_scale, parameters)])
+        weights[:, size:] = np.diag([1.0, *self._scales])
         sensitivities = weights[1:, :size]
 
         def on_floats(t: float, state: Any) -> Any:
@@ -120,13 +127,21 @@ class System:
 
         return integrate(on_floats, start.ravel().tolist()).reshape(-1, *shape)
 
-    def _jacobian(self, rates: Rates, t: float, state: list[float], parameters: list[Value]) -> Any:
-        """A row for each rate: its slopes in the state, itself, its slopes in the parameters."""
+    def _on_leaves(self, rates: Rates, t: float, state: list[float]) -> tuple[Any, Any]:
+        """Leaves for the `state`, and the rates from them."""
         ys = [*map(Value, state)]
         for y in ys:
             y._rule = graph.INPUT
         outputs = [*map(_as_node, rates(t, ys))]
-        graph.spend(ys)
+        graph.spend(ys, self.scope.outer)
+        return ys, outputs
+
+    def _numbers(self, t: float, state: list[float]) -> list[float]:
+        return [*map(plain, self._on_leaves(self.run, t, state)[1])]
+
+    def _jacobian(self, rates: Rates, t: float, state: list[float], parameters: list[Value]) -> Any:
+        """A row for each rate: its slopes in the state, itself, its slopes in the parameters."""
+        ys, outputs = self._on_leaves(rates, t, state)
         nodes, leaves = self._order(outputs, inputs := ys + parameters)
         rows = []
         for output in outputs:
@@ -150,7 +165,7 @@ class System:
                 ops.dot(
                     [row.get(y, 0.0) for y in ys],
                     state[n * size : (n + 1) * size],
-                    row.get(p, 0.0) * _scale(p),
+                    row.get(p, 0.0) * self._scales[n - 1],
                 )
                 for n, p in enumerate(parameters, 1)
                 for row in rows
@@ -162,32 +177,31 @@ class System:
         """The nodes down to the `inputs`, and the leaves that the function made itself."""
         nodes, leaves = order_between(inputs, outputs)
         self._compared.clear()
-        self.branches = self.branches or any(map(graph.may_jump, nodes))
+        self.branches = self.branches or any(graph.may_jump(x, self.order > 1) for x in nodes)
         for leaf in leaves:
             if id(leaf) not in self.scope.leaves and leaf.requires_grad:
                 self.parameters[leaf] = None
         return nodes, leaves
 
-    def _check_jumps(self, parameters: list[Value], first: Any, integrate: Integrate) -> None:
-        """Where the rates jump, the moment of the jump has a slope too. A real step shows that."""
-        shares = [1 - 0.31 * n % 0.5 for n in range(len(parameters))]  # uneven, lest they cancel
-        point, sides = [p.data for p in parameters], []
-        for step in STEP, -STEP:
-            for p, x, share in zip(parameters, point, shares):
-                p.data = x + step * share * (abs(x) or 1.0)
+    def _check_jumps(self, parameters: list[Value], states: Any, integrate: Integrate) -> None:
+        """Where the rates jump, the moment of the jump has a slope too. A real step shows that.
 
-            def rates(t: float, state: Any) -> Any:
-                return [*map(plain, self.run(t, state.tolist()))]
-
-            sides.append(integrate(rates, [*map(plain, self.start)]))
-        slopes: Any = sum(share * first[:, n] for n, share in enumerate(shares, 1))
-        errors = abs((sides[0] - sides[1]) / (2 * STEP) - slopes).max(axis=0)
-        if (errors > 1e-2 * abs(slopes).max(axis=0) + 1e-3 * abs(first[:, 0]).max(axis=0)).any():
-            raise UndefinedDerivative(
-                "The function that is integrated jumps, at a place that moves with the inputs. "
-                "Integrate up to that place and on from it in two calls, or smooth the jump.",
-                undecided=True,
-            )
+        At a kink of the rates, those of the sensitivities jump.
+        """
+        for n, (p, scale) in enumerate(zip(parameters, self._scales), 1):
+            x, sides = p.data, []
+            for p.data in x + STEP * scale, x - STEP * scale:
+                sides.append(self._with_sensitivities(parameters, self.order - 1, integrate))
+            p.data, slopes = x, states[:, n]
+            errors = abs((sides[0] - sides[1]) / (2 * STEP) - slopes).max(axis=0)
+            sizes = np.maximum(abs(states[:, 0]).max(axis=0), 1e-3 * abs(states).max())
+            if (errors > 1e-3 * abs(slopes).max(axis=0) + NOISE * sizes).any():
+                raise UndefinedDerivative(
+                    f"The function that is integrated {'bends or ' * (self.order > 1)}jumps, at a "
+                    "place that moves with the inputs. Integrate up to that place and on from it "
+                    "in two calls, or make it smooth there.",
+                    undecided=True,
+                )
 
 
 def advanced(rates: Rates, t: float, ys: list[Any], end: Any, order: int) -> list[Any]:
@@ -196,7 +210,7 @@ def advanced(rates: Rates, t: float, ys: list[Any], end: Any, order: int) -> lis
         return ys
     step, slopes = end - t, [rates(t, ys)]
     if order == 1:
-        return [y + step * k for y, k in zip(ys, slopes[0])]
+        return [y + step * plain(k) for y, k in zip(ys, slopes[0])]
     for share in 0.5, 0.5, 1.0:  # Runge and Kutta's, which is exact to the fourth order
         slopes.append(
             rates(t + share * step, [y + share * step * k for y, k in zip(ys, slopes[-1])])
@@ -221,6 +235,13 @@ def _order(things: Sequence[Any]) -> int:
             undecided=True,
         )
     return max(order, 1) if leaves else 0
+
+
+def _inputs_around(scope: Scope | None) -> Iterator[Value]:
+    while scope:
+        inputs = scope.inputs.values() if isinstance(scope.inputs, dict) else scope.inputs
+        yield from (x for x in inputs if isinstance(x, Value) and not x.is_leaf)
+        scope = scope.outer
 
 
 def _as_node(x: Any) -> Value:

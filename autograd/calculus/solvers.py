@@ -110,13 +110,20 @@ def _quad(original: Function, given: dict[str, Any]) -> Any:
     a, b, function = given["a"], given["b"], given["func"]
     system = System(lambda t, _: _flat(function(t)), [0.0])
     answer = _solved(original, given, system.pretence, func=lambda t: system(t, [])[0])
+    if given.get("weight") and holds_numbers([a, b, given.get("wvar")]):
+        raise refusal(
+            "quad() cannot be followed in its weight, nor with one in its limits.",
+            "Multiply the function by that weight, and leave out weight=.",
+        )
     if not (system.parameters or holds_numbers([a, b])):
         return answer
-    _refuse_options(original, given, *["weight"] * holds_numbers([a, b]))
+    _refuse_options(original, given)
 
     def integrate(rates: Function, start: list[float]) -> Any:
         if system.branches and not given.get("weight"):  # quad's extrapolation may pass over a jump
-            whole = quad_vec(lambda t: np.array(rates(t, np.array(start))), plain(a), plain(b))
+            whole = quad_vec(
+                lambda t: np.array(rates(t, np.array(start))), plain(a), plain(b), epsrel=1e-12
+            )
             return whole[0][None]
         each = cache(lambda t: rates(t, np.array(start)))
         parts = (lambda t, n=n: each(t)[n] for n in range(len(start)))
@@ -127,7 +134,7 @@ def _quad(original: Function, given: dict[str, Any]) -> Any:
     whole = system.results(np.array([[answer[0]]]), integrate, [a, b])[0].tolist()
     current_pretence.set(system.pretence)
     for limit, sign in (b, 1.0), (a, -1.0):
-        whole[0] += sign * advanced(system.rates, plain(limit), [0.0], limit, system.order)[0]
+        whole[0] += sign * advanced(system.run, plain(limit), [0.0], limit, system.order)[0]
     return whole[0], *answer[1:]
 
 
@@ -180,10 +187,10 @@ def _ode(original: Function, given: dict[str, Any]) -> Any:
 
     def integrate(rates: Function, start: list[float]) -> Any:
         """LSODA suits stiff equations and others alike, and its loop is compiled."""
-        limits = {"rtol": 1e-10, "atol": 1e-12} if system.branches else {"rtol": 1e-6, "atol": 1e-8}
+        limits = {"rtol": 1e-12, "atol": 1e-14} if system.branches else {"rtol": 1e-6, "atol": 1e-8}
         for key, most in limits.items():
             limits[key] = max(
-                min(most, np.min(_bare(given.get(key) or 1.5e-8 * is_odeint or 1))), most / 1e6
+                min(most, np.min(_bare(given.get(key) or 1.5e-8 * is_odeint or 1))), 1e-14
             )
         longest = _bare(given.get("hmax") or given.get("max_step") or 0.0)
         grid = [plain(span[0]), *map(plain, times)]
@@ -233,8 +240,8 @@ def _flat(numbers: Any) -> list[Any]:
     return flatten(numbers if is_whole else [*numbers])[0]
 
 
-def _refuse_options(original: Function, given: dict[str, Any], *more: str) -> None:
-    if used := [name for name in (*_UNSUPPORTED, *more) if given.get(name)]:
+def _refuse_options(original: Function, given: dict[str, Any]) -> None:
+    if used := [name for name in _UNSUPPORTED if given.get(name)]:
         raise refusal(
             f"{original.__name__}() cannot be followed with {used[0]}=.",
             "Leave it out: ask for the times that you need, or find an event's time with brentq.",

@@ -164,7 +164,8 @@ def _follow(real: Any, args: Any, options: dict[str, Any]) -> Any:
     pretence, ufunc = current_pretence.get(), getattr(real, "__self__", real)
     args = [object if _asks_for_floats(x) else x for x in args]
     options = {name: object if _asks_for_floats(x) else x for name, x in options.items()}
-    is_numpys = not str(getattr(real, "__module__", "")).startswith("scipy")
+    home = str(getattr(real, "__module__", ""))
+    is_numpys = not home.startswith("scipy") or ".linalg" in home  # which must see the true dtype
     if pretence:
         pretence.inside_numpy += is_numpys
     try:
@@ -204,7 +205,9 @@ class NumberArray(np.ndarray[Any, Any]):
     __pandas_priority__ = floats.ForPandas()
 
     def __array_finalize__(self, _: Any) -> None:
-        if pretence := current_pretence.get():
+        if not is_of_objects(self):  # NumPy has converted it, so it has nothing to pass for
+            self.__class__ = rooms.Room  # type: ignore[assignment]
+        elif pretence := current_pretence.get():
             pretence.arrays.append(ref(self))
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
@@ -244,6 +247,17 @@ class NumberArray(np.ndarray[Any, Any]):
         return items.tolist()[0]
 
 
+def _of_its_memory(name: str) -> property:
+    """Code that believes the dtype, and asks for this, would hand pointers to C as floats."""
+
+    def get(array: Any) -> Any:
+        if array.dtype != object:
+            raise refusal("Compiled code needs the bare floats of an array.", OWN_RULE)
+        return getattr(np.ndarray, name).__get__(array)
+
+    return property(get)
+
+
 def _followed(name: str) -> Function:
     method = getattr(np.ndarray, name)
     return lambda self, *args, **options: call(method, self, *args, **options)
@@ -251,6 +265,8 @@ def _followed(name: str) -> Function:
 
 for _name in "sum mean var std argmax argmin argsort sort dot round astype tobytes".split():
     setattr(NumberArray, _name, _followed(_name))
+for _name in "flags", "ctypes", "data":
+    setattr(NumberArray, _name, _of_its_memory(_name))
 
 
 def by_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:

@@ -87,6 +87,8 @@ class Bare:
             and name not in ("lambertw", "_lambertw")
         ):
             raise refusal(f"{name}() gives a complex number.", IS_REAL)
+        if wanted.dtype.hasobject:  # it was asked for objects, so there is nothing to convert
+            return result
         if wanted.dtype.kind not in "fc":
             if self.is_exact and not np.array_equal(np.asarray(result), wanted):
                 raise _differs(name)

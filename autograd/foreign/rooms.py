@@ -36,6 +36,12 @@ class Room(np.ndarray[Any, Any]):
         else:
             super().__setitem__(index, x)
 
+    @property
+    def _baseclass(self) -> type:
+        """A masked array asks for this as it comes to share the numbers, which must then stay."""
+        vars(self.base if type(self.base) is Room else self)["is_masked"] = True
+        return np.ndarray
+
     def fill(self, x: Any) -> None:
         self[...] = x
 
@@ -51,7 +57,8 @@ class Room(np.ndarray[Any, Any]):
     def open(self) -> bool:
         """Become an array of objects, with all views of the same numbers. Tell whether it could."""
         whole, pretence = self.base if type(self.base) is Room else self, current_pretence.get()
-        if not (pretence and whole.base is not None and whole.flags.forc and whole.dtype == float):
+        is_owner = whole.base is not None and "is_masked" not in vars(whole)
+        if not (pretence and is_owner and whole.flags.forc and whole.dtype == float):
             return False
         old = np.asarray(whole)
         views = [(view, np.asarray(view)) for view in vars(whole).pop("views", {}).values()]

@@ -61,7 +61,8 @@ def _known(thing: Any, home: str, name: str) -> Any:
         return Substitute.of(thing, getattr(autograd.math, name))
     if home.endswith("statistics") and name in _STATISTICS:
         return Substitute.of(thing, partial(_statistic, thing))
-    is_public = getattr(sys.modules.get(home), name, None) is thing and "_" not in home + name[0]
+    module = str(getattr(thing, "__module__", None) or home).partition("._")[0]
+    is_public = name[0] != "_" and getattr(sys.modules.get(module), name, None) is thing
     if is_public and (solver := SOLVERS.get((home, name)) or SOLVERS.get((home, ""))):
         return Substitute.of(thing, partial(solver, thing))
     is_followed = is_public and home.startswith(("numpy", "scipy")) and home != "numpy.random"

@@ -15,7 +15,7 @@ cpdef all_finite(Node root, leaves)
 cpdef add_earlier_gradients(leaves, before)
 
 @cython.locals(node=Node)
-cpdef spend(nodes)
+cpdef spend(nodes, barred_from=*)
 
 @cython.locals(node=Node, leaf=Node, left=Node, right=Node)
 cpdef replay(nodes, leaves, numbers)

@@ -55,6 +55,12 @@ INTEGRALS = [
     (lambda a: quad(lambda t: abs(t - a) ** 3, 0, 2)[0], lambda a: (a**4 + (2 - a) ** 4) / 4),
     (lambda a: quad(lambda t: quad(lambda s: a * s, 0, t)[0], 0, a)[0], lambda a: a**4 / 6),
     (lambda a: integrate.dblquad(lambda s, t: a * s, 0, a, 0, 2)[0], lambda a: 2 * a * a),
+    (lambda a: integrate.dblquad(lambda s, t: a * a * s * t, 0, 1, 0, 1)[0], lambda a: a * a / 4),
+    (lambda a: quad(lambda t: grad(lambda s: math.sin(a * s))(t), 0, 1)[0], math.sin),
+    (
+        lambda a: quad(lambda t: brentq(lambda z: z * z - a * t, 0, 9), 1, 4)[0],
+        lambda a: 14 / 3 * a**0.5,
+    ),
     (lambda a: brentq(lambda b: quad(lambda t: a * t, 0, b)[0] - 2, 0, 9), lambda a: 2 / a**0.5),
 ]
 
@@ -141,6 +147,10 @@ def test_a_kink_in_the_rates_is_answered_and_a_jump_that_moves_is_refused():
     for f in (
         lambda p: odeint(lambda y, t: 1.0 if t < p else 0.0, 0.0, [0, 1])[-1, 0],
         lambda p: solve_ivp(lambda t, y: p if y[0] < 0.2 else 3, (0, 1), [0.0]).y[0, -1],
+        lambda p: odeint(lambda y, t: 0.2 * (t < p), 293.0, [0, 1])[-1, 0],
+        lambda p: odeint(lambda y, t: -y * (0.008 if t < p else 0.007), 1000.0, [0, 1])[-1, 0],
+        grad(lambda p: quad(lambda t: max(t - p, 0) * math.exp(-t), 0, 20)[0]),
+        grad(lambda p: quad(lambda t: abs(t - p), 0, 1)[0]),
         lambda p: quad(lambda t: math.floor(t + p), 0, 1)[0],
     ):
         with pytest.raises(UndefinedDerivative, match="jumps"):
@@ -177,3 +187,28 @@ def test_a_tie_elsewhere_is_settled_through_each_solver():
 
         assert grad(tied)(1.5) == approx(grad(f)(1.5))
         assert hessian(tied)(1.5) == approx(hessian(f)(1.5))
+
+
+def test_an_integrand_may_end_at_its_limit():
+    area = grad(lambda r: quad(lambda x: math.sqrt(r * r - x * x), 0, r)[0])
+    assert area(1.0) == approx(math.pi / 2)
+
+
+def test_a_weight_that_moves_is_refused():
+    with pytest.raises(TypeError, match="Multiply"):
+        grad(lambda w: quad(math.exp, 0, 2, weight="cos", wvar=w)[0])(1.3)
+
+
+def test_what_the_rates_have_kept_is_no_part_of_a_result():
+    kept = {}
+
+    def decay(k):
+        def rates(t, y):
+            kept["flux"] = k * y[0]
+            return [-kept["flux"]]
+
+        return solve_ivp(rates, (0, 1), [1.0], **TIGHT).y[0, -1]
+
+    with pytest.raises(TypeError, match="inside a solver"):
+        grad(lambda k: decay(k) + kept["flux"])(0.7)
+    assert grad(decay)(0.7) == approx(-math.exp(-0.7)) and float(kept["flux"]) > 0

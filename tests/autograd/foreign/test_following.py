@@ -295,6 +295,10 @@ def test_a_thread_that_the_function_starts_gets_the_same_answers():
         ("float(mpmath.zeta(x))", "scipy.special"),
         ("x + sum(ThreadPoolExecutor(1).map(lambda y: len(pickle.dumps(y)), [2 * x]))", "process"),
         ("scipy.special.poch(1e12 * x, 0.5)", "another result"),
+        ("scipy.stats.mstats.f_oneway(x * np.arange(3), [2, 5])[0]", "lose its"),
+        ("scipy.spatial.distance.squareform([x, x, x]).sum()", "squareform"),
+        ("scipy.linalg.solve(np.eye(2), x * np.ones((2, 1)), overwrite_b=True).sum()", "bare"),
+        ("(x * np.ones(2)).ctypes.data", "Compiled code"),
         ("len(x.hex())", "lose its gradient"),
         ("sum({x * 2, x + x})", "Use a list"),
     ],
@@ -446,3 +450,23 @@ def test_what_is_kept_but_not_returned_prints_as_a_number():
     kept = []
     grad(lambda x: kept.append(float(x * x)) or x)(2.0)
     assert repr(kept) == "[4.0]"
+
+
+def test_an_array_of_objects_that_is_asked_for_keeps_its_slopes():
+    assert grad(lambda x: np.array([x, x * x], dtype=object).sum())(3.0) == 7
+    assert grad(lambda x: (x * np.ones(2)).astype(object)[0])(3.0) == 1
+
+
+def test_an_array_that_numpy_makes_whole_has_no_slope():
+    truncated = np.vectorize(lambda x: 0 if x < 1 else x * x)
+    assert value_and_grad(lambda x: truncated(x * np.array([0.1, 1])).sum())(2.5) == (6, 0)
+
+
+def test_what_was_kept_can_start_a_solver():
+    guess = [1.0]
+
+    def root(a):
+        guess[0] = scipy.optimize.fsolve(lambda x: x**3 - a, guess[0])[0]
+        return guess[0]
+
+    assert [grad(root)(8.0), root(27.0), grad(root)(1.0)] == approx([1 / 12, 3, 1 / 3])
