@@ -71,21 +71,16 @@ class Evaluator:
             self._note(choose(w, truth(w, self[node.operands[0]]), good, bad))
         elif node.op == "dot":
             self.values[node] = Lanes(w, self._dot(node, exact))
-        elif is_cheap(node):
+        elif is_cheap(node) or w.width == 1:
             self.values[node] = lower(w, node.op, [self[x] for x in node.operands], exact)
         else:
             self.values[node] = Lanes(w, call(w, node.op, [*map(self.name, node.operands)], exact))
 
     def _dot(self, node: Node, exact: bool) -> str:
-        """Unless `exact`, a long sum is made in four parts, so that each need not wait."""
-        sums, parts = [self.name(node.operands[0])], 1 if exact or len(node.weights) < 8 else 4
-        sums += [self.w.constant(-0.0)] * (parts - 1)
-        for index, (weight, x) in enumerate(zip(node.weights, node.operands[1:])):
-            part = index % parts
-            sums[part] = kernels.add_product(
-                self.w, sums[part], self.name(weight), self.name(x), exact
-            )
-        return self.w.total(sums)
+        total = self.name(node.operands[0])
+        for weight, x in zip(node.weights, node.operands[1:]):
+            total = kernels.add_product(self.w, total, self.name(weight), self.name(x), exact)
+        return total
 
     def check(self, node: Node) -> None:
         """``0 * x`` is 0, or NaN if x is not finite."""
@@ -165,7 +160,7 @@ def _map(w: Writer, step: Map, tile: int, width: int) -> None:
 
 
 def _dense(w: Writer, step: Dense, tile: int, width: int) -> None:
-    """Vectors run along the tile's rows; or, if there is only one, along the matrix if they can."""
+    """Vectors run along the tile's rows; or, if there is only one, along the units if they can."""
     place, unit_step, input_step = step.matrix
     weights = w.at("%shared", place)
     sources, results = w.at("%work", step.sources * tile), w.at("%work", step.results * tile)
@@ -179,9 +174,6 @@ def _dense(w: Writer, step: Dense, tile: int, width: int) -> None:
         kind, vectors = kind.replace("column", "matrix"), -(-step.units // width)
         shape = Product(1, vectors, width, (0, 1), input_step, 0, kind, 0, step.exact)
         kernels.multiply(w, shape, sources, weights, results, start, step.inputs)
-    elif tile == input_step == 1 and not step.exact:
-        shape = Product(step.units, 1, width, (unit_step, 1), 1, 1, kind, stride)
-        kernels.multiply_along(w, shape, weights, sources, results, start, step.inputs)
     else:
         steps, vectors = (unit_step, input_step), tile // w.width
         shape = Product(step.units, vectors, w.width, steps, tile, tile, kind, stride, step.exact)
@@ -191,13 +183,6 @@ def _dense(w: Writer, step: Dense, tile: int, width: int) -> None:
 def _outer(w: Writer, step: Outer, tile: int, width: int) -> None:
     vectors, stride = -(-step.units // width), step.matrix.input_step
     sources, grads = w.at("%work", step.sources * tile), w.at("%grads", step.matrix.start)
-    if 2 * step.inputs * width <= tile:  # too few to be worth turning the deltas round
-        shape = Product(step.units, 1, width, (tile, 1), 1, 1, "column", 1)
-        deltas = w.at("%work", step.deltas * tile)
-        for index in range(step.inputs):
-            row = w.at(grads, index * stride)
-            kernels.multiply_along(w, shape, deltas, w.at(sources, index * tile), row, row, tile)
-        return
     shape = Product(
         step.inputs, vectors, width, (tile, 1), vectors * width, stride, "matrix", stride
     )

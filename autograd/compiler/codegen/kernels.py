@@ -82,35 +82,6 @@ def _multiply_block(
         w.store(total, c, i * shape.c_step + j)
 
 
-def multiply_along(
-    w: Writer, shape: Product, a: str, b: str, c: str, start: str, count: int
-) -> None:
-    """The same where B is one column, padded with zeros. Vectors run along the rows of A."""
-    width, step = shape.width, shape.a_steps[0]
-
-    def define(name: str) -> None:
-        with w.module.function(name, "ptr %a, ptr %b, ptr %c, ptr %start", width) as inner:
-            for row, size in pieces(inner, shape.rows, 8):
-                with inner.loop(count, width, [inner.constant(0.0)] * size) as loop:
-                    weights = inner.at(inner.at("%a", row, step), loop.index)
-                    factor = inner.load("%b", loop.index)
-                    loop.values = [
-                        add_product(inner, total, inner.load(weights, i * step), factor)
-                        for i, total in enumerate(loop.values)
-                    ]
-                for i, total in enumerate(loop.values):
-                    total = inner.sum_of_lanes(total)
-                    if shape.start != "zero":
-                        first = inner.at("%start", inner.add(i, row), shape.start_step)
-                        total = inner.let(
-                            f"fadd double {total}, {inner.load(first, kind='double')}"
-                        )
-                    inner.store(total, inner.at("%c", row), i, "double")
-
-    pointers = [f"ptr {pointer}" for pointer in (a, b, c, start)]
-    w.call(w.module.helper(("along", shape, count), define), *pointers)
-
-
 def add_product(w: Writer, total: str, a: str, b: str, exact: bool = False) -> str:
     """``total + a * b``. Unless `exact`, it may be rounded once and not twice."""
     if exact:
@@ -161,26 +132,6 @@ def slots_to_rows(
             w.store(w.shuffle(column, "poison", range(size)), row, first, f"<{size} x double>")
 
     _in_squares(w, count, move)
-
-
-def deal(w: Writer, rows: str, count: int, slots: str, tile: int, inwards: bool) -> None:
-    """Move short rows of `count` numbers, which follow each other, into slots or out of them."""
-    size, kind = count * w.width, f"<{count * w.width} x double>"
-    if inwards:
-        numbers = w.load(rows, kind=kind)
-        for index in range(count):
-            w.store(
-                w.shuffle(numbers, "poison", range(index, size, count), size), slots, index * tile
-            )
-    else:
-        numbers = "poison"
-        for index in range(count):
-            column = w.shuffle(
-                w.load(slots, index * tile), "poison", [i // count for i in range(size)]
-            )
-            places = [size + i if i % count == index else i for i in range(size)]
-            numbers = w.shuffle(numbers, column, places, size)
-        w.store(numbers, rows, kind=kind)
 
 
 def _in_squares(w: Writer, count: int, move: Callable[[Index, int], None]) -> None:

@@ -25,7 +25,6 @@ _TESTS |= {"equal": "oeq", "not_equal": "une"}
 _LOGIC = {"both": "and", "either": "or"}
 _ROUNDINGS = {"floor", "ceil", "trunc", "rint"}
 _IN_C = {"power": "pow", "gamma": "tgamma", "fmod": "fmod", "erfc": "erfc"}
-_SLOW_IN_C = {"tanh"}  # the vector form is quicker even for one number
 
 
 class Lanes(Arithmetic):
@@ -111,7 +110,7 @@ def lower(w: Writer, op: str, xs: Sequence[Any], exact: bool) -> Lanes:
         name = w.intrinsic(_INTRINSICS[op], *names)
     elif op in _ROUNDINGS:
         return Lanes(w, w.intrinsic(op, *names), exact) + 0.0  # Python's never give -0.0
-    elif op in elementary.FUNCTIONS and not exact and (w.width > 1 or op in _SLOW_IN_C):
+    elif op in elementary.FUNCTIONS and not exact and w.width > 1:
         name = _quickly(w, op, xs)
     elif _c_name(op):
         name = _lane_by_lane(w, op, names)
@@ -129,8 +128,6 @@ def call(w: Writer, op: str, names: Sequence[str], exact: bool) -> str:
             result = lower(inner, op, [Lanes(inner, x) for x in xs], exact)
             inner.do(f"ret {w.floats} {result.name}")
 
-    if _c_name(op) and w.width == 1 and op not in _SLOW_IN_C:
-        return _lane_by_lane(w, op, names)
     helper = w.module.helper((op, w.width, exact), define)
     return w.let(f"call {w.floats} @{helper}({w.typed(names)})")
 

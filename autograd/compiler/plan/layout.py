@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -30,9 +29,7 @@ class Layout:
     a narrow one, unit by unit.
     """
 
-    def __init__(
-        self, nodes: Sequence[Node], depths: dict[Node, int], width: int, exact: bool
-    ) -> None:
+    def __init__(self, nodes: Sequence[Node], depths: dict[Node, int], width: int) -> None:
         self.places: dict[Node, int] = {}
         self.size, self.width = 0, width
         self.layers: list[tuple[list[Node], Matrix]] = []
@@ -44,8 +41,6 @@ class Layout:
         for rows in groups.values():
             if len(rows) * len(rows[0].weights) >= FEWEST_WEIGHTS:
                 self._claim([row.weights for row in rows])
-                if not exact:
-                    self._align(rows)
                 rows.sort(key=lambda row: self.places.get(row.weights[0], 0))
                 if matrix := self.matrix([row.weights for row in rows]):
                     self.layers.append((rows, matrix))
@@ -88,15 +83,6 @@ class Layout:
         self.size = start + step * len(rows[0])
         for unit, row in enumerate(rows):
             self.places.update(zip(row, range(start + unit, self.size, step)))
-
-    def _align(self, rows: Sequence[Node]) -> None:
-        """Put the terms in the order of their weights. A backward pass meets them in any order."""
-        places = [self.places.get(weight, 0) for weight in rows[0].weights]
-        if (order := sorted(range(len(places)), key=places.__getitem__)) != [*range(len(places))]:
-            reorder = itemgetter(*order)
-            inputs = reorder(rows[0].operands[1:])
-            for row in rows:
-                row.operands, row.weights = (row.operands[0], *inputs), reorder(row.weights)
 
     def _append(self, nodes: Sequence[Node]) -> None:
         for node in nodes:

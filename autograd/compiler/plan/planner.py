@@ -5,7 +5,7 @@ other are gathered into loops: a `Map` for a function such as tanh, a `Dense` fo
 steps alternate: a block, the loops that it makes possible, the next block.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -40,7 +40,7 @@ class Plan:
         one_row: bool = False,
     ) -> None:
         self.graph = graph = Graph(tape, [line for run in outputs for line in run])
-        nodes, self._zero = graph.nodes, graph[ZERO]
+        nodes = graph.nodes
         self.rows = tape.rows and not one_row
         self.cost = 1 + sum(1 + len(node.weights) for node in nodes if node.operands)
         self.checked = safety.to_check(nodes) - graph.unread
@@ -51,11 +51,12 @@ class Plan:
         self._looped: set[Node] = set()  # computed by a loop, not by a block
 
         self._costly = {node for node in nodes if node.operands and not is_cheap(node)}
-        self._depths = dict.fromkeys(nodes, 0)
-        self._deepen(nodes)
-        if not self.rows:
-            self._put_off_strays(nodes)
-        self.layout = Layout([*graph.shared, *nodes], self._depths, width, exact)
+        # A node's depth is the number of costly operations on the longest way to it.
+        self._depths = depths = dict.fromkeys(nodes, 0)
+        for node in nodes:
+            if node.operands:
+                depths[node] = max(map(depths.__getitem__, node.operands)) + (node in self._costly)
+        self.layout = Layout([*graph.shared, *nodes], self._depths, width)
 
         self.inputs = [(self._run(graph.nodes_of(run)), len(run)) for run in inputs]
         loops = self._loops(nodes)
@@ -76,48 +77,17 @@ class Plan:
     def is_computed_in_block(self, node: Node) -> bool:
         return node.op not in SOURCES and node not in self._looped
 
-    def _deepen(self, nodes: Sequence[Node]) -> None:
-        """A node's depth is at least the number of costly operations on the longest way to it."""
-        depths = self._depths
-        for node in nodes:
-            if node.operands:
-                depth = max(map(depths.__getitem__, node.operands)) + (node in self._costly)
-                depths[node] = max(depth, depths[node])
-
-    def _put_off_strays(self, nodes: Sequence[Node]) -> None:
-        """A chain of sines leaves one cosine at each depth. No other costly operation waits for
-        those, so they can all go to the last depth, and make a map there."""
-        depths = self._depths
-        awaited: set[Node] = set()
-        for node in reversed(nodes):
-            if node in awaited or node in self._costly:
-                awaited.update(node.operands)
-        alike = Counter((depths[node], node.op) for node in self._costly)
-        strays = [x for x in self._costly - awaited if alike[depths[x], x.op] < FEWEST_IN_MAP]
-        if len(strays := [node for node in strays if node.op != "dot"]) >= FEWEST_IN_MAP:
-            depths.update(dict.fromkeys(strays, max(map(depths.__getitem__, strays))))
-            self._deepen(nodes)
-
     def _reserve(self, count: int) -> int:
         self.slots += count
         return self.slots - count
 
     def _run(self, nodes: Sequence[Node]) -> int:
-        """The first of consecutive slots that hold `nodes`: their own if possible, else copies."""
+        """The first of consecutive slots that hold `nodes`."""
         if (key := tuple(nodes)) not in self._runs:
-            homes = [self.homes[node][0] if node in self.homes else -1 for node in nodes]
-            if homes and homes[0] >= 0 and homes == [*range(homes[0], homes[0] + len(homes))]:
-                self._runs[key] = homes[0]
-            else:
-                start = self._reserve(len(nodes))
-                for slot, node in enumerate(nodes, start):
-                    self.homes[node].append(slot)
-                self._runs[key] = start
+            self._runs[key] = self._reserve(len(nodes))
+            for slot, node in enumerate(nodes, self._runs[key]):
+                self.homes[node].append(slot)
         return self._runs[key]
-
-    def _padded(self, nodes: Sequence[Node]) -> int:
-        """A run for a layer to read. Without rows, zeros fill up its last vector."""
-        return self._run([*nodes, *[self._zero] * self._spare(nodes)])
 
     def _spare(self, nodes: Sequence[Node]) -> int:
         return 0 if self.rows else -len(nodes) % self.layout.width
@@ -171,32 +141,23 @@ class Plan:
                 matrix = Matrix(matrix.start, matrix.input_step, matrix.unit_step)
                 firsts, inputs = list(inputs), tuple(firsts)
             scratch = self._reserve(self.layout.padded(len(firsts)))
-            deltas, sources = self._padded(firsts), self._run(inputs)
+            zeros = [self.graph[ZERO]] * self._spare(firsts)  # to fill up the last vector
+            deltas, sources = self._run([*firsts, *zeros]), self._run(inputs)
             return Outer(matrix, len(firsts), len(inputs), deltas, sources, scratch)
         biases: Matrix | int | None = None
         if not all(bias.op == "constant" and bias.number == 0 for bias in firsts):
             biases = self.layout.matrix([[bias] for bias in firsts]) or self._run(firsts)
         exact = not self.exact.isdisjoint(rows)
-        sources = self._padded(inputs) if matrix.input_step == 1 else self._run(inputs)
-        results = self._run(rows)
+        sources, results = self._run(inputs), self._run(rows)
         self._reserve(self._spare(rows))  # the last vector may spill over the end
         return Dense(matrix, len(rows), len(inputs), exact, sources, results, biases)
 
     def _weave(self, nodes: Sequence[Node], loops: dict[int, list[PlanStep]]) -> Iterator[PlanStep]:
-        """Put each other node into the last block before its first use, to spare it a slot."""
-        latest: dict[Node, int] = {}
+        """At each depth come its loops, and then a block of the other nodes."""
         stages: dict[int, list[Node]] = defaultdict(list)
-        for node in reversed(nodes):
-            stage = self._depths[node]
-            if self.is_computed_in_block(node):
-                stage = latest.get(node, stage)
-                stages[stage].append(node)
-            elif node in self.checked or self.copies(node):
-                stages[stage].append(node)
-            stage -= node in self._looped
-            for operand in node.operands:
-                if latest.get(operand, stage) >= stage:
-                    latest[operand] = stage
+        for node in nodes:
+            if self.is_computed_in_block(node) or node in self.checked or self.copies(node):
+                stages[self._depths[node]].append(node)
         waiting: list[Node] = []
         for stage in range(max(self._depths.values(), default=0) + 1):
             if stage in loops:

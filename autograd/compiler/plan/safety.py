@@ -1,10 +1,9 @@
 """Which numbers compiled code must check, so that no infinity or NaN passes unseen."""
 
 from collections.abc import Sequence
-from math import isfinite
 
 from autograd.compiler.plan.nodes import EFFECTS, Node
-from autograd.compiler.trace.lines import OPS
+from autograd.compiler.trace.lines import CONDITIONS
 
 # If an operand of one of these is inf or NaN, so is the result; or the gradient, which is checked.
 CONTAGIOUS = {*"add subtract multiply negative positive absolute sqrt dot outer accumulate".split()}
@@ -22,8 +21,5 @@ def to_check(nodes: Sequence[Node]) -> set[Node]:
             covered.update(node.operands)
         elif node.op == "divide" or (node.op == "power" and node.exponent > 0):
             covered.add(node.operands[0])
-    are_finite = all(isfinite(node.number) for node in nodes if node.op == "constant")
-    harmless = EFFECTS | {"constant"}
-    if are_finite:  # then the operands of a bounded operation are, or they would fail themselves
-        harmless |= {name for name, op in OPS.items() if all(map(isfinite, op.bounds))}
+    harmless = EFFECTS | {"constant", *CONDITIONS}
     return {node for node in nodes if not (node.op in harmless or node in covered)}

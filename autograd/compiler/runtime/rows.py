@@ -111,8 +111,8 @@ class RowProgram:
     def _move(self, w: Writer, row: str, slots: str, size: int, inwards: bool) -> None:
         """A vector's worth of rows of `size` numbers, into their slots or out of them."""
         rows = [w.at(row, lane * size) for lane in range(w.width)]
-        if 0 < size <= 4:  # they are side by side: one long vector, dealt out like cards
-            kernels.deal(w, row, size, slots, self.tile, inwards)
+        if size == 1:  # they are a vector as they lie
+            w.copy(*((row, slots) if inwards else (slots, row)), w.width)
         elif inwards:
             kernels.rows_to_slots(w, rows, size, slots, self.tile)
         else:

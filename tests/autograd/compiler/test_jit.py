@@ -301,15 +301,11 @@ def test_only_functions_compile():
 
 
 @pytest.mark.parametrize("length", [5, 6, 10, 34])
-def test_the_slopes_of_a_chain_make_one_map(length, planned):
-    def chain(x):
-        for _ in range(length):
-            x = (1.5 * x).tanh()
-        return x
-
-    compiled = jit(grad(chain))
-    for x in 0.3, -2.0, 233.5:  # the last is beyond the vector forms, in one lane
-        assert compiled(x) == pytest.approx(grad(chain)(x), rel=1e-12, abs=1e-320)
+def test_functions_that_do_not_wait_for_each_other_make_one_map(length, planned):
+    compiled = jit(lambda xs: [math.tanh(x) for x in xs])
+    for last in 0.3, -2.0, 351.0:  # this is beyond the vector forms, in one lane
+        xs = [*np.linspace(-1, 1, length - 1).tolist(), last]
+        assert compiled(xs) == pytest.approx(np.tanh(xs), rel=1e-14)
     assert [type(step) for step in planned].count(Map) == 1
 
 
