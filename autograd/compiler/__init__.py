@@ -19,7 +19,7 @@ _FOR_NN = {
     "trace.tape": "Tape",
     "trace.mirror": "Mirror",
     "trace.backward": "trace_backward",
-    "codegen.rule": "STATE TRAINED WEIGHTS Rule",
+    "codegen.updates": "STATE TRAINED WEIGHTS Rule",
     "runtime.routines": "Reader",
     "runtime.rows": "Plan RowProgram machine",
     "runtime.descent": "Descent",

@@ -253,13 +253,13 @@ class _Gradient(rows.RowTrace):
 
             def update_columns(grad: Any, old: Any, trained: Any, *state: Any) -> Any:
                 new = update(old, grad * scale, *state)
-                if not all_move:
-                    new = [where(trained, a, b) for a, b in zip(new, (old, *state))]
+                if not all_move:  # a frozen weight's fault must still show
+                    new = [where(trained, a, b + 0.0 * a) for a, b in zip(new, (old, *state))]
                 return new[0], trained, *new[1:]
 
             return update_columns
 
         if (key := (optimizer.rule, all_move, *map(bool, settings.values()))) not in self._descents:
-            traced = Rule(rule, [*settings.values()], STATE + len(optimizer.state), clips)
-            self._descents[key] = Descent(self.plan, self.score, traced, job.batch_size, job.mean)
+            written = Rule(rule, len(settings), STATE + len(optimizer.state), clips)
+            self._descents[key] = Descent(self.plan, self.score, written, job.batch_size, job.mean)
         return self._descents[key]

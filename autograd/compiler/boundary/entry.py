@@ -107,9 +107,7 @@ class _Follower(Writing):
         )
         with w.loop(FOREVER, 3) as loop:
             row = w.at(rows, loop.index)
-            action, self.how, holder, self.key, self.x, self.y = (
-                self.small(row, n) for n in range(6)
-            )
+            action, self.how, holder, self.key, self.x, self.y = (w.small(row, n) for n in range(6))
             self.holder = self.register(holder)
             self.address = self.find()
             self.found = self.pointer(self.address)
@@ -145,7 +143,7 @@ class _Follower(Writing):
         for index, (action, how) in enumerate(script.COMMON):
             with w.when(self.test(kind, "eq", index, "i64")), w.loop(count) as loop:
                 row = w.at(rows, loop.index, 2)
-                holder, self.key, self.x, self.y = (self.small(row, n) for n in range(4))
+                holder, self.key, self.x, self.y = (w.small(row, n) for n in range(4))
                 self.holder, self.how, self.onward = self.register(holder), str(how), w.name("row")
                 self.address = self.word(how)
                 self.found = self.pointer(self.address)

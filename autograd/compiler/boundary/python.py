@@ -46,11 +46,6 @@ class Python:
     def whole(self, x: str, word: Index = 0) -> str:
         return self.w.load(x, word, "i64")
 
-    def small(self, address: str, index: int = 0) -> str:
-        """An item of an array of 32-bit numbers."""
-        item = self.w.get(f"getelementptr i32, ptr {address}, i64 {index}")
-        return self.w.get(f"sext i32 {self.w.get(f'load i32, ptr {item}')} to i64")
-
     def test(self, a: str, relation: str, b: Index, kind: str = "ptr") -> str:
         return self.w.get(f"icmp {relation} {kind} {a}, {b}")
 

@@ -42,11 +42,9 @@ class Reading(Python):
 
     def _layout(self) -> None:
         w, wanted = self.w, self.table()
-        flags = w.get(
-            f"and i64 {self.small(w.at(self.found, layouts.FLAGS))}, {self.whole(wanted)}"
-        )
+        flags = w.get(f"and i64 {w.small(w.at(self.found, layouts.FLAGS))}, {self.whole(wanted)}")
         self.need(self.test(flags, "eq", self.whole(wanted), "i64"))
-        self.need(self.test(self.small(w.at(self.found, layouts.DIMENSIONS)), "eq", self.y, "i64"))
+        self.need(self.test(w.small(w.at(self.found, layouts.DIMENSIONS)), "eq", self.y, "i64"))
         for axis in self.times(self.y):
             for column, word in enumerate((SHAPE, layouts.STRIDES), 1):
                 number = self.whole(self.pointer(self.found, word), axis)

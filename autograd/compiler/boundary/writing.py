@@ -64,7 +64,7 @@ class Writing(Reading):
         with (
             w.when(self.test(old, "ne", "null")),
             w.when(self.test(self.pointer(old, TYPE), "eq", pointer_to(float))),
-            w.when(self.test(self.small(old), "eq", 1, "i64")),
+            w.when(self.test(w.small(old), "eq", 1, "i64")),
         ):
             w.store(number, old, CONTENT)
             self.done()

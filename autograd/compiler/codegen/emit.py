@@ -5,18 +5,20 @@ time. A vector holds the same quantity for several rows, so scalar code needs no
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
 from autograd.compiler.codegen import kernels, machine
 from autograd.compiler.codegen.ir import Module, Writer
-from autograd.compiler.codegen.kernels import Product
+from autograd.compiler.codegen.kernels import Product, add_product
 from autograd.compiler.codegen.lowering import Lanes, call, choose, lower, register, truth
 from autograd.compiler.plan.layout import Matrix
 from autograd.compiler.plan.nodes import Node
 from autograd.compiler.plan.planner import FAULTS, Plan
 from autograd.compiler.plan.steps import Block, Dense, Map, Outer, PlanStep, is_cheap
+from autograd.compiler.trace.lines import GUARDS
 
 POLISHED = 10_000  # operations; past these, compiling quickly counts for more than running quickly
 
@@ -29,12 +31,14 @@ def emit(module: Module, plan: Plan, tile: int, but: Sequence[PlanStep] = ()) ->
         for number, step in enumerate(plan.steps):
             if isinstance(step, Block):
                 pointers = "ptr noalias %work, ptr noalias %shared"
-                with module.function(
-                    f"block.{number}", pointers, width, hasty=written > POLISHED
-                ) as inner:
-                    _block(inner, plan, step, tile)
+                name, hasty = f"block.{number}", written > POLISHED
+                with (
+                    module.function(name, pointers, width, hasty=hasty) as inner,
+                    inner.loop(tile, width) as rows,
+                ):
+                    _Block(inner, plan, inner.at("%work", rows.index), tile).write(step.nodes)
                 written += len(step.nodes)
-                w.call(f"block.{number}", "ptr %work", "ptr %shared")
+                w.call(name, "ptr %work", "ptr %shared")
             elif isinstance(step, Map):
                 _map(w, step, tile, plan.layout.width)
             elif isinstance(step, Dense):
@@ -43,91 +47,64 @@ def emit(module: Module, plan: Plan, tile: int, but: Sequence[PlanStep] = ()) ->
                 _outer(w, step, tile, plan.layout.width)
 
 
-class Evaluator:
-    """Writes nodes as instructions. `fetch` gives the register of one that it has not computed."""
+class _Block:
+    """Writes a block's nodes as instructions, for the vector of rows whose slots are at `work`."""
 
-    def __init__(
-        self, w: Writer, fetch: Callable[[Node], str], exact: set[Node], faults: str
-    ) -> None:
-        self.w, self.fetch, self.exact = w, fetch, exact
+    def __init__(self, w: Writer, plan: Plan, work: str, tile: int) -> None:
+        self.w, self.plan, self.work, self.tile = w, plan, work, tile
         self.values: dict[Node, Lanes] = {}
-        self._faults = [faults]
+        # 0 while all checks and guards hold, and else NaN. They take turns with four sums, so that
+        # each need not wait for the one before.
+        self.faults = deque([w.load(work, FAULTS * tile), *[w.constant(-0.0)] * 3], maxlen=4)
 
-    def __getitem__(self, node: Node) -> Any:
+    def write(self, nodes: Sequence[Node]) -> None:
+        w, plan, tile = self.w, self.plan, self.tile
+        for node in nodes:
+            if plan.is_computed_in_block(node):
+                self._compute(node)
+            if node in plan.checked:  # 0 * x is 0, or NaN if x is not finite
+                self.faults.append(add_product(w, self.faults[0], self._name(node), w.constant(0)))
+            for first, count in _runs(plan.copies(node)):  # a Jacobian may be mostly one 0
+                name = self._name(node)
+                with w.loop(count) as copy:
+                    w.store(name, w.at(w.at(self.work, first * tile), copy.index, tile))
+        w.store(w.total([*self.faults]), self.work, FAULTS * tile)
+
+    def _compute(self, node: Node) -> None:
+        w, exact, (first, *others) = self.w, node in self.plan.exact, node.operands
+        if node.op in GUARDS:
+            outcomes = self.faults[0], w.constant(math.nan)
+            good, bad = outcomes if node.op == "require" else outcomes[::-1]
+            self.faults.append(choose(w, truth(w, self._value(first)), good, bad))
+        elif node.op == "outer":
+            for weight, x in zip(node.weights, others):
+                place = self.plan.sums[weight] * self.tile  # one vector serves all the tile's rows
+                total = add_product(w, w.load("%work", place), self._name(first), self._name(x))
+                w.store(total, "%work", place)
+        elif node.op == "dot":
+            total = self._name(first)
+            for weight, x in zip(node.weights, others):
+                total = add_product(w, total, self._name(weight), self._name(x), exact)
+            self.values[node] = Lanes(w, total)
+        elif is_cheap(node) or w.width == 1:
+            self.values[node] = lower(w, node.op, [*map(self._value, node.operands)], exact)
+        else:
+            self.values[node] = Lanes(w, call(w, node.op, [*map(self._name, node.operands)], exact))
+
+    def _value(self, node: Node) -> Any:
+        w, plan = self.w, self.plan
         if node.op == "constant":
             return node.number
         if node not in self.values:
-            self.values[node] = Lanes(self.w, self.fetch(node))
+            if node.op == "shared":
+                name = w.spread(w.load("%shared", plan.layout.places[node], "double"))
+            else:
+                name = w.load(self.work, plan.homes[node][0] * self.tile)
+            self.values[node] = Lanes(w, name)
         return self.values[node]
 
-    def name(self, node: Node) -> str:
-        return register(self.w, self[node])
-
-    def compute(self, node: Node) -> None:
-        w, exact = self.w, node in self.exact
-        if node.op in ("require", "forbid"):
-            outcomes = self._faults[0], w.constant(math.nan)
-            good, bad = outcomes if node.op == "require" else outcomes[::-1]
-            self._note(choose(w, truth(w, self[node.operands[0]]), good, bad))
-        elif node.op == "dot":
-            self.values[node] = Lanes(w, self._dot(node, exact))
-        elif is_cheap(node) or w.width == 1:
-            self.values[node] = lower(w, node.op, [self[x] for x in node.operands], exact)
-        else:
-            self.values[node] = Lanes(w, call(w, node.op, [*map(self.name, node.operands)], exact))
-
-    def _dot(self, node: Node, exact: bool) -> str:
-        total = self.name(node.operands[0])
-        for weight, x in zip(node.weights, node.operands[1:]):
-            total = kernels.add_product(self.w, total, self.name(weight), self.name(x), exact)
-        return total
-
-    def check(self, node: Node) -> None:
-        """``0 * x`` is 0, or NaN if x is not finite."""
-        self._note(
-            kernels.add_product(self.w, self._faults[0], self.name(node), self.w.constant(0))
-        )
-
-    def faults(self) -> str:
-        """0 where all checks and guards have held, and NaN elsewhere."""
-        return self.w.total([x for x in self._faults if x != self.w.constant(0.0)] or self._faults)
-
-    def _note(self, faults: str) -> None:
-        """Checks take turns with four sums, so that each need not wait for the one before."""
-        self._faults = [*(self._faults[1:] or [self.w.constant(0.0)] * 3), faults]
-
-
-def _block(w: Writer, plan: Plan, block: Block, tile: int) -> None:
-    def fetch(node: Node) -> str:
-        if node.op == "shared":
-            return w.spread(w.load("%shared", plan.layout.places[node], "double"))
-        return w.load(work, plan.homes[node][0] * tile)
-
-    def accumulate(weight: Node, grad: Node, x: Node | None = None) -> None:
-        place = plan.sums[weight] * tile  # one vector serves all the rows of the tile
-        total, term = w.load("%work", place), values.name(grad)
-        total = kernels.add_product(w, total, term, values.name(x)) if x else w.total([total, term])
-        w.store(total, "%work", place)
-
-    with w.loop(tile, w.width) as loop:
-        work = w.at("%work", loop.index)
-        values = Evaluator(w, fetch, plan.exact, faults := w.load(work, FAULTS * tile))
-        for node in block.nodes:
-            if node.op == "accumulate":
-                accumulate(node.weights[0], node.operands[0])
-            elif node.op == "outer":
-                for weight, x in zip(node.weights, node.operands[1:]):
-                    accumulate(weight, node.operands[0], x)
-            elif plan.is_computed_in_block(node):
-                values.compute(node)
-            if node in plan.checked:
-                values.check(node)
-            for first, count in _runs(plan.copies(node)):  # a Jacobian may be mostly one 0
-                name = values.name(node)
-                with w.loop(count) as copy:
-                    w.store(name, w.at(w.at(work, first * tile), copy.index, tile))
-        if values.faults() != faults:
-            w.store(values.faults(), work, FAULTS * tile)
+    def _name(self, node: Node) -> str:
+        return register(self.w, self._value(node))
 
 
 def _runs(slots: Sequence[int]) -> Iterator[tuple[int, int]]:

@@ -6,9 +6,8 @@ from autograd.compiler.codegen import kernels
 from autograd.compiler.codegen.emit import emit
 from autograd.compiler.codegen.ir import Module, Writer
 from autograd.compiler.codegen.lowering import choose
-from autograd.compiler.codegen.rule import WEIGHTS, Rule
-from autograd.compiler.codegen.updates import Updates, direct_layers
-from autograd.compiler.plan.planner import FAULTS, Plan
+from autograd.compiler.codegen.updates import WEIGHTS, Updates
+from autograd.compiler.plan.planner import FAULTS
 from autograd.compiler.trace.lines import Line
 
 _PARAMETERS = """ptr %work, ptr %table, ptr %summed, ptr %numbers, ptr %X, ptr %y, ptr %orders,
@@ -16,24 +15,17 @@ ptr %losses, i64 %order_step, i64 %rows, i64 %batch_size, i64 %epochs"""
 
 
 @dataclass
-class Epochs:
-    """The table's rows are `stride` apart: the rule's columns, and then the gradients."""
-
-    plan: Plan
+class Epochs(Updates):
     score: Line
-    rule: Rule
-    batch_size: int
-    tile: int
-    stride: int
     mean: bool
 
     def write(self) -> str:
         """The module. It adds up the loss of each epoch. One that fails is the last."""
         module, width = Module("epochs"), self.plan.layout.width
-        is_stored = self.rule.norm_place  # is the whole gradient needed first?
-        direct = [] if is_stored else direct_layers(self.plan, self.batch_size, self.tile)
-        emit(module, self.plan, self.tile, but=direct)
-        Updates(self.plan, self.rule, self.stride).emit(module, direct, self.batch_size, self.tile)
+        emit(module, self.plan, self.tile, but=(direct := self.direct_layers()))
+        pointers = "ptr noalias %work, ptr noalias %table, ptr noalias %numbers"
+        with module.function("update", pointers, width) as w:
+            self.write_update(w, direct)
         with (
             module.function("epochs", _PARAMETERS, min(width, self.tile)) as w,
             w.loop("%epochs") as epoch,

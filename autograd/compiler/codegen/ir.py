@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -20,6 +21,7 @@ class Module:
     def __init__(self, *entries: str) -> None:
         self.entries = entries
         self.parts: dict[str, str] = {}
+        self.serials = itertools.count()  # of registers and labels
         self._helpers: dict[object, str] = {}
 
     @contextmanager
@@ -63,7 +65,12 @@ class Writer:
         self.lines = ["entry:"]
         self.label = "entry"
         self.known: dict[str, str] = {}  # the register that holds an expression already
-        self._names = 0
+
+    def scalar(self) -> Writer:
+        """One that writes arithmetic on single floats into the same function."""
+        writer = Writer(self.module, 1)
+        writer.lines = self.lines
+        return writer
 
     def vector(self, kind: str) -> str:
         return kind if self.width == 1 else f"<{self.width} x {kind}>"
@@ -72,8 +79,7 @@ class Writer:
         return ", ".join(f"{self.floats} {vector}" for vector in vectors)
 
     def name(self, prefix: str = "%r") -> str:
-        self._names += 1
-        return f"{prefix}{self._names}"
+        return f"{prefix}{next(self.module.serials)}"
 
     def do(self, statement: str) -> None:
         self.lines.append(statement)
@@ -170,6 +176,11 @@ class Writer:
 
     def load(self, pointer: str, offset: Index = 0, kind: str = "") -> str:
         return self.get(f"load {kind or self.floats}, ptr {self.at(pointer, offset)}, align 8")
+
+    def small(self, pointer: str, index: Index = 0) -> str:
+        """An item of an array of 32-bit numbers."""
+        item = self.get(f"getelementptr i32, ptr {pointer}, i64 {index}")
+        return self.get(f"sext i32 {self.get(f'load i32, ptr {item}')} to i64")
 
     def store(self, value: str, pointer: str, offset: Index = 0, kind: str = "") -> None:
         self.do(f"store {kind or self.floats} {value}, ptr {self.at(pointer, offset)}, align 8")

@@ -36,7 +36,8 @@ class Lanes(Arithmetic):
         self.writer, self.name, self.exact = writer, name, exact
 
     def _apply(self, op: Op, operands: Sequence[Any]) -> Any:
-        return lower(self.writer, op.name, operands, self.exact)
+        widest = max((x.writer for x in operands if isinstance(x, Lanes)), key=lambda w: w.width)
+        return lower(widest, op.name, operands, self.exact)
 
     def __and__(self, other: Lanes) -> Lanes:
         return lower(self.writer, "both", (self, other), self.exact)
@@ -74,7 +75,9 @@ class Lanes(Arithmetic):
 
 
 def register(w: Writer, x: Lanes | float) -> str:
-    return x.name if isinstance(x, Lanes) else w.constant(x)
+    if not isinstance(x, Lanes):
+        return w.constant(x)
+    return x.name if x.writer.width == w.width else w.spread(x.name)
 
 
 def truth(w: Writer, x: Lanes | float) -> str:

@@ -91,16 +91,11 @@ def _dot(w: Writer, stream: str, spreads: bool) -> str:
 def _operands(w: Writer, stream: str) -> Iterator[str]:
     """The addresses of the slots that `stream` lists."""
     for index in count():
-        yield w.at("%work", read(w, stream, index))
+        yield w.at("%work", w.small(stream, index))
 
 
 def _at(w: Writer, stream: str, index: object) -> str:
     return w.let(f"getelementptr i32, ptr {stream}, i64 {index}")
-
-
-def read(w: Writer, stream: str, index: object) -> str:
-    """An item of an array of 32-bit numbers."""
-    return w.get(f"zext i32 {w.get(f'load i32, ptr {_at(w, stream, index)}')} to i64")
 
 
 @cache
@@ -109,7 +104,7 @@ def _relaxer() -> machine.Code:
     parameters = "ptr %marks, ptr %sources, ptr %targets, i64 %count, i64 %step"
     with module.function("relax", parameters, 1) as w, w.loop("%count") as edge:
         source, target = (
-            w.at("%marks", read(w, ends, edge.index)) for ends in ("%sources", "%targets")
+            w.at("%marks", w.small(ends, edge.index)) for ends in ("%sources", "%targets")
         )
         marks = w.add(w.load(source, kind="i64"), "%step"), w.load(target, kind="i64")
         larger = w.get(w.declare("i64", "llvm.smax.i64", *[("i64", mark) for mark in marks]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from autograd.compiler.codegen import machine
 from autograd.compiler.codegen.ir import Module
-from autograd.compiler.interpreter.instructions import addresses, read
+from autograd.compiler.interpreter.instructions import addresses
 from autograd.compiler.interpreter.schedule import Schedule
 from autograd.compiler.plan.planner import FAULTS
 
@@ -38,7 +38,7 @@ def _loop(target: machine.Target) -> machine.Code:
         w.store(w.constant(0.0), "%work", gap)
         with w.when(w.get(f"icmp sgt i64 {size}, 0")), w.loop(size, 5) as step:
             kind, operands, slot, count, terms = (
-                read(w, steps, w.add(step.index, field)) for field in range(5)
+                w.small(steps, w.add(step.index, field)) for field in range(5)
             )
             operands = w.get(f"getelementptr i32, ptr {stream}, i64 {operands}")
             pointers = f"ptr %work, ptr {operands}, ptr {w.at('%work', slot)}"

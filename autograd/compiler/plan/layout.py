@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autograd.compiler.plan.nodes import Node
+from autograd.compiler.trace.lines import ONE
 
 FEWEST_WEIGHTS = 24  # a smaller layer is quicker when it is written out
 FEWEST_UNITS = 4  # a narrower one would leave most of a vector empty
@@ -35,7 +36,7 @@ class Layout:
         self.layers: list[tuple[list[Node], Matrix]] = []
         groups: dict[object, list[Node]] = defaultdict(list)
         for node in nodes:
-            if node.op in ("dot", "outer"):
+            if node.weights and node.operands[1].line != ONE:  # that is the gradient of a bias
                 depth = depths[node] if node.op == "dot" else None  # one may be another's bias
                 groups[depth, node.operands[1:]].append(node)
         for rows in groups.values():

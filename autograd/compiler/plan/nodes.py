@@ -9,20 +9,19 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.plan.columns import Columns
-from autograd.compiler.trace.lines import CODES, GUARDS, ONE, SOURCES, Line, arity, too_large
+from autograd.compiler.trace.lines import CODES, GUARDS, SOURCES, Line, arity, too_large
 from autograd.compiler.trace.tape import Tape
 
 MOST_NODES = 200_000  # LLVM takes about 100 µs for each
 FEWEST_FOLDED = 8  # weights; outside a training, fewer are left to round as they do in Python
-EFFECTS = {"outer", "accumulate", *GUARDS}  # these have no result
+EFFECTS = {"outer", *GUARDS}  # these have no result
 
 
 class Node:
     """`op` applied to `operands`. Besides what a tape has, `op` may be:
 
-    dot          ``operands[0] + weights[0] * operands[1] + ...``, with shared `weights`
-    outer        add ``operands[0] * operands[1 + i]`` to the gradient of each ``weights[i]``
-    accumulate   add ``operands[0]`` to the gradient of ``weights[0]``
+    dot      ``operands[0] + weights[0] * operands[1] + ...``, with shared `weights`
+    outer    add ``operands[0] * operands[1 + i]`` to the gradient of each ``weights[i]``
     """
 
     __slots__ = ("index", "line", "number", "op", "operands", "weights")
@@ -77,7 +76,7 @@ class Graph:
     ) -> Node:
         """The same work is done only once."""
         node = Node(line, op, tuple(operands), tuple(weights))
-        is_unique = op in SOURCES or op in ("outer", "accumulate")
+        is_unique = op in SOURCES or op == "outer"
         return self._known.setdefault(node if is_unique else (op, node.operands, *weights), node)
 
     def _add_lines(self, tape: Tape, columns: Columns, lines: Any) -> None:
@@ -103,20 +102,17 @@ class Graph:
             if node.op == "dot":
                 rows[node.weights[0]][node.weights] = None
 
-        def add(op: str, operands: Sequence[Node], weights: Sequence[Node]) -> None:
+        def add(operands: Sequence[Node], weights: Sequence[Node]) -> None:
             """As early as can be, while the operands are still in registers."""
-            self._add(max([node.line for node in operands]), op, operands, weights)
+            self._add(max([node.line for node in operands]), "outer", operands, weights)
 
         for delta, inputs in self._by_delta(terms):
             for first in [*filter(rows.__contains__, inputs)]:
                 for row in rows[first]:
                     if len(set(row)) == len(row) and all(map(inputs.__contains__, row)):
-                        add("outer", (delta, *map(inputs.pop, row)), row)
+                        add((delta, *map(inputs.pop, row)), row)
             for weight, x in inputs.items():
-                if x is self[ONE]:
-                    add("accumulate", (delta,), (weight,))
-                else:
-                    add("outer", (delta, x), (weight,))
+                add((delta, x), (weight,))
 
     def _by_delta(self, terms: Any) -> Iterator[tuple[Node, dict[Node, Node]]]:
         """Terms with the same first factor, as a dict from their weights to their other factors."""

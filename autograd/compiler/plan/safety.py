@@ -6,7 +6,7 @@ from autograd.compiler.plan.nodes import EFFECTS, Node
 from autograd.compiler.trace.lines import CONDITIONS
 
 # If an operand of one of these is inf or NaN, so is the result; or the gradient, which is checked.
-CONTAGIOUS = {*"add subtract multiply negative positive absolute sqrt dot outer accumulate".split()}
+CONTAGIOUS = {*"add subtract multiply negative positive absolute sqrt dot outer".split()}
 
 
 def to_check(nodes: Sequence[Node]) -> set[Node]:

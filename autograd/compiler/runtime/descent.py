@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from autograd.compiler.codegen import epochs, machine
 from autograd.compiler.codegen.machine import Array
-from autograd.compiler.codegen.rule import Rule
+from autograd.compiler.codegen.updates import Rule
 from autograd.compiler.plan.planner import Plan
 from autograd.compiler.trace.lines import Line
 
@@ -25,7 +25,7 @@ class Descent:
         stride = plan.layout.size + plan.layout.width  # a kernel may reach a vector past the end
         self._shape = rule.columns + 1, stride
         self._summed = plan.layout.indices([*plan.sums])
-        loops = epochs.Epochs(plan, score, rule, batch_size, self.tile, stride, mean)
+        loops = epochs.Epochs(plan, rule, batch_size, self.tile, stride, score, mean)
         self._code = machine.kept(loops.write(), machine.target)
 
     def table(self) -> Array:
@@ -58,11 +58,8 @@ class Descent:
         sizes = (orders is not None) * order.shape[-1], order.shape[-1], self.batch_size
         before = table.copy()
         while count:
-            work, numbers = (
-                machine.aligned(self.plan.slots * self.tile),
-                np.zeros(self.rule.numbers),
-            )
-            numbers[: 1 + len(settings)], losses = (steps, *settings), np.full(count, np.nan)
+            work, losses = machine.aligned(self.plan.slots * self.tile), np.full(count, np.nan)
+            numbers = machine.checked([steps, *settings], (1 + self.rule.settings,))
             arrays = work, table, self._summed, numbers, X, y, order, losses
             self._code.run("epochs", *arrays, *sizes, count)
             if (good := np.isfinite(losses)).all():
