@@ -18,7 +18,7 @@ _FOR_NN = {
     "trace.lines": "BadExample Line",
     "trace.tape": "Tape",
     "trace.mirror": "Mirror",
-    "trace.backward": "trace_backward",
+    "trace.backward": "gradients",
     "codegen.updates": "STATE TRAINED WEIGHTS Rule",
     "runtime.routines": "Reader",
     "runtime.rows": "Plan RowProgram machine",

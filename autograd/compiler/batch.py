@@ -11,6 +11,8 @@ import numpy as np
 from autograd.operation import Number
 from autograd.structure import flatten
 
+_UNEVEN = "vmap cannot stack these results: their shapes differ from row to row."
+
 
 class Form(NamedTuple):
     """A dict, a tuple or a list of `items`; or None; or else one column, whose rows have the shape
@@ -146,9 +148,7 @@ class Stack:
                 return
             self.tables = [np.zeros((self.rows, x.shape[1]), x.dtype) for x in tables]
         if form != self.form:
-            raise ValueError(
-                "vmap cannot stack these results: their shapes differ from row to row."
-            )
+            raise ValueError(_UNEVEN)
         for index, (table, part) in enumerate(zip(self.tables, tables)):
             table = self.tables[index] = table.astype(np.result_type(table, part), copy=False)
             if table.shape[1] == 1:  # NumPy is several times quicker without the second axis
@@ -159,13 +159,10 @@ class Stack:
         """Those of calls on one row each."""
         if {*map(type, results)} == {float}:
             return self.put(rows, Form(np.ndarray), [np.array(results)[:, None]])
-        groups: dict[Form, list[Any]] = {}
-        for form, columns in map(split, results):
-            groups.setdefault(form, []).append(columns)
-        for form, found in groups.items():  # a second form is refused
-            part = np.arange(self.rows)[rows] if type(rows) is slice else rows
-            part = part[: len(found)]
-            self.put(part, form, [*map(table_of, zip(*found))])
+        forms, columns = zip(*map(split, results))
+        if len(set(forms)) > 1:
+            raise ValueError(_UNEVEN)
+        self.put(rows, forms[0], [*map(table_of, zip(*columns))])
 
     def join(self) -> Any:
         tables = zip([np.empty(0)] if self.tables is None else self.tables, self.form.shapes())

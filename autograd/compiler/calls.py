@@ -13,7 +13,7 @@ from autograd.compiler.budget import Budget
 from autograd.compiler.proof import Disproved, Proof
 from autograd.compiler.runtime.programs import Program
 from autograd.compiler.runtime.routines import MISS
-from autograd.compiler.runtime.slopes import Slopes
+from autograd.compiler.runtime.slopes import Compiled
 from autograd.compiler.runtime.variants import Variant
 from autograd.compiler.trace import blame
 from autograd.compiler.trace.lines import BadExample, CannotCompile, OutOfTime
@@ -100,7 +100,7 @@ class Jit:
             if variant.draws.calls and (result := variant.call_drawing(args, keywords)) is not MISS:
                 return result
             if variant.is_due and not variant.trials:
-                variant.promote(self.budget.binds)
+                variant.promote()
                 return self.function()(*args, **keywords)
             if variant.is_due and variant.foretell(args, keywords) is not MISS:
                 return self._trial(variant, args, keywords)
@@ -132,11 +132,11 @@ class Jit:
     def _trace(self, tape: Tape, args: Any, keywords: Any) -> tuple[Variant, Any, list[Any]]:
         """A variant, what it writes to, and all that it reaches."""
         mirror, tape.earlier_path = Mirror(tape, "input", self.whole_numbers), self.path
-        slopes = Slopes(self.name, tape, mirror.script.inputs)
         try:
             with mirror.recording():
                 own_args, own_keywords = mirror.arguments(args, keywords)
-                outcome = Outcome(mirror, mirror.pinned(self.f)(*own_args, **own_keywords), slopes)
+                result = mirror.pinned(self.f)(*own_args, **own_keywords)
+                outcome = Outcome(mirror, result, Compiled(self.name))
             program = Program(tape, mirror.script.inputs, mirror.script.outputs)
             return Variant(mirror, outcome, program), outcome.writes, mirror.reached()
         finally:

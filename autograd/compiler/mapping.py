@@ -8,16 +8,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, partial
 from itertools import chain
+from math import inf
 from typing import Any
 
 import numpy as np
 
 from autograd.compiler.batch import Batch, Stack, split, table_of
 from autograd.compiler.calls import MAX_VARIANTS, Jit, is_watched
+from autograd.compiler.plan.nodes import Graph
+from autograd.compiler.plan.rounding import add_margins
 from autograd.compiler.proof import Disproved, Proof
-from autograd.compiler.runtime.programs import RowRunner
+from autograd.compiler.runtime.programs import SHORT
 from autograd.compiler.runtime.routines import Reader
+from autograd.compiler.runtime.rows import RowProgram
 from autograd.compiler.trace.dtypes import array_of
 from autograd.compiler.trace.kinds import EXACT
 from autograd.compiler.trace.lines import BadExample, CannotCompile
@@ -29,7 +35,8 @@ from autograd.compiler.trace.wholes import Whole
 from autograd.engine import Value
 from autograd.operation import Function, is_number
 
-MOST_ON_ENGINE = 300  # for more rows that were too close to call, exact machine code is quicker
+# Rough costs in nanoseconds: to compile an operation; to interpret it; and a row's call of `jit`.
+COMPILING, OPERATION, CALL = 100_000, 0.4, 20_000
 
 _TOO_MANY = (
     f"Its rows take more than {MAX_VARIANTS} paths through its branches and subscripts. In place "
@@ -42,7 +49,7 @@ class _OneByOne(Exception):
 
 
 class Variant:
-    """The path through `f` of one row. Without a ``runner``, rows must go one by one."""
+    """The path through `f` of one row. While it has ``patience``, rows go one by one."""
 
     def __init__(self, f: Function, batch: Batch, row: int, whole_numbers: dict[Any, Any]) -> None:
         mirror = Mirror(tape := Tape(rows=True, forks=True), "shared", whole_numbers)
@@ -58,15 +65,29 @@ class Variant:
                 if not all(is_number(x) and not isinstance(x, Value) for x in items):
                     raise _OneByOne
                 outputs, self.dtypes = [*map(tape.lines_of, columns)], [*map(_dtype, columns)]
-                if mirror.draws.calls or _are_changed(given):
-                    raise _OneByOne
-                is_plain = not mirror.changes()
+                has_effects = mirror.draws.calls or mirror.changes() or _are_changed(given)
                 tape.pin_unused_truths(lines := [line for run in outputs for line in run])
                 self.reader, self.unproved = Reader(mirror, lines), [mirror.reached()]
         finally:
             mirror.forget()
-        self.path = tape.path
-        self.runner = RowRunner(tape, self.reader.lines, inputs, outputs) if is_plain else None
+        self.path, self.patience, self._row = tape.path, inf, len(tape) * OPERATION + CALL
+        if not has_effects:
+            with suppress(CannotCompile):  # it is too large
+                size = len((graph := Graph(tape, lines)).nodes)
+                self.patience = COMPILING * size * (size > SHORT)
+                exact = not add_margins(tape, graph)
+                make = partial(RowProgram, tape, self.reader.lines, inputs, outputs, exact, False)
+                self._program = cache(make)
+
+    def program(self, rows: int) -> RowProgram:
+        """It is compiled once these rows and the earlier ones would take as long one by one."""
+        self.patience -= rows * self._row
+        try:
+            if self.patience <= 0:
+                return self._program()
+        except (TypeError, CannotCompile):  # it has no form in machine code, as jit will say
+            self.patience = inf
+        raise _OneByOne
 
     def check(self, proof: Proof, foretold: list[Any], result: Any) -> None:
         form, columns = split(result)
@@ -145,9 +166,9 @@ class Vmap:
                 return self.jit.warn(CannotCompile(_TOO_MANY))
             new = self._trace(sweep.batch, row)
             if new and all(new.path != other.path for other, _ in sweep.used):
+                variants[:] = [*variants[1 - 2 * MAX_VARIANTS :], new]
                 if not sweep.run(new):
                     raise _OneByOne  # another thread has changed what it reads
-                variants[:] = [*variants[1 - 2 * MAX_VARIANTS :], new]
                 stride = 1
             if sweep.next_row() == row:  # it fails on its own path. Others may: look less often.
                 sweep.skip(stride)
@@ -155,16 +176,11 @@ class Vmap:
 
     def _trace(self, batch: Batch, row: int) -> Variant | None:
         try:
-            variant = Variant(self.f, batch, row, self.jit.whole_numbers)
+            return Variant(self.f, batch, row, self.jit.whole_numbers)
         except BadExample:
             return None
         except Exception:
             raise _OneByOne from None  # jit will say what is in the way
-        if not variant.runner:
-            self.variants[batch.key][MAX_VARIANTS:] = []
-            self.variants[batch.key].append(variant)
-            raise _OneByOne
-        return variant
 
 
 class _Sweep:
@@ -182,20 +198,10 @@ class _Sweep:
         is_done = self.left is not None and not len(self.left)
         if is_done or (shared := self._read(variant)) is None:
             return False
-        if not (variant.runner and variant.runner.pays(self.batch.rows)):
-            raise _OneByOne
         self.used.append((variant, shared))
-        self._run(variant, shared)
-        return True
-
-    def _run(self, variant: Any, shared: Any, exact: bool = False) -> None:
         rows = self.left
         given = [x if rows is None else x.take(rows, 0) for x in self.tables]
-        try:
-            tables, failed = variant.runner.run(shared, given, exact)
-        except TypeError:  # an operation has no form in machine code, as jit will say
-            variant.runner = None
-            raise _OneByOne from None
+        tables, failed = variant.program(self.batch.rows).run(shared, given)
         for index, dtype in enumerate(variant.dtypes):
             if dtype != np.float64:
                 tables[index][failed] = 0  # it may be a NaN
@@ -210,6 +216,7 @@ class _Sweep:
             self.left = failed if rows is None else rows[failed]
         elif rows is None:
             self.left = failed
+        return True
 
     def _read(self, variant: Variant) -> Any:
         return variant.reader(*self.batch.shared, **self.batch.keywords)
@@ -232,9 +239,6 @@ class _Sweep:
     def finish(self, jit: Jit) -> int:
         """Do in Python the rows that are left, and those that prove a variant. Give the first row
         that must be done again, if any."""
-        for used, shared in self.used:
-            if used.runner and used.runner.has_margins and len(self.left) > MOST_ON_ENGINE:
-                self._run(used, shared, exact=True)
         results, rows = [], sorted([*self.left.tolist(), *self.foretold])
         calls, first = self.batch.each(jit.f, rows), self.batch.rows
         for row in rows:

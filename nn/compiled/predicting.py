@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autograd.compiler import Jit, Plan, RowProgram, machine, warn
+from autograd.compiler import Jit, RowProgram, warn
 from autograd.operation import plain
 from autograd.structure import flatten
 from nn.compiled import rows
@@ -70,13 +70,12 @@ class _Forward(rows.RowTrace):
             outputs = self.tape.lines_of(flatten(result)[0])
             self.shape = np.shape(np.array(result, object))
             has_effects = self.mirror.changes() or self.mirror.draws.calls
-        self.program = None
         is_pure = not (has_effects or self.reads_grads(outputs))
-        if is_pure and np.prod(self.shape) == len(outputs):
-            plan = Plan(self.tape, self.rows, [outputs], machine.target.width)
-            self.program = RowProgram(plan, keep=True)
         self.finish(outputs)
-        self.places = self.program and plan.places(self.reader.lines)
+        self.program = None
+        if is_pure and np.prod(self.shape) == len(outputs):
+            lines = self.reader.lines, self.rows, [outputs]
+            self.program = RowProgram(self.tape, *lines, exact=True, keep=True)
 
 
 _whole_numbers: dict[Any, Any] = {}
@@ -94,9 +93,7 @@ def _all_at_once(function: Any, state: Any, tables: Sequence[Table]) -> tuple[An
                 numbers = trace.reader(*state)
         arrays = [table.array() for table in tables]
         if numbers is not None and trace.program and not trace.fault and trace.suits(arrays):
-            shared = np.zeros(trace.program.plan.layout.size)
-            shared[trace.places] = numbers
-            (found,), failed = trace.program.run(shared, arrays)
+            (found,), failed = trace.program.run(numbers, arrays)
             if len(failed) == count:  # a branch on a weight may have gone the other way
                 rows.drop(trace)
             return trace, found.reshape(count, *trace.shape).tolist(), failed

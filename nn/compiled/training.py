@@ -16,8 +16,8 @@ from autograd.compiler import (
     Jit,
     Plan,
     Rule,
+    gradients,
     machine,
-    trace_backward,
     warn,
 )
 from nn.compiled import predicting, rows
@@ -219,7 +219,8 @@ class _Gradient(rows.RowTrace):
             loss, weights = self.call(forward, state, [job.inputs, job.targets])
             writes = mirror.changes()
             share, score = tape.symbol("input", 1.0), tape.symbol("shared", 0.0).line
-            trace_backward(tape, loss, share, weights)
+            grads = gradients(tape, loss * share).items()
+            tape.gradients += [(weights[p], tape.line_of(x)) for p, x in grads if p in weights]
             can_learn = bool(tape.gradients)
             tape.gradients.append((score, tape.line_of(share * loss.data)))
         moving = job.optimizer, job.optimizer.state, *job.optimizer.state

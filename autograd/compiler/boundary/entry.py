@@ -15,7 +15,6 @@ from autograd.compiler.trace import layouts, script
 from autograd.compiler.trace.layouts import DATA, LIST_ITEMS, SIZE, TUPLE_ITEMS
 from autograd.compiler.trace.script import Action
 
-_ON_STACK = 64  # room for this many objects that a call must let go of at its end
 _NO_KEYWORDS: dict[str, Any] = {}
 
 _new_function = ctypes.PYFUNCTYPE(
@@ -67,17 +66,14 @@ class _Entry(Python):
         w.do(f"ret ptr {self.api('ptr', 'PyObject_Vectorcall', miss, both, 'i64 2', 'null')}")
 
     def attempt(self, routines: str, index: str, keywords: str, rest: str) -> None:
-        w, owner, stack = self.w, self.pointer(routines, index), self.w.local(_ON_STACK)
+        w, owner = self.w, self.pointer(routines, index)
         routine = self.pointer(self.pointer(owner, TUPLE_ITEMS), DATA)
         w.store("%args", self.pointer(routine, python.REGISTERS), script.ARGS, "ptr")
         w.store(keywords, self.pointer(routine, python.REGISTERS), script.KEYWORDS, "ptr")
-        room, before = self.whole(routine, python.MADE), w.label
-        with w.seldom(is_large := self.test(room, "sge", _ON_STACK, "i64")):
-            heap = self.api("ptr", "PyMem_Malloc", f"i64 {w.add(8, room, 8)}")
-            with w.seldom(self.test(heap, "eq", "null")):
-                w.do(f"ret ptr {self.api('ptr', 'PyErr_NoMemory')}")
-            inside = w.label
-        spent = w.get(f"phi ptr [{stack}, %{before}], [{heap}, %{inside}]")
+        room = w.add(8, self.whole(routine, python.MADE), 8)  # for what the call must let go of
+        spent = self.api("ptr", "PyMem_Malloc", f"i64 {room}")
+        with w.seldom(self.test(spent, "eq", "null")):
+            w.do(f"ret ptr {self.api('ptr', 'PyErr_NoMemory')}")
         w.store("0", spent, kind="i64")
         # Python 3.11 may collect garbage, and so run any code, whenever it makes an object.
         collects = self.api("i32", "PyGC_Disable")
@@ -90,8 +86,7 @@ class _Entry(Python):
             w.store(w.add(self.whole(routine, CALLS), 1), routine, CALLS, "i64")
         for each in self.times(self.whole(spent)):  # only now, after a fit, may a finaliser run
             self.api("void", "Py_DecRef", self.pointer(spent, w.add(each, 1)))
-        with w.seldom(is_large):
-            self.api("void", "PyMem_Free", spent)
+        self.api("void", "PyMem_Free", spent)
         with w.when(fits):
             w.do(f"ret ptr {result}")
 
@@ -100,7 +95,7 @@ class _Follower(Writing):
     """Writes the loop over a script's rows. It returns the result; or the routine, for a miss."""
 
     def __init__(self, w: Writer) -> None:
-        self.w, self.onward, self.scratch = w, "next", w.local(4)
+        self.w, self.onward, self.scratch = w, "next", w.local(1)
         words = python.ROWS, python.REGISTERS, python.INPUTS, python.OUTPUTS
         rows, self.registers, self.inputs, self.outputs = (
             self.pointer("%routine", n) for n in words

@@ -4,7 +4,7 @@ from autograd.compiler.boundary.python import MOVED, Python, pointer_to
 from autograd.compiler.codegen.ir import FOREVER
 from autograd.compiler.trace import layouts
 from autograd.compiler.trace.kinds import EXACT
-from autograd.compiler.trace.layouts import CONTENT, DATA, SHAPE, SIZE, TUPLE_ITEMS, TYPE
+from autograd.compiler.trace.layouts import CONTENT, DATA, SHAPE, SIZE, TYPE
 from autograd.compiler.trace.values import WORDS
 from autograd.engine import Value
 
@@ -18,7 +18,6 @@ class Reading(Python):
     y: str
     registers: str
     inputs: str
-    scratch: str
 
     def _same(self) -> None:
         self.need(self.test(self.found, "eq", self.register(self.x)))
@@ -27,18 +26,13 @@ class Reading(Python):
         self.need(self.test(self.found, "ne", self.register(self.x)))
 
     def _equal(self) -> None:
-        self.equals(self.found, self.register(self.x))
+        with self.w.seldom(self.test(self.found, "ne", wanted := self.register(self.x))):
+            self.need(self.test(self.type_of(self.found), "eq", self.pointer(wanted, TYPE)))
+            answer = self.api("i32", "PyObject_RichCompareBool", self.found, wanted, "i32 2")
+            self.need(self.test(answer, "eq", 1, "i32"))
 
     def _length(self) -> None:
         self.need(self.test(self.whole(self.found, SIZE), "eq", self.y, "i64"))
-
-    def _keys(self) -> None:
-        w, keys, cursor = self.w, self.register(self.x), self.scratch
-        self._length()
-        w.store("0", cursor, kind="i64")
-        for index in self.times(self.y):
-            self.api("i32", "PyDict_Next", self.found, cursor, w.at(cursor, 1), "null")
-            self.equals(self.pointer(cursor, 1), self.pointer(w.at(keys, TUPLE_ITEMS), index))
 
     def _layout(self) -> None:
         w, wanted = self.w, self.table()
@@ -85,11 +79,6 @@ class Reading(Python):
                 w.start("placed")
             w.store("0", "%routine", MOVED, "i64")
 
-    def _unset(self) -> None:
-        self.api("i32", "PyContextVar_Get", self.found, "null", self.scratch)
-        self.api("void", "Py_DecRef", value := self.pointer(self.scratch))
-        self.need(self.test(value, "eq", pointer_to(None)))
-
     def _float(self) -> None:
         self.need(self.test(self.type_of(self.found), "eq", self.register(self.x)))
         self.w.store(self.w.load(self.found, CONTENT), self.inputs, self.y)
@@ -135,9 +124,3 @@ class Reading(Python):
     def type_of(self, x: str) -> str:
         self.need(self.test(x, "ne", "null"))
         return self.pointer(x, TYPE)
-
-    def equals(self, x: str, wanted: str) -> None:
-        with self.w.seldom(self.test(x, "ne", wanted)):
-            self.need(self.test(self.type_of(x), "eq", self.pointer(wanted, TYPE)))
-            answer = self.api("i32", "PyObject_RichCompareBool", x, wanted, "i32 2")
-            self.need(self.test(answer, "eq", 1, "i32"))

@@ -26,13 +26,6 @@ class Writing(Reading):
             self.done()
         w.store(number, self.made(self.new("PyType_GenericAlloc", self.found, "i64 0")), CONTENT)
 
-    def _new_int(self) -> None:
-        w, number = self.w, self.w.get(f"fptosi double {self.w.load(self.outputs, self.x)} to i64")
-        with w.when(self.test(self.found, "eq", pointer_to(bool))):
-            self.made(self.new("PyBool_FromLong", f"i64 {number}"))
-            self.done()
-        self.made(self.new("PyLong_FromLongLong", f"i64 {number}"))
-
     def _new_array(self) -> None:
         """The array at this place lists the size, the number of axes, and their lengths."""
         w, shape = self.w, self.pointer(self.found, DATA)

@@ -124,11 +124,6 @@ def _sine(x: Any, quarter_turns: int) -> tuple[Any, Any]:
     return result, (abs(x) < 1e6) & (abs(r) >= 1e-14 * abs(x))
 
 
-def _tan(x: Any) -> tuple[Any, Any]:
-    sine, ordinary = _sine(x, 0)
-    return sine / _sine(x, 1)[0], ordinary
-
-
 def _atan2(y: Any, x: Any) -> tuple[Any, Any]:
     """Mirror the point, and turn it by 45 degrees if need be, to within 22.5 of the x axis."""
     steep = abs(y) > abs(x)
@@ -149,10 +144,6 @@ def _sinh(x: Any) -> tuple[Any, Any]:
 def _cosh(x: Any) -> tuple[Any, Any]:
     e, ordinary = _exp(abs(x))
     return 0.5 * (e + 1.0 / e), ordinary
-
-
-def _times(factor: Any, result: tuple[Any, Any]) -> tuple[Any, Any]:
-    return factor * result[0], result[1]
 
 
 @cache
@@ -191,15 +182,10 @@ FUNCTIONS: dict[str, Callable[..., tuple[Any, Any]]] = {
     "hypot": _hypot,
     "sin": lambda x: _sine(x, 0),
     "cos": lambda x: _sine(x, 1),
-    "tan": _tan,
     "atan2": _atan2,
     "atan": lambda x: _atan2(x, x.constant(1.0)),
-    "asin": lambda x: _atan2(x, ((1.0 - x) * (1.0 + x)).sqrt()),
-    "acos": lambda x: _atan2(((1.0 - x) * (1.0 + x)).sqrt(), x),
     "sinh": _sinh,
     "cosh": _cosh,
-    "log2": lambda x: _times(1 / math.log(2), _log(x)),
-    "log10": lambda x: _times(1 / math.log(10), _log(x)),
     "erf": _erf,
     "erfc": _erfc,
 }

@@ -19,7 +19,6 @@ from autograd.compiler.trace.tape import Tape
 from autograd.operation import TABLE
 
 Call = tuple[Node, Node | float | None]  # a number and a threshold; None for too many to list
-Range = tuple[float, float]
 
 ERROR = 2.0**-42  # far more than the relative error of any one operation
 MOST_BOUNDED = 1000  # operations; bounds triple the code, and grow useless along a long chain
@@ -28,19 +27,18 @@ MOST_BOUNDED = 1000  # operations; bounds triple the code, and grow useless alon
 def close_calls(graph: Graph) -> list[Call]:
     """Those of a graph. Many settle themselves: ``1 + exp(x)`` is never 0, and ``2 * tanh(x)``
     has the sign of x."""
-    ranges: dict[Node, Range] = {}
+    lows: dict[Node, float] = {}
     for node in graph.nodes:
-        ranges[node] = _range(node, [ranges[operand] for operand in node.operands[:2]])
+        lows[node] = _low(node, [lows[operand] for operand in node.operands[:2]])
     waiting = [call for node in graph.nodes if node not in graph.inner for call in _calls_of(node)]
     seen: set[Call] = set()
     found = []
     while waiting:
         node, threshold = call = waiting.pop()
-        low, high = ranges[node]
-        if call in seen or (isinstance(threshold, float) and (threshold < low or threshold > high)):
+        if call in seen or (isinstance(threshold, float) and threshold < lows[node]):
             continue
         seen.add(call)
-        if threshold == 0 and _keeps_signs(node, ranges):
+        if threshold == 0 and _keeps_signs(node, lows):
             waiting += [(operand, 0.0) for operand in node.operands]
         elif threshold != 0 or node.op not in CONDITIONS:
             found.append(call)
@@ -58,14 +56,12 @@ def ahead_of(calls: Sequence[Call]) -> set[Node]:
     return found
 
 
-def add_margins(tape: Tape, outputs: Sequence[int]) -> bool:
+def add_margins(tape: Tape, graph: Graph) -> bool:
     """Record a guard for each close call, that it is not too close. False if that is not done.
 
     An error travels as a small change does, so the table's slopes give the bound.
     """
-    nodes = sorted(
-        ahead_of(calls := close_calls(Graph(tape, outputs))), key=lambda node: node.index
-    )
+    nodes = sorted(ahead_of(calls := close_calls(graph)), key=lambda node: node.index)
     has_stairs = any(threshold is None for _, threshold in calls)
     if has_stairs or len(nodes) > MOST_BOUNDED or any(node.weights for node in nodes):
         return False
@@ -107,29 +103,18 @@ def _calls_of(node: Node) -> Iterator[Call]:
         yield from ((x, None) for x in xs)
 
 
-def _keeps_signs(node: Node, ranges: dict[Node, Range]) -> bool:
+def _keeps_signs(node: Node, lows: dict[Node, float]) -> bool:
     if node.op == "add":
-        return all(ranges[operand][0] >= 0 for operand in node.operands)
+        return all(lows[operand] >= 0 for operand in node.operands)
     return node.exponent != 0 or (node.op in TABLE and TABLE[node.op].keeps_sign)
 
 
-def _range(node: Node, operands: list[Range]) -> Range:
-    """Bounds on a node's number, from those of its operands."""
-    if node.op == "constant":
-        return node.number, node.number
-    if node.op in ("add", "subtract", "multiply", "divide", "power"):
-        (low, high), (other_low, other_high) = operands
-        if node.op == "add":
-            return low + other_low, high + other_high
-        if node.op == "subtract":
-            return low - other_high, high - other_low
-        if node.op == "multiply":
-            if other_low == other_high > 0:
-                return low * other_low, high * other_low
-            if low == high > 0:
-                return low * other_low, low * other_high
-        square = node.op == "multiply" and node.operands[0] is node.operands[1]
-        even = node.op == "power" and other_low == other_high and other_low % 2 == 0
-        if square or even or (low >= 0 and other_low >= 0):
-            return 0.0, inf
-    return OPS[node.op].bounds if node.op in OPS else (-inf, inf)
+def _low(node: Node, lows: list[float]) -> float:
+    """A bound below a node's number, from those of its operands."""
+    if node.op in ("constant", "add"):
+        return sum(lows, node.number)
+    is_square = node.op == "multiply" and node.operands[0] is node.operands[1]
+    is_even = node.exponent != 0 and node.exponent % 2 == 0
+    if is_square or is_even or (node.op in ("multiply", "divide", "power") and min(lows) >= 0):
+        return 0.0
+    return OPS[node.op].bounds[0] if node.op in OPS else -inf

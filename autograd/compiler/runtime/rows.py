@@ -16,6 +16,8 @@ from autograd.compiler.codegen.ir import Module, Writer
 from autograd.compiler.codegen.machine import Array
 from autograd.compiler.plan.planner import FAULTS, Plan
 from autograd.compiler.plan.steps import Map
+from autograd.compiler.trace.lines import Line
+from autograd.compiler.trace.tape import Tape
 
 CACHE = 4096  # floats that fit into the processor's nearest cache
 # In operations: what is worth waking a thread for, and what may pass before a Ctrl-C is heard
@@ -24,10 +26,14 @@ SMALL = 200  # operations and slots
 
 
 class RowProgram:
-    """The machine code of a plan that has rows. With `keep`, an equal plan may reuse it."""
+    """The machine code of a tape that has rows. `inputs` and `outputs` are runs of its lines, with
+    an array for each. With `keep`, an equal program may reuse the code."""
 
-    def __init__(self, plan: Plan, keep: bool = False) -> None:
-        self.plan, width = plan, plan.layout.width
+    def __init__(
+        self, tape: Tape, shared: Sequence[Line], inputs: Any, outputs: Any, exact: bool, keep: bool
+    ) -> None:
+        self.plan = plan = Plan(tape, inputs, outputs, width := machine.target.width, exact)
+        self._places = plan.places(shared)
         # A small plan becomes one loop that takes a tile of rows from start to end in registers.
         self.is_small = plan.cost + plan.slots <= SMALL and not plan.layout.layers
         if self.is_small:
@@ -41,15 +47,16 @@ class RowProgram:
         make = machine.kept if keep else machine.Code
         self._code = make(str(module), machine.target, self.is_small)
 
-    def run(self, shared: Array, arrays: Sequence[Array]) -> tuple[list[Array], Any]:
-        """An array for each run of outputs; and the rows whose checks or guards failed."""
+    def run(self, numbers: Array, arrays: Sequence[Array]) -> tuple[list[Array], Any]:
+        """From the shared `numbers`: the outputs, and the rows whose checks or guards failed."""
         plan, rows = self.plan, len(arrays[0])
         if 0 < rows < self.tile:  # the last row is repeated to fill the tile
             filled = np.minimum(np.arange(self.tile), rows - 1)
-            results, failures = self.run(shared, [array[filled] for array in arrays])
+            results, failures = self.run(numbers, [array[filled] for array in arrays])
             return [result[:rows] for result in results], failures[failures < rows]
 
-        shared = machine.checked(shared, (plan.layout.size,))
+        shared = np.zeros(plan.layout.size)
+        shared[self._places] = numbers
         shapes = [(rows, count) for _, count in plan.inputs]
         sources = [machine.checked(x, shape) for x, shape in zip(arrays, shapes, strict=True)]
         results = [machine.aligned(rows * n, np.empty).reshape(rows, n) for _, n in plan.outputs]

@@ -30,7 +30,7 @@ class Variant:
         self._run, self._rehearse = routines.caller(self.routine), routines.caller(rehearsal)
         if self.draws.calls:
             self._may_fit, _ = routines.checker(script, script.rows[: self.draws.first_row])
-        self._lock, self.trials, self._inputs = Lock(), 0, len(script.inputs)
+        self._lock, self.trials = Lock(), 0
         self.seconds = self.eager_seconds = np.inf
 
     @property
@@ -55,13 +55,11 @@ class Variant:
         self.trials, self._rehearse = 0, lambda *args, **keywords: MISS
         self.allow(self.program.patience)
 
-    def promote(self, by_clock: bool) -> None:
-        """Go on with LLVM's code, unless the interpreter's vectors turn out to be quicker."""
+    def promote(self) -> None:
+        """Go on with LLVM's code."""
         self.allow(-1)
-        if (old := self.program).patience >= 0:
-            inputs, new = self.routine[1][-1][old.inputs :][: self._inputs].copy(), old.promoted()
-            if not by_clock or new.run(inputs, 20)[1] < old.run(inputs, 20)[1]:
-                routines.attach(self.routine, new)
+        if self.program.patience >= 0:
+            routines.attach(self.routine, self.program.promoted())
 
     def call_drawing(self, args: Any, keywords: Any) -> Any:
         """The call of one that draws random numbers. If it misses, they are taken back."""

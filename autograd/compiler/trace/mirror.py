@@ -228,7 +228,7 @@ class Mirror:
             table = script.constant(np.zeros(2 << len(listed).bit_length(), np.int64))
             script.add(Action.DISTINCT, held(table), script.constant(np.array(listed, np.int64)))
         if self.values.copies:  # under grad, the engine must see each operation on them
-            script.add(Action.UNSET, held(script.constant(current_scope)))
+            script.add(Action.SAME, held(script.call(current_scope.get)), script.constant(None))
         script.rows += later
 
     def forget(self) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from autograd import graph
 from autograd.compiler.trace import trust, values
+from autograd.compiler.trace.backward import gradients
 from autograd.compiler.trace.choosing import expect_a_value
 from autograd.compiler.trace.classes import slots_of, word_of_slot
 from autograd.compiler.trace.layouts import TUPLE_ITEMS
@@ -30,19 +31,17 @@ from autograd.compiler.trace.symbols import Symbol, kind_of
 from autograd.engine import Value, topological_order
 from autograd.operation import is_number
 
-MOST_VISITS = 10_000_000  # of nodes, to find which Values each result depends on
-
 
 class Outcome:
     """Ends the script of `mirror`. Each new Value becomes one node, whose operands are the Values
-    outside that it depends on. `slopes` gives the rule of that node.
+    outside that it depends on. `op` is the operation of that node.
 
     The script has two endings. Its ``stores`` make the ``writes``, which are (owner, key) pairs.
     Its ``notes`` change nothing: they put what would be written on the ``sheet``.
     """
 
-    def __init__(self, mirror: Mirror, result: Any, slopes: Any) -> None:
-        self.mirror, self.script, self.slopes = mirror, mirror.script, slopes
+    def __init__(self, mirror: Mirror, result: Any, op: Any) -> None:
+        self.mirror, self.script = mirror, mirror.script
         self.made: dict[int, tuple[Register, Any]] = {}  # by id
         self.values: dict[Value, Register] = {}  # new ones, which outlive the call
         changes, script = mirror.changes(), self.script
@@ -59,7 +58,7 @@ class Outcome:
             self.notes += (note := self._putting((ITEM, sheet, index), x, owner))
             self.stores += self._store(place, owner, key, note)
         returned = self.make(result)
-        self._connect()
+        self._connect(op)
         for ending in self.stores, self.notes:
             ending += Action.RETURN, *held(returned), 0, 0
         mirror.tape.pin_unused_truths(script.outputs)
@@ -129,8 +128,6 @@ class Outcome:
             return script.call(operator.call, kind, self._number(x._real()))
         if issubclass(x.kind, float):
             return script.fill(Action.NEW_FLOAT, held(script.constant(x.kind)), self._output(x))
-        if x.kind in (int, bool):
-            return script.fill(Action.NEW_INT, held(script.constant(x.kind)), self._output(x))
         return script.call(x.kind, self._number(x._real()))
 
     def _sequence(self, x: Any, kind: type) -> Register:
@@ -187,23 +184,23 @@ class Outcome:
             self._put((FIELD, made, word), None)
         return self._attributes(x, made, kind)
 
-    def _connect(self) -> None:
-        """Give each new node its rule. For its numbers it gets all the inputs of the call."""
-        script, slopes, outside, visits = self.script, self.slopes, self.mirror.registers, 0
-        tuples: dict[Any, Register] = {}
-        if nodes := [node for node in self.values if not node.is_leaf]:
-            numbers = self._floats(script.output(*script.inputs), (len(script.inputs),))
+    def _connect(self, op: Any) -> None:
+        """Give each new node its slopes. To those that follow it is then a leaf, since the engine
+        will take their gradients on from there. So is any Value from outside."""
+        script, outside, mark = self.script, self.mirror.registers, object()
+        nodes = [node for value in self.values for node in topological_order(value, mark)[0]]
+        if any(map(graph.is_by_hand, nodes)):
+            refuse("It gives a Value with a `_backward` closure. Use autograd.primitive.")
         for node in nodes:
-            inner, leaves = topological_order(node)
-            if (visits := visits + len(inner) + len(leaves)) > MOST_VISITS:
-                refuse("It gives too many Values of a large graph. Return their .data instead.")
-            if any(map(graph.is_by_hand, inner)):
-                refuse("It gives a Value with a `_backward` closure. Use autograd.primitive.")
-            operands = [x for x in leaves + inner[:-1] if id(x) in outside or x in self.values]
-            if (key := (*map(self.make, operands),)) not in tuples:
-                tuples[key] = script.tuple_of(key)
-            find = script.constant(slopes.finder(node, operands))
-            recorded = self._named(slopes.recorded, script.tuple_of([find, numbers, tuples[key]]))
-            parts = script.constant(slopes.op), tuples[key], recorded, self.make(node.data)
-            rule = self._named(graph.Many, script.tuple_of(parts))
-            script.add(Action.PUT, (FIELD, self.values[node], values.WORDS["_rule"]), rule)
+            if node in self.values:
+                slopes = gradients(self.mirror.tape, node)
+                operands = [x for x in slopes if id(x) in outside or x in self.values]
+                numbers = self._floats(self._output(*map(slopes.get, operands)), (len(operands),))
+                own = script.tuple_of([*map(self.make, operands)])
+                listed = script.constant(np.ndarray.tolist)
+                recorded = self._named(op.recorded, script.tuple_of([listed, numbers, own]))
+                parts = script.constant(op), own, recorded, self.make(node.data)
+                rule = self._named(graph.Many, script.tuple_of(parts))
+                script.add(Action.PUT, (FIELD, self.values[node], values.WORDS["_rule"]), rule)
+            if node in self.values or id(node) in outside:
+                node._rule = node._left = node._right = None

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, NoReturn
 
+from autograd.compiler.trace.layouts import TUPLE_ITEMS
 from autograd.compiler.trace.lines import TAKEN, recording, refuse
-from autograd.compiler.trace.script import ENTRY, ITEM, Action, Place, Register, held
+from autograd.compiler.trace.script import ENTRY, FIELD, ITEM, Action, Place, Register, held
 from autograd.compiler.trace.taking import PICK_OUTSIDE, are_alike, take
 from autograd.compiler.trace.wholes import Whole
 
@@ -77,8 +78,11 @@ class Entries:
         if self.is_complete:
             return
         self.is_complete, script, keys = True, self.mirror.script, tuple(self.real)
-        action = Action.KEYS if keys and is_plain(keys) else Action.LENGTH
-        script.add(action, held(self.register), script.constant(keys), len(keys))
+        script.add(Action.LENGTH, held(self.register), 0, len(keys))
+        if keys and is_plain(keys):
+            listed = script.call(tuple, self.register)
+            for word, key in enumerate(keys, TUPLE_ITEMS):
+                script.add(Action.EQUAL, (FIELD, listed, word), script.constant(key))
         for key in keys:
             own = key if is_plain(key) else self.mirror.pinned(key)
             if dict.get(self.store, own, UNREAD) is UNREAD:

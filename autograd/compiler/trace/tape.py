@@ -70,13 +70,6 @@ class Tape(Lines):
         starts, ends = (np.bincount(self.optional[n::2], minlength=len(self) + 1) for n in (0, 1))
         return (starts - ends).cumsum()[:-1] > 0
 
-    def frozen(self) -> "Tape":
-        """A copy that does not grow when this one is recorded on again."""
-        tape = Tape(self.rows, self.forks)
-        for name in "flat", "numbers", "inner", "optional":
-            setattr(tape, name, getattr(self, name).copy())
-        return tape
-
     def array(self) -> Any:
         """A row for each line: its code and its operands."""
         return np.frombuffer(bytes(self.flat), np.int32).reshape(-1, 4)

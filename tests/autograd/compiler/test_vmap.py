@@ -12,9 +12,10 @@ import pytest
 
 import autograd
 from autograd import DomainError, UndefinedDerivative, Value, grad, value_and_grad, vmap, where
+from autograd.compiler import mapping
 from autograd.compiler.codegen import machine
 from autograd.compiler.plan.steps import Dense, Map
-from autograd.compiler.runtime import programs, rows
+from autograd.compiler.runtime import rows
 from tests.compiling import Counted, each_width  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -97,9 +98,9 @@ def test_only_the_rows_that_fail_go_to_the_engine():
 @pytest.fixture(params=["side by side", "one by one"])
 def each_way(request, monkeypatch):
     if request.param == "side by side":
-        monkeypatch.setattr(programs, "COMPILING", 0)
+        monkeypatch.setattr(mapping, "COMPILING", 0)
     else:
-        monkeypatch.setattr(programs, "SHORT", 0)
+        monkeypatch.setattr(mapping, "SHORT", 0)
 
 
 def one_by_one(f, *columns):
