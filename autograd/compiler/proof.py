@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.trace import trust
-from autograd.compiler.trace.classes import Slot, slots_of
+from autograd.compiler.trace.functions import content
 from autograd.compiler.trace.lines import BadExample, CannotCompile
 from autograd.compiler.trace.stand_ins import APPENDED
 from autograd.engine import Value
@@ -109,8 +109,7 @@ class Proof:
 def _state(x: Any) -> Any:
     """A shallow copy of what `x` holds, by the keys of `Outcome.writes`."""
     if isinstance(x, Value):
-        fields = {"data": x.data, "grad": x.grad, "requires_grad": x.requires_grad}
-        return fields if type(x) is Value else fields | _slots(x)
+        return {"data": x.data, "grad": x.grad, "requires_grad": x.requires_grad, "type": type(x)}
     if isinstance(x, list | set):
         return [*x]
     if isinstance(x, dict | type):  # Python itself keeps notes under names such as __slotnames__
@@ -118,11 +117,7 @@ def _state(x: Any) -> Any:
         return {k: item for k, item in items if not (type(k) is str and k[:2] == k[-2:] == "__")}
     if isinstance(x, np.ndarray):  # flat, but with the shape in its base
         return x.copy().reshape(-1)
-    return {"cell_contents": Slot.of(x, "cell_contents")} if type(x) is CellType else _slots(x)
-
-
-def _slots(x: Any) -> dict[str, Any]:
-    return {name: Slot.of(x, name) for name in slots_of(type(x))} | {"__class__": type(x)}
+    return {"cell_contents": content(x)} if type(x) is CellType else {"type": type(x)}
 
 
 def _owner(array: Any) -> Any:

@@ -1,18 +1,15 @@
 """Copies of the user's classes, whose methods see the copied globals; and of their instances."""
 
 from abc import ABCMeta
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from ctypes import PYFUNCTYPE, c_int, c_void_p, py_object, pythonapi
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, SimpleNamespace
 from typing import Any
 
 from autograd.compiler.trace import trust
-from autograd.compiler.trace.layouts import word_of
-from autograd.compiler.trace.lines import refuse
-from autograd.compiler.trace.script import ATTRIBUTES, FIELD, Action, Place, Register, held
-from autograd.compiler.trace.stand_ins import ABSENT, Change, Dict, Entries, fetch_lazily
+from autograd.compiler.trace.script import ATTRIBUTES, Action, Register, held
+from autograd.compiler.trace.stand_ins import Dict, Entries, fetch_lazily
 from autograd.compiler.trace.uncopied import members_of
-from autograd.compiler.trace.values import new_value
 from autograd.engine import Value
 
 _NOT_COPIED = {"__init_subclass__", "_abc_impl", "__getattribute__", "__slotnames__"}
@@ -27,35 +24,6 @@ def _dict_reader(kind: type) -> Callable[[Any], Any]:
 
 
 set_dict = PYFUNCTYPE(c_int, py_object, py_object, c_void_p)(("PyObject_GenericSetDict", pythonapi))
-
-
-class Slot:
-    """The attribute `name` of the stand-in `owner`, whose original keeps it at a fixed word."""
-
-    def __init__(self, owner: Any, name: str) -> None:
-        self.owner, self.name = owner, name
-
-    def fill(self, mirror: Any, place: Place, original: Any, path: Any) -> None:
-        self.place, self.original, self.before = place, original, self.of(original, self.name)
-        if self.before is ABSENT:
-            mirror.script.add(Action.SAME, place)
-        else:
-            self.before = mirror.adopt(place, self.before, path, True)
-            object.__setattr__(self.owner, self.name, self.before)
-        mirror.holders.append(self)
-
-    @staticmethod
-    def of(owner: Any, name: str) -> Any:
-        try:
-            return object.__getattribute__(owner, name)
-        except (AttributeError, ValueError):
-            return ABSENT
-
-    def changes(self) -> Iterator[Change]:
-        if (now := self.of(self.owner, self.name)) is not self.before:
-            if now is ABSENT:
-                refuse("It deletes a name outside itself. Set that to None instead.")
-            yield self.place, self.original, self.name, now
 
 
 class Members(Entries):
@@ -132,10 +100,6 @@ class Classes:
             copy = mirror.keep(x, base.__new__(copied), register)
         if kind.__dictoffset__:
             self.lend_attributes(copy, x, register, path)
-        for name in slots_of(kind):
-            Slot(copy, name).fill(
-                mirror, (FIELD, register, word_of_slot(kind, name)), x, (path, name)
-            )
         return copy
 
     def lend_attributes(self, copy: Any, x: Any, register: Register, path: Any) -> Any:
@@ -154,11 +118,6 @@ class Classes:
         return attributes
 
 
-def slots_of(kind: type) -> list[str]:
-    """Those that the user's classes add."""
-    bases = [base for base in kind.__mro__ if trust.can_copy(base)]
-    return [k for base in bases for k, x in vars(base).items() if type(x) is MemberDescriptorType]
-
-
-def word_of_slot(kind: type, name: str) -> int:
-    return word_of((new_value if issubclass(kind, Value) else object.__new__)(kind), name)
+def has_slots(kind: type) -> bool:
+    """Do the user's classes add any? Such an instance cannot enter a trace, or leave it."""
+    return any(vars(base).get("__slots__") for base in kind.__mro__ if trust.can_copy(base))

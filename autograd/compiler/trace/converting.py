@@ -27,20 +27,17 @@ class Converting(Number):
     kind: type
 
     def __bool__(self) -> bool:
-        if self.tape is recording.get():
-            self.tape.branch((self._real() != 0).line, self.number != 0, _BRANCH)
+        self.tape.branch((self._real() != 0).line, self.number != 0, _BRANCH)
         return self.number != 0
 
     def pin(self, advice: str = _INDEX) -> Any:
         """Its example. This is a branch too: the code is good for that one number only."""
-        if self.tape is recording.get():
+        if self.tape is recording.get():  # and not in the words of an error, afterwards
             self.tape.branch((self._real() == self.number).line, True, advice, self.number)
         return self.kind(self.number)
 
     def as_kind(self, kind: type) -> Any:
         """What ``kind(x)`` gives, but still a symbol."""
-        if self.tape is not recording.get():
-            return kind(self.number)
         if kind in BOOLEANS:
             return (self._real() != 0)._like(kind)
         if issubclass(kind, int | np.integer):
@@ -55,8 +52,7 @@ class Converting(Number):
         return self.as_kind(type(self.kind(0).item()))
 
     def _rounded(self, step: Any) -> Any:
-        whole = step(self)
-        return whole._like(int).within(math.inf) if isinstance(whole, Number) else int(whole)
+        return step(self)._like(int).within(math.inf)
 
     def __floor__(self) -> Any:
         return self._rounded(ops.floor)

@@ -4,16 +4,17 @@ A function's copy has the same code, but copies of its closure and of its global
 """
 
 import builtins
-from functools import WRAPPER_ASSIGNMENTS, cached_property, partial
+from collections.abc import Iterator
+from functools import WRAPPER_ASSIGNMENTS, partial
 from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from autograd.compiler.trace import draws, trust
-from autograd.compiler.trace.classes import Slot
 from autograd.compiler.trace.layouts import CONTENT, word_of
+from autograd.compiler.trace.lines import refuse
 from autograd.compiler.trace.replacements import replacement
 from autograd.compiler.trace.script import FIELD, Action, Register, held
-from autograd.compiler.trace.stand_ins import Entries, Module, is_plain
+from autograd.compiler.trace.stand_ins import ABSENT, Change, Entries, Module, is_plain
 from autograd.operation import TABLE, Op
 from autograd.structure import names_in
 from autograd.transformed import Transformed
@@ -60,9 +61,6 @@ class Functions:
             return kind(pinned(x.__func__))
         if kind is property:
             return property(*map(pinned, (x.fget, x.fset, x.fdel)))
-        if kind is cached_property:
-            (copy := cached_property(pinned(x.func))).attrname = x.attrname
-            return copy
         if kind is Op and TABLE.get(x.name) is not x:
             traits = {
                 name: pinned(getattr(x, name)) for name in ("kink", "jump", "edge", "gradient")
@@ -91,17 +89,13 @@ class Functions:
         if not is_pure:
             mirror.uncopied.vet(names_in(f.__code__))
         originals = f.__closure__ or ()
-        unfilled = [cell for cell in originals if mirror.copy_of(cell) is None]
-        for cell in unfilled:  # before anything is copied, since that may lead back to them
-            mirror.keep(cell, CellType(), script.constant(cell))
+        # They are known before anything is copied, since that may lead back to them.
+        unfilled = [Cell(mirror, cell) for cell in originals if mirror.copy_of(cell) is None]
         cells = tuple(mirror.copy_of(cell) for cell in originals)
         names = f.__globals__ if is_pure else self._globals(f.__globals__)
         copy = mirror.keep(f, FunctionType(f.__code__, names, f.__name__, None, cells), register)
-        for cell, name in zip(originals, f.__code__.co_freevars):
-            if any(cell is other for other in unfilled):
-                slot = Slot(mirror.copy_of(cell), "cell_contents")
-                place = FIELD, script.constant(cell), CONTENT
-                slot.fill(mirror, place, cell, (id(cell), name))
+        for cell in unfilled:
+            cell.fill(mirror)
         for name, word in _PARTS.items():
             if name == "__code__":
                 script.add(Action.SAME, (FIELD, register, word), script.constant(f.__code__))
@@ -126,6 +120,35 @@ class Functions:
         original = self.mirror.originals.get(id(x), x)
         self.identities[id(original)] = original
         return id(original)
+
+
+class Cell:
+    """A variable of a closure, and its ``copy``."""
+
+    def __init__(self, mirror: Any, real: CellType) -> None:
+        self.real, self.before, register = real, ABSENT, mirror.script.constant(real)
+        self.copy, self.place = mirror.keep(real, CellType(), register), (FIELD, register, CONTENT)
+        mirror.holders.append(self)
+
+    def fill(self, mirror: Any) -> None:
+        if (found := content(self.real)) is ABSENT:
+            mirror.script.add(Action.SAME, self.place)
+        else:
+            self.copy.cell_contents = mirror.adopt(self.place, found, id(self.real), True)
+            self.before = self.copy.cell_contents
+
+    def changes(self) -> Iterator[Change]:
+        if (now := content(self.copy)) is not self.before:
+            if now is ABSENT:
+                refuse("It deletes a name outside itself. Set that to None instead.")
+            yield self.place, self.real, "cell_contents", now
+
+
+def content(cell: CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return ABSENT
 
 
 class Globals(dict[str, Any]):

@@ -6,7 +6,7 @@ inputs, and all else is checked. Containers are checked by their form, not by th
 call may bring new ones.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.trace import arrays, draws, trust
-from autograd.compiler.trace.classes import Classes
+from autograd.compiler.trace.classes import Classes, has_slots
 from autograd.compiler.trace.functions import Functions, is_method
 from autograd.compiler.trace.kinds import EXACT
-from autograd.compiler.trace.layouts import TUPLE_ITEMS, word_of
+from autograd.compiler.trace.layouts import TUPLE_ITEMS
 from autograd.compiler.trace.lines import refuse
 from autograd.compiler.trace.script import (
     ARGS,
@@ -104,11 +104,15 @@ class Mirror:
             return x
         if issubclass(kind, tuple) and (kind is tuple or hasattr(kind, "_fields")):
             return self._tuple(self.bind(place, x), x, path, named)
-        if kind in (list, dict, defaultdict) or (kind is np.ndarray and x.dtype.kind in "biufO"):
-            return self._container(self.bind(place, x), x, path)
+        if kind in (list, dict):
+            register = self.bind(place, x)
+            return self.keep(x, (List if kind is list else Dict)(self, x, register, path), register)
+        if kind is np.ndarray and x.dtype.kind in "biufO":
+            register = self.bind(place, x)
+            return self.keep(x, arrays.Elements(self, x, register).stand_in, register)
         if kind in (set, frozenset):
             return self._set(place, x)
-        if not trust.is_unchanging(x) and self.classes.can_follow(kind):
+        if not trust.is_unchanging(x) and self.classes.can_follow(kind) and not has_slots(kind):
             return self.classes.instance(self.bind(place, x), x, path)
         if place != held(register := script.constant(x)):
             script.add(Action.EQUAL if is_method(x) else Action.SAME, place, register)
@@ -182,16 +186,6 @@ class Mirror:
         if copy:
             self.registers[id(copy)] = register
             self._alive.append(copy)
-        return copy
-
-    def _container(self, register: Register, x: Any, path: Any) -> Any:
-        if type(x) is np.ndarray:
-            return self.keep(x, arrays.Elements(self, x, register).stand_in, register)
-        copy = self.keep(x, (List if type(x) is list else Dict)(self, x, register, path), register)
-        if type(x) is defaultdict:
-            place = FIELD, register, word_of(defaultdict(), "default_factory")
-            if x.default_factory is not None:
-                copy.default_factory = self.adopt(place, x.default_factory, path)
         return copy
 
     def _set(self, place: Place, x: Any) -> Any:

@@ -10,7 +10,7 @@ from autograd import graph
 from autograd.compiler.trace import trust, values
 from autograd.compiler.trace.backward import gradients
 from autograd.compiler.trace.choosing import expect_a_value
-from autograd.compiler.trace.classes import slots_of, word_of_slot
+from autograd.compiler.trace.classes import has_slots
 from autograd.compiler.trace.layouts import TUPLE_ITEMS
 from autograd.compiler.trace.lines import refuse
 from autograd.compiler.trace.mirror import Mirror
@@ -103,7 +103,7 @@ class Outcome:
         if kind in trust.EQUATABLE or issubclass(kind, np.generic) or trust.is_unchanging(x):
             return script.constant(x)
         real = self.mirror.classes.originals.get(kind, kind)
-        if issubclass(kind, Value):
+        if issubclass(kind, Value) and not has_slots(real):
             return self._value(x, Value if real is kind else real)
         if issubclass(kind, np.ndarray):
             return self._remember(x, self._array(x))
@@ -111,7 +111,7 @@ class Outcome:
             return self._sequence(x, real)
         if kind is dict:
             return self._fill(self._remember(x, script.call(dict)), x)
-        if real is kind and kind is not SimpleNamespace:
+        if (real is kind and kind is not SimpleNamespace) or has_slots(real):
             refuse(f"It returns or keeps a new {kind.__name__}. Use numbers, lists and dicts.")
         base = SimpleNamespace if isinstance(x, SimpleNamespace) else object
         return self._attributes(x, script.call(base.__new__, script.constant(real)), real)
@@ -151,9 +151,6 @@ class Outcome:
         self._remember(x, register)
         if kind.__dictoffset__ and vars(x):
             self._fill(self.script.fill(Action.KEEP, (ATTRIBUTES, register, 0)), vars(x))
-        for name in slots_of(kind):
-            if hasattr(x, name):
-                self._put((FIELD, register, word_of_slot(kind, name)), getattr(x, name))
         return register
 
     def _array(self, x: Any) -> Register:

@@ -123,12 +123,11 @@ def _keyed(name: str) -> Callable[..., Any]:
 
 
 class Dict(dict[Any, Any]):
-    __slots__ = ("default_factory", "entries")
+    __slots__ = ("entries",)
     stands_for = dict
 
     def __init__(self, mirror: Any, real: Any, register: Register, path: Any) -> None:
         self.entries = Entries(mirror, real, register, path, self)
-        self.default_factory: Any = None
         if is_plain(tuple(real)):
             dict.update(self, dict.fromkeys(real, UNREAD))
 
@@ -145,11 +144,6 @@ class Dict(dict[Any, Any]):
     def forget_unread(self) -> None:
         for key in [key for key, x in dict.items(self) if x is UNREAD]:
             dict.__delitem__(self, key)
-
-    def __missing__(self, key: Any) -> Any:
-        if self.default_factory is None:
-            raise KeyError(key)
-        return self.setdefault(key, self.default_factory())
 
     def __reduce_ex__(self, _: Any) -> Any:
         return dict, (), None, None, iter(self.items())

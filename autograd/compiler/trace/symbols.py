@@ -31,7 +31,6 @@ from autograd.compiler.trace.lines import (
     ZERO,
     Line,
     Lines,
-    recording,
     refuse,
 )
 from autograd.engine import Value
@@ -74,20 +73,20 @@ def _dot(tape: Lines, operands: Sequence[Any]) -> Symbol:
 
 def _quick(name: str, reflected: bool, neutral: float | None = None) -> Callable[..., Any]:
     """An operator. Most of a trace is these, on floats, so that case is written out for speed."""
-    op, code, pack, current = TABLE[name], CODES[name], FORMAT.pack, recording.get
+    op, code, pack = TABLE[name], CODES[name], FORMAT.pack
     forward = op.forward
     is_cheap = name in ("add", "multiply") or (name, reflected) == ("subtract", False)
 
     def method(self: Symbol, other: Any) -> Any:
+        if type(self) is not Symbol:
+            return self._binary(other, op, reflected)
         tape, kind = self.tape, self.kind
         if type(other) is float or type(other) is int:
             if other == neutral:
                 return self
-            if tape is not current():
-                return self._binary(other, op, reflected)
             y = float(other)
             b = tape.known.get(y) or tape.constant(y)
-        elif type(other) is Symbol and other.tape is tape is current():
+        elif type(other) is Symbol and other.tape is tape:
             b, y = other.line, other.number
             if kind is float:
                 kind = other.kind
@@ -121,7 +120,7 @@ def _example(tape: Lines, forward: Callable[..., Any], *numbers: float) -> float
 
 
 class Symbol(Converting, Arithmetic):  # type: ignore[misc]
-    """A float that is being traced. Outside its own recording it acts as its example."""
+    """A float that is being traced."""
 
     __slots__ = ("kind", "line", "number", "tape")
     precedence = 0  # of two operands, the one with more works out what an operator gives
@@ -137,8 +136,6 @@ class Symbol(Converting, Arithmetic):  # type: ignore[misc]
     def _apply(self, op: Op, operands: Sequence[Any]) -> Any:
         """A function of the table, which gives a float whatever it is given."""
         tape = self.tape
-        if tape is not recording.get():
-            return op(*map(_outside, operands))
         if op is TABLE["dot"] and len(operands) > FEWEST_AT_ONCE:
             return _dot(tape, operands)
         if op.gradient or TABLE.get(op.name, CONDITIONS.get(op.name)) is not op:
@@ -168,7 +165,7 @@ class Symbol(Converting, Arithmetic):  # type: ignore[misc]
         return symbol(tape, line, number, kind)
 
     def _unary(self, op: Op) -> Any:
-        if self.tape is recording.get() and TABLE.get(op.name) is op:  # the usual case, directly
+        if TABLE.get(op.name) is op:  # the usual case, directly
             line = self.tape.operation(op.name, (self.line,))
             return symbol(self.tape, line, _example(self.tape, op.forward, self.number))
         return self._apply(op, (self,))
@@ -179,8 +176,6 @@ class Symbol(Converting, Arithmetic):  # type: ignore[misc]
         operands = (other, self) if reflected else (self, other)
         if not op.symbol or (isinstance(other, Number) and not isinstance(other, Symbol)):
             return op(*operands)
-        if self.tape is not recording.get():
-            return OPERATORS[op.name](*map(_outside, operands))
         leads = isinstance(other, Symbol) and other.precedence > self.precedence
         return (other if leads else self)._operate(op, operands)
 
@@ -195,17 +190,13 @@ class Symbol(Converting, Arithmetic):  # type: ignore[misc]
         return self._record(op, operands, kind)
 
     def __neg__(self) -> Any:
-        return self._prefixed(TABLE["negative"])
+        return self._operate(TABLE["negative"], (self,))
 
     def __pos__(self) -> Any:
-        return self._prefixed(TABLE["positive"])
+        return self._operate(TABLE["positive"], (self,))
 
     def __abs__(self) -> Any:
-        return self._prefixed(TABLE["absolute"])
-
-    def _prefixed(self, op: Op) -> Any:
-        is_traced = self.tape is recording.get()
-        return self._operate(op, (self,)) if is_traced else OPERATORS[op.name](self._plain())
+        return self._operate(TABLE["absolute"], (self,))
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         """NumPy's scalars bring their operators here."""
@@ -218,8 +209,6 @@ class Symbol(Converting, Arithmetic):  # type: ignore[misc]
     def _evaluate(self, op: Op, operands: Sequence[Any], xs: Sequence[Any]) -> Sequence[Any]:
         """A node stores its slopes whether or not anything will ask for them."""
         tape = self.tape
-        if tape is not recording.get():
-            return [*op.evaluate(*[x for pair in zip(operands, map(_outside, xs)) for x in pair])]
         for x in xs:
             if type(x) is not float and type(x) is not Symbol:
                 if any(isinstance(x, Number) and not isinstance(x, Symbol) for x in xs):
@@ -252,30 +241,15 @@ class Symbol(Converting, Arithmetic):  # type: ignore[misc]
     def _real(self) -> Symbol:
         return self if self.kind is float else symbol(self.tape, self.line, self.number)
 
-    def _plain(self) -> Any:
-        return self if self.tape is recording.get() else self.kind(self.number)
-
     def _rarely(self) -> bool:
-        if self.tape is not recording.get():
-            return self.number != 0
         self.tape.operation("forbid", (self.line,))
         return False
-
-
-def _slow(name: str, reflected: bool) -> Callable[..., Any]:
-    return lambda self, other: self._binary(other, TABLE[name], reflected)
 
 
 class Unusual(Symbol):
     """Its operators must work out the type of each result. As it stands, it is a float32."""
 
     __slots__ = ()
-
-    __add__, __radd__ = _slow("add", False), _slow("add", True)
-    __sub__, __rsub__ = _slow("subtract", False), _slow("subtract", True)
-    __mul__, __rmul__ = _slow("multiply", False), _slow("multiply", True)
-    __truediv__, __rtruediv__ = _slow("divide", False), _slow("divide", True)
-    __pow__ = _slow("power", False)
 
 
 def kind_of(x: Any) -> type:
@@ -288,7 +262,3 @@ def as_float(x: Any) -> Any:
 
 def is_condition(x: Any) -> bool:
     return kind_of(x) in BOOLEANS
-
-
-def _outside(x: Any) -> Any:
-    return x._plain() if isinstance(x, Symbol) else x

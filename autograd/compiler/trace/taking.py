@@ -32,8 +32,8 @@ _data = attrgetter("data")
 
 
 def take(items: Any, index: Any) -> Any:
-    if not isinstance(index, Symbol) or index.tape is not recording.get():
-        return structure.take(items, index._plain() if isinstance(index, Symbol) else index)
+    if not isinstance(index, Symbol):
+        return structure.take(items, index)
     if not isinstance(items, list | tuple | np.ndarray) or not are_alike(rows := [*items]):
         return structure.take(items, index.pin(PICK_OUTSIDE))
     place, tape = index._real(), index.tape

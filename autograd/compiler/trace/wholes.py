@@ -9,7 +9,7 @@ import numpy as np
 
 from autograd.arithmetic import COMPARISONS
 from autograd.compiler.trace.kinds import BOOLEANS, EXACT, TOO_GREAT, limits, result_kind
-from autograd.compiler.trace.lines import BOTH, EITHER, recording, refuse
+from autograd.compiler.trace.lines import BOTH, EITHER, refuse
 from autograd.compiler.trace.symbols import Symbol, Unusual, is_condition, kind_of
 from autograd.operation import TABLE, Op, is_number
 
@@ -21,7 +21,7 @@ def _bitwise(function: Callable[[Any, Any], Any], op: Op | None = None) -> Any:
         if not (is_number(x) and is_number(y)):
             return NotImplemented
         own = x if isinstance(x, Whole) else y
-        if op and is_condition(x) and is_condition(y) and own.tape is recording.get():
+        if op and is_condition(x) and is_condition(y):
             return own._record(op, (x, y), result_kind("equal", kind_of(x), kind_of(y)))
         return function(*[z._leave() if isinstance(z, Whole) else z for z in (x, y)])
 
@@ -40,8 +40,6 @@ class Whole(Unusual):
     __and__, __rand__ = _bitwise(operator.and_, BOTH)
     __or__, __ror__ = _bitwise(operator.or_, EITHER)
     __xor__, __rxor__ = _bitwise(operator.xor, COMPARISONS["not_equal"])
-    __lshift__, __rlshift__ = _bitwise(operator.lshift)
-    __rshift__, __rrshift__ = _bitwise(operator.rshift)
 
     def __invert__(self) -> Any:
         return self == 0 if self.kind is np.bool_ else -1 - self

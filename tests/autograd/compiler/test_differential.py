@@ -7,7 +7,7 @@ import pytest
 
 from autograd import jit
 from autograd.compiler.runtime import routines
-from autograd.compiler.trace import classes, draws, stand_ins
+from autograd.compiler.trace import draws, functions, stand_ins
 from autograd.compiler.trace.script import Action
 from tests.compiling import count_eager_calls, transcript
 
@@ -126,7 +126,7 @@ FAULTS = {
 }
 FAULTS_OF_THE_TRACE = {
     "writes to lists are lost": setting(stand_ins.List, "changes", lambda self: ()),
-    "writes to closures are lost": setting(classes.Slot, "changes", lambda self: ()),
+    "writes to closures are lost": setting(functions.Cell, "changes", lambda self: ()),
     "one draw serves all calls": setting(draws.Draws, "draw", lambda self: None),
 }
 

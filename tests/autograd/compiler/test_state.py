@@ -129,8 +129,8 @@ COMPILES = {
             exec(change)
             show(a.run(1.0), a.last, a.calls, Base.made)
     """,
-    "dataclasses, slots and namespaces": """
-        @dataclass(slots=True)
+    "dataclasses and namespaces": """
+        @dataclass
         class Point:
             x: float
             y: float
@@ -184,13 +184,13 @@ COMPILES = {
         show(f(2.0), w)
     """,
     "dicts keyed by Values and by their ids": """
-        params, velocity = [Value(1.0), Value(2.0)], defaultdict(float)
+        params, velocity = [Value(1.0), Value(2.0)], {}
         rates = {id(p): 0.1 * (n + 1) for n, p in enumerate(params)}
         @jit
         def step():
             (params[0] * params[1]).backward()
             for p in params:
-                velocity[p] = 0.9 * velocity[p] + p.grad
+                velocity[p] = 0.9 * velocity.get(p, 0.0) + p.grad
                 p.data -= rates.get(id(p), 0.0) * velocity[p]
         for _ in range(4):
             step()
@@ -462,6 +462,32 @@ RUNS_EAGERLY = {
     "a view": "a = np.ones(3); b = a[1:]; show(jit(lambda: a.__imul__(2.0)[0] + b[0])())",
     "computed outside": "w = Value(2.0); h = w * w; jit(lambda x: (h * x).backward())(3.0)",
     "cache": "g = functools.cache(lambda n: n); f = jit(lambda x: g(1) * x); show(f(2.0))",
+    "defaultdict": "d = defaultdict(int); f = jit(lambda k: d[k]); show(f('a'), f('b'), [*d])",
+    "cached_property": """
+        class Square:
+            area = functools.cached_property(lambda self: 4.0)
+        f = jit(lambda square: square.area)
+        show(f(a := Square()), f(Square()), vars(a))
+    """,
+    "an outside Point": """
+        @dataclass(slots=True)
+        class Point:
+            x: float
+        @jit
+        def f(p):
+            p.x += 1
+        show(f(p := Point(1.0)), f(p), p.x)
+    """,
+    "a new Noted": """
+        class Noted(Value):
+            __slots__ = ("note",)
+        @jit
+        def f(x):
+            (v := Noted(x)).note = 2 * x
+            return v
+        show(f(1.0).note, f(2.0).note)
+    """,
+    ">>": "f = jit(lambda n: n >> 1); show(f(4), f(7))",
     "uses Stop.total": """
         class Stop(Exception):
             total = 0.0
