@@ -58,7 +58,7 @@ def warn(name: str, error: Exception, f: Any = None, strict: bool = False) -> No
     place, reason = getattr(error, "place", "") or blame.place_of_error(error, f), str(error)
     if not isinstance(error, CannotCompile):
         reason = f"That cannot be traced ({error!r}). Do it outside the function."
-    reason = f"{place}: {reason}" if place else reason
+    reason = f"{place}. {reason}" if place else reason
     if strict:
         raise CannotCompile(f"{name} is not compiled. {reason}") from None
     warnings.warn(f"{name} runs eagerly. {reason}", RuntimeWarning, blame.levels_to_user())

@@ -6,10 +6,11 @@ so on. A function that has effects, or whose results are Values, goes row by row
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from math import inf
 from typing import Any
@@ -73,11 +74,10 @@ class Variant:
         self.path, self.patience, self._row = tape.path, inf, len(tape) * OPERATION + CALL
         if not has_effects:
             with suppress(CannotCompile):  # it is too large
-                size = len((graph := Graph(tape, lines)).nodes)
+                exact = not add_margins(tape, graph := Graph(tape, lines))
+                runs, size = (self.reader.lines, inputs, outputs), len(graph.nodes) + len(lines)
+                self._program = cache(lambda: RowProgram(tape, *runs, exact))
                 self.patience = COMPILING * size * (size > SHORT)
-                exact = not add_margins(tape, graph)
-                make = partial(RowProgram, tape, self.reader.lines, inputs, outputs, exact, False)
-                self._program = cache(make)
 
     def program(self, rows: int) -> RowProgram:
         """It is compiled once these rows and the earlier ones would take as long one by one."""
@@ -129,7 +129,7 @@ class Vmap:
     def __init__(self, f: Function, in_axes: Any) -> None:
         self.f, self.in_axes, self.jit = f, in_axes, Jit(f, "vmap")
         self.variants: dict[Any, list[Variant]] = defaultdict(list)
-        self._one: Function | None = None
+        self._one = self.jit.function()
 
     def function(self) -> Function:
         return lambda *args, **keywords: self.call(Batch(args, keywords, self.in_axes))
@@ -150,7 +150,6 @@ class Vmap:
             else:
                 first, stack = sweep.finish(self.jit), sweep.stack
         if first < batch.rows:
-            self._one = self._one or self.jit.function()
             f = self.f if is_watched() else self._one
             stack.put_results(slice(first, None), [*batch.each(f, range(first, batch.rows))])
         return stack.join()
@@ -160,86 +159,67 @@ class Vmap:
         variants = self.variants[sweep.batch.key]
         for variant in [*variants]:
             sweep.run(variant)
-        stride = 1
-        while (row := sweep.next_row()) is not None:
+        start, stride = 0, 1
+        while len(rows := sweep.left_from(start)[:stride]):
             if len(sweep.used) >= MAX_VARIANTS:
                 return self.jit.warn(CannotCompile(_TOO_MANY))
-            new = self._trace(sweep.batch, row)
-            if new and all(new.path != other.path for other, _ in sweep.used):
+            # If the first fails on its own path, others may too: look less and less often.
+            start, stride = rows[-1] + 1, 2 * stride
+            try:
+                new = Variant(self.f, sweep.batch, int(rows[0]), self.jit.whole_numbers)
+            except BadExample:
+                continue
+            except Exception:
+                raise _OneByOne from None  # jit will say what is in the way
+            if all(new.path != other.path for other, _ in sweep.used):
                 variants[:] = [*variants[1 - 2 * MAX_VARIANTS :], new]
                 if not sweep.run(new):
                     raise _OneByOne  # another thread has changed what it reads
-                stride = 1
-            if sweep.next_row() == row:  # it fails on its own path. Others may: look less often.
-                sweep.skip(stride)
-                stride *= 2
-
-    def _trace(self, batch: Batch, row: int) -> Variant | None:
-        try:
-            return Variant(self.f, batch, row, self.jit.whole_numbers)
-        except BadExample:
-            return None
-        except Exception:
-            raise _OneByOne from None  # jit will say what is in the way
+                start, stride = rows[0] + 1, 1
 
 
 class _Sweep:
-    """One call. ``left`` holds the rows that have no result yet, or is None before any has."""
+    """One call. ``left`` holds the rows that have no result yet: a range at first, then an array."""
 
     def __init__(self, batch: Batch) -> None:
         self.batch, self.tables, self.stack = batch, batch.tables(), Stack(batch.rows)
         self.used: list[tuple[Variant, Any]] = []  # and the shared numbers that each read
-        self.left: Any = None
+        self.left: Any = range(max(batch.rows, 1))  # with none, one shows the form
         self.foretold: dict[int, Any] = {}  # by the first row of a new variant
-        self._first_new = 0  # the rows before this one are not worth a trace
 
     def run(self, variant: Variant) -> bool:
         """Tell whether it still holds."""
-        is_done = self.left is not None and not len(self.left)
-        if is_done or (shared := self._read(variant)) is None:
+        if not len(self.left) or (shared := self._read(variant)) is None:
             return False
         self.used.append((variant, shared))
-        rows = self.left
+        rows = None if type(self.left) is range else self.left
         given = [x if rows is None else x.take(rows, 0) for x in self.tables]
         tables, failed = variant.program(self.batch.rows).run(shared, given)
         for index, dtype in enumerate(variant.dtypes):
             if dtype != np.float64:
                 tables[index][failed] = 0  # it may be a NaN
                 tables[index] = tables[index].astype(dtype)
-        count = self.batch.rows if rows is None else len(rows)
-        if variant.unproved and len(failed) < count:
+        if variant.unproved and len(failed) < len(given[0]):
             first = np.count_nonzero(failed == np.arange(len(failed)))
-            row = int(first if rows is None else rows[first])
-            self.foretold[row] = variant, [table[first : first + 1].copy() for table in tables]
-        if len(failed) < count or not self.batch.rows:
+            foretold = [table[first : first + 1].copy() for table in tables]
+            self.foretold[int(self.left[first])] = variant, foretold
+        if len(failed) < len(self.left):
             self.stack.put(rows, variant.form, tables)
-            self.left = failed if rows is None else rows[failed]
-        elif rows is None:
-            self.left = failed
+        self.left = failed if rows is None else rows[failed]
         return True
 
     def _read(self, variant: Variant) -> Any:
         return variant.reader(*self.batch.shared, **self.batch.keywords)
 
-    def next_row(self) -> int | None:
-        """The next that may be on a path of its own."""
-        if self.left is None:
-            return self._first_new if self._first_new < max(self.batch.rows, 1) else None
-        if not len(self.left) or any(not variant.path for variant, _ in self.used):
-            return None
-        place = self.left.searchsorted(self._first_new)
-        return int(self.left[place]) if place < len(self.left) else None
-
-    def skip(self, count: int) -> None:
-        if self.left is None:
-            self.left = np.arange(self.batch.rows)
-        later = self.left[self.left.searchsorted(self._first_new) + count :]
-        self._first_new = later[0] if len(later) else self.batch.rows
+    def left_from(self, start: int) -> Any:
+        """Those that may be on a path of their own."""
+        has_branches = all(variant.path for variant, _ in self.used)
+        return self.left[bisect_left(self.left, start) :] if has_branches else ()
 
     def finish(self, jit: Jit) -> int:
         """Do in Python the rows that are left, and those that prove a variant. Give the first row
         that must be done again, if any."""
-        results, rows = [], sorted([*self.left.tolist(), *self.foretold])
+        results, rows = [], sorted([*map(int, self.left[: self.batch.rows]), *self.foretold])
         calls, first = self.batch.each(jit.f, rows), self.batch.rows
         for row in rows:
             variant, foretold = self.foretold.get(row, (None, None))

@@ -74,8 +74,7 @@ class _Forward(rows.RowTrace):
         self.finish(outputs)
         self.program = None
         if is_pure and np.prod(self.shape) == len(outputs):
-            lines = self.reader.lines, self.rows, [outputs]
-            self.program = RowProgram(self.tape, *lines, exact=True, keep=True)
+            self.program = RowProgram(self.tape, self.reader.lines, self.rows, [outputs], True)
 
 
 _whole_numbers: dict[Any, Any] = {}

@@ -160,13 +160,9 @@ class _Descending:
 
     def run(self, arrays: Any, orders: Any, epochs: int) -> Any:
         """The table and the count of steps move on together, so Ctrl-C finds whole steps."""
-        table, steps, settings = self.descent.table(), self.steps, [*self.settings.values()]
-        table[:] = self.table
-        sums = self.descent.run(table, *arrays, orders, epochs, steps, settings)
-        self.table, self.steps = (
-            table,
-            steps + len(sums) * -(-len(arrays[0]) // self.job.batch_size),
-        )
+        settings, batches = [*self.settings.values()], -(-len(arrays[0]) // self.job.batch_size)
+        table, sums = self.descent.run(self.table, *arrays, orders, epochs, self.steps, settings)
+        self.table, self.steps = table, self.steps + len(sums) * batches
         return sums
 
     def in_parts(self, arrays: Any, parts: list[Any]) -> float | None:

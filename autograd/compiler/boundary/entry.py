@@ -166,11 +166,6 @@ class _Follower(Writing):
                 way(self.word(how))
         with case(script.ENTRY):
             looked_up(self.api("ptr", "PyDict_GetItem", holder, self.register(key)))
-        with (
-            w.when(self.test(key, "ne", 0, "i64")),
-            w.when(self.test(self.pointer(holder, key), "ne", "null")),
-        ):
-            way(w.at(holder, key))
         attributes = self.api("ptr", "PyObject_GenericGetDict", holder, "null")
         self.api("void", "Py_DecRef", attributes)  # the instance keeps it
         looked_up(attributes)

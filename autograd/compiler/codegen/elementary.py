@@ -34,7 +34,6 @@ _ATANH = _series(lambda n: 2 / (2 * n + 3), 0, 0.0295, 7)
 _ATAN = _series(lambda n: -((-1) ** n) / (2 * n + 3), 0, 0.172, 11)
 _SIN = _series(lambda n: -((-1) ** n) / math.factorial(2 * n + 3), 0, 0.617, 6)
 _COS = _series(lambda n: -((-1) ** n) / math.factorial(2 * n + 2), 0, 0.617, 7)
-_ERF = [(-1) ** n / math.factorial(n) / (n + 0.5) / math.sqrt(math.pi) for n in range(12)]
 
 
 def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:
@@ -166,12 +165,6 @@ def _erfc(x: Any) -> tuple[Any, Any]:
     return where(x < 0, 2.0 - tail, tail), size < 25
 
 
-def _erf(x: Any) -> tuple[Any, Any]:
-    tail, ordinary = _erfc(abs(x))
-    small = x * _polynomial(x * x, _ERF)
-    return where(abs(x) < 0.5, small, (1.0 - tail).with_sign_of(x)), ordinary
-
-
 FUNCTIONS: dict[str, Callable[..., tuple[Any, Any]]] = {
     "exp": _exp,
     "expm1": _expm1,
@@ -186,6 +179,5 @@ FUNCTIONS: dict[str, Callable[..., tuple[Any, Any]]] = {
     "atan": lambda x: _atan2(x, x.constant(1.0)),
     "sinh": _sinh,
     "cosh": _cosh,
-    "erf": _erf,
     "erfc": _erfc,
 }

@@ -6,8 +6,7 @@ time. A vector holds the same quantity for several rows, so scalar code needs no
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 from typing import Any
 
 from autograd.compiler.codegen import kernels, machine
@@ -20,24 +19,17 @@ from autograd.compiler.plan.planner import FAULTS, Plan
 from autograd.compiler.plan.steps import Block, Dense, Map, Outer, PlanStep, is_cheap
 from autograd.compiler.trace.lines import GUARDS
 
-POLISHED = 10_000  # operations; past these, compiling quickly counts for more than running quickly
-
 
 def emit(module: Module, plan: Plan, tile: int, but: Sequence[PlanStep] = ()) -> None:
     """Define ``@steps(work, shared, grads, cases)``. Only the first `cases` rows are real."""
-    width, written = plan.layout.width if plan.rows else 1, 0
+    width = plan.layout.width if plan.rows else 1
     parameters = "ptr %work, ptr %shared, ptr %grads, i64 %cases"
     with module.function("steps", parameters, width) as w:
         for number, step in enumerate(plan.steps):
             if isinstance(step, Block):
-                pointers = "ptr noalias %work, ptr noalias %shared"
-                name, hasty = f"block.{number}", written > POLISHED
-                with (
-                    module.function(name, pointers, width, hasty=hasty) as inner,
-                    inner.loop(tile, width) as rows,
-                ):
-                    _Block(inner, plan, inner.at("%work", rows.index), tile).write(step.nodes)
-                written += len(step.nodes)
+                name, pointers = f"block.{number}", "ptr noalias %work, ptr noalias %shared"
+                with module.function(name, pointers, width) as inner, inner.loop(tile, width) as at:
+                    _Block(inner, plan, inner.at("%work", at.index), tile).write(step.nodes)
                 w.call(name, "ptr %work", "ptr %shared")
             elif isinstance(step, Map):
                 _map(w, step, tile, plan.layout.width)
@@ -64,10 +56,8 @@ class _Block:
                 self._compute(node)
             if node in plan.checked:  # 0 * x is 0, or NaN if x is not finite
                 self.faults.append(add_product(w, self.faults[0], self._name(node), w.constant(0)))
-            for first, count in _runs(plan.copies(node)):  # a Jacobian may be mostly one 0
-                name = self._name(node)
-                with w.loop(count) as copy:
-                    w.store(name, w.at(w.at(self.work, first * tile), copy.index, tile))
+            for slot in plan.copies(node):
+                w.store(self._name(node), self.work, slot * tile)
         w.store(w.total([*self.faults]), self.work, FAULTS * tile)
 
     def _compute(self, node: Node) -> None:
@@ -107,13 +97,6 @@ class _Block:
         return register(self.w, self._value(node))
 
 
-def _runs(slots: Sequence[int]) -> Iterator[tuple[int, int]]:
-    """The start and the length of each run of consecutive slots."""
-    for _, run in groupby(enumerate(slots), lambda pair: pair[1] - pair[0]):
-        (_, first), *others = run
-        yield first, 1 + len(others)
-
-
 def _map(w: Writer, step: Map, tile: int, width: int) -> None:
     """A costly function is a long chain in which each instruction waits for the one before. So
     this takes vectors of several registers, whose chains then run side by side."""
@@ -143,13 +126,11 @@ def _dense(w: Writer, step: Dense, tile: int, width: int) -> None:
     sources, results = w.at("%work", step.sources * tile), w.at("%work", step.results * tile)
     if isinstance(step.biases, Matrix):
         kind, start, stride = "column", w.at("%shared", step.biases.start), step.biases.unit_step
-    elif step.biases is None:
-        kind, start, stride = "zero", "null", 0
     else:
         kind, start, stride = "matrix", w.at("%work", step.biases * tile), tile
-    if tile == unit_step == 1 and (kind == "zero" or stride == 1):
-        kind, vectors = kind.replace("column", "matrix"), -(-step.units // width)
-        shape = Product(1, vectors, width, (0, 1), input_step, 0, kind, 0, step.exact)
+    if tile == unit_step == stride == 1:
+        vectors = -(-step.units // width)
+        shape = Product(1, vectors, width, (0, 1), input_step, 0, "matrix", 0, step.exact)
         kernels.multiply(w, shape, sources, weights, results, start, step.inputs)
     else:
         steps, vectors = (unit_step, input_step), tile // w.width
@@ -171,6 +152,8 @@ def turned_deltas(w: Writer, step: Outer, tile: int, width: int) -> str:
     deltas = w.at("%work", step.deltas * tile)
     if tile == 1:
         return deltas
-    turned = w.at("%work", step.scratch * tile)
-    w.call(kernels.turn(w.module, width, tile, step.units), f"ptr {deltas}", f"ptr {turned}")
+    turned, length = w.at("%work", step.scratch * tile), -(-step.units // width) * width
+    with w.loop(tile, width) as case:
+        rows = [w.at(w.at(turned, case.index, length), lane * length) for lane in range(width)]
+        kernels.slots_to_rows(w, w.at(deltas, case.index), tile, step.units, rows, padded=True)
     return turned

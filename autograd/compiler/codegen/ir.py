@@ -26,16 +26,14 @@ class Module:
 
     @contextmanager
     def function(
-        self, name: str, parameters: str, width: int, returns: str = "void", hasty: bool = False
+        self, name: str, parameters: str, width: int, returns: str = "void"
     ) -> Iterator[Writer]:
-        """LLVM compiles a `hasty` function several times as fast, into slower code."""
-        writer, attributes = Writer(self, width), _ATTRIBUTES + " noinline optnone" * hasty
-        yield writer
+        yield (writer := Writer(self, width))
         if returns == "void":
             writer.do("ret void")
         body = "\n".join(writer.lines)
         header = f"define {'internal ' * (name not in self.entries)}{returns} @{name}({parameters})"
-        self.parts[name] = f"{header} {attributes} {{\n{body}\n}}"
+        self.parts[name] = f"{header} {_ATTRIBUTES} {{\n{body}\n}}"
 
     def helper(self, key: tuple[object, ...], write: Callable[[str], None]) -> str:
         """The name of the function that `key` describes. `write` defines it, the first time."""

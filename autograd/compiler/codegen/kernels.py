@@ -1,17 +1,17 @@
 """The two loops that dense layers are made of: multiplying matrices, and transposing them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from autograd.compiler.codegen import machine
-from autograd.compiler.codegen.ir import Index, Module, Writer
+from autograd.compiler.codegen.ir import Index, Writer
 
 
 class Product(NamedTuple):
     """The shape of ``C = start + A @ B``, where C has `rows` rows of `vectors` vectors of `width`.
 
     The steps count floats, from one row to the next, and for A from one column to the next too.
-    `start` is "zero", "matrix" (shaped like C, or C itself) or "column" (a number for each row).
+    `start` is "matrix" (shaped like C, or C itself) or "column" (a number for each row).
     """
 
     rows: int
@@ -37,20 +37,24 @@ def multiply(w: Writer, shape: Product, a: str, b: str, c: str, start: str, dept
         registers = machine.target.registers
         with w.module.function(name, parameters, shape.width) as inner:
             widest = registers // (8 if shape.rows > 1 else 3)
-            for column, vectors in pieces(inner, shape.vectors, widest):
+            for column, vectors in even_pieces(inner, shape.vectors, widest):
                 tallest = min(16, (registers - vectors - 2) // vectors)
-                for row, rows in pieces(inner, shape.rows, tallest):
+                for row, rows in even_pieces(inner, shape.rows, tallest):
                     _multiply_block(inner, shape, row, rows, column, vectors)
 
     pointers = [f"ptr {pointer}" for pointer in (a, b, c, start)]
     w.call(w.module.helper(("multiply", shape), define), *pointers, f"i64 {depth}")
 
 
-def pieces(w: Writer, count: int, most: int) -> Iterator[tuple[Index, int]]:
-    """Cut `count` into nearly equal pieces: (start, size) in a loop, and then for what is left."""
-    size = -(-count // -(-count // most))
-    with w.loop(count - count % size, size) as loop:
-        yield loop.index, size
+def even_pieces(w: Writer, count: int, most: int) -> Iterator[tuple[Index, int]]:
+    return pieces(w, count, -(-count // -(-count // most)))
+
+
+def pieces(w: Writer, count: int, size: int) -> Iterator[tuple[Index, int]]:
+    """Cut `count` up: (start, size) in a loop, and then for what is left."""
+    if count >= size:
+        with w.loop(count - count % size, size) as loop:
+            yield loop.index, size
     if count % size:
         yield count - count % size, count % size
 
@@ -64,11 +68,9 @@ def _multiply_block(
     start = w.at("%start", row, shape.start_step)
     if shape.start == "matrix":
         sums = [w.load(w.at(start, column, w.width), i * shape.start_step + j) for i, j in cells]
-    elif shape.start == "column":
+    else:
         firsts = [w.spread(w.load(start, i * shape.start_step, "double")) for i in range(rows)]
         sums = [firsts[i] for i, _ in cells]
-    else:
-        sums = [w.constant(0.0)] * len(cells)
     with w.loop("%depth", carry=sums) as loop:
         a, b = w.at(a, loop.index, shape.a_steps[1]), w.at(b, loop.index, shape.b_step)
         factors = [w.load(b, j * w.width) for j in range(vectors)]
@@ -105,54 +107,23 @@ def transposed(w: Writer, vectors: Sequence[str]) -> list[str]:
 
 def rows_to_slots(w: Writer, rows: Sequence[str], count: int, slots: str, tile: int) -> None:
     """Move `count` numbers from each of a vector's worth of `rows` into the lanes of slots."""
-
-    def move(first: Index, size: int) -> None:
+    if tile == 1:
+        return w.copy(rows[0], slots, count)
+    for first, size in pieces(w, count, w.width):
         lanes = [lane if lane < size else -1 for lane in range(w.width)]
         loaded = [w.load(row, first, f"<{size} x double>") for row in rows]
         columns = transposed(w, [w.shuffle(x, "poison", lanes, size) for x in loaded])
         for index in range(size):
             w.store(columns[index], w.at(slots, first, tile), index * tile)
 
-    if tile == 1:
-        w.copy(rows[0], slots, count)
-    else:
-        _in_squares(w, count, move)
-
 
 def slots_to_rows(
     w: Writer, slots: str, tile: int, count: int, rows: Sequence[str], padded: bool = False
 ) -> None:
     """The reverse of `rows_to_slots`. If `padded`, zeros fill each row up to a whole vector."""
-
-    def move(first: Index, size: int) -> None:
+    for first, size in pieces(w, count, w.width):
         loaded = [w.load(w.at(slots, first, tile), index * tile) for index in range(size)]
         columns = transposed(w, loaded + [w.constant(0.0)] * (w.width - size))
         size = w.width if padded else size
         for row, column in zip(rows, columns):
             w.store(w.shuffle(column, "poison", range(size)), row, first, f"<{size} x double>")
-
-    _in_squares(w, count, move)
-
-
-def _in_squares(w: Writer, count: int, move: Callable[[Index, int], None]) -> None:
-    whole = count - count % w.width
-    if whole:
-        with w.loop(whole, w.width) as loop:
-            move(loop.index, w.width)
-    if count > whole:
-        move(whole, count - whole)
-
-
-def turn(module: Module, width: int, tile: int, count: int) -> str:
-    """A function that copies `count` slots into one row for each case, padded to whole vectors."""
-    step = -(-count // width) * width
-
-    def define(name: str) -> None:
-        with (
-            module.function(name, "ptr %slots, ptr %rows", width) as w,
-            w.loop(tile, width) as case,
-        ):
-            rows = [w.at(w.at("%rows", case.index, step), lane * step) for lane in range(width)]
-            slots_to_rows(w, w.at("%slots", case.index), tile, count, rows, padded=True)
-
-    return module.helper(("turn", count), define)

@@ -115,7 +115,7 @@ class Updates:
         tile, cases, length = self.tile, self.batch_size, self.plan.layout.padded(layer.units)
         turned, most = turned_deltas(w, layer, tile, w.width), machine.target.widest // w.width
         sources, matrix = w.at("%work", layer.sources * tile), w.at("%table", layer.matrix.start)
-        for first, vectors in kernels.pieces(w, length // w.width, most):
+        for first, vectors in kernels.even_pieces(w, length // w.width, most):
             start = w.at(turned, first, w.width)
             deltas = {
                 unit: [w.load(start, n * length + unit) for n in range(cases)]

@@ -12,26 +12,21 @@ from autograd.compiler.interpreter.schedule import Schedule
 from autograd.compiler.plan.planner import FAULTS
 
 
-class Interpreter:
-    """``void address(ptr work, ptr context)`` runs `schedule`, for as long as this object lives."""
-
-    def __init__(self, schedule: Schedule) -> None:
-        self.schedule = schedule
-        self._codes = np.array(addresses(schedule.instructions), np.int64)
-        arrays: list[Any] = [schedule.steps, schedule.stream, self._codes, schedule.constants]
-        checked, sizes = schedule.checked, (schedule.steps.size, len(schedule.constants))
-        fields = *map(machine.data, arrays), *sizes, schedule.gap, checked.start, len(checked)
-        self._fields = np.array(fields, np.int64)
-        self.address = _loop(machine.target).address("interpret")
-        self.context = machine.data(self._fields)
+def context(schedule: Schedule) -> Any:
+    """The array from which the loop learns of `schedule`, for as long as that lives."""
+    arrays = map(machine.data, (schedule.steps, schedule.stream, schedule.constants))
+    checked, sizes = schedule.checked, (schedule.steps.size, len(schedule.constants))
+    fields = *arrays, *sizes, schedule.gap, checked.start, len(checked)
+    return np.array([*fields, *addresses(schedule.instructions)], np.int64)
 
 
 @cache
-def _loop(target: machine.Target) -> machine.Code:
+def loop(target: machine.Target) -> machine.Code:
     module = Module("interpret")
     with module.function("interpret", "ptr %work, ptr %context", target.width) as w:
-        steps, stream, codes, constants = (w.load("%context", n, "ptr") for n in range(4))
-        size, count, gap, first, checked = (w.load("%context", n, "i64") for n in range(4, 9))
+        steps, stream, constants = (w.load("%context", n, "ptr") for n in range(3))
+        size, count, gap, first, checked = (w.load("%context", n, "i64") for n in range(3, 8))
+        codes = w.at("%context", 8)
         with w.loop(count) as each:  # another program may have used these slots since
             number = w.load(constants, each.index, "double")
             w.store(number, "%work", w.add(w.width, each.index), "double")

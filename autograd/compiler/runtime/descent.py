@@ -42,13 +42,13 @@ class Descent:
         count: int,
         steps: int,
         settings: Sequence[float],
-    ) -> Array:
-        """Go on from step number `steps` for `count` epochs, and return each one's summed loss.
+    ) -> tuple[Array, Array]:
+        """Go on from step number `steps` for `count` epochs: a new table, and their summed losses.
 
         An epoch takes the cases in its row of `orders`, or else all in turn. This stops before one
-        in which a check or a guard fails: `table` is as it was then.
+        in which a check or a guard fails.
         """
-        table, rows = machine.checked(table, self._shape), len(X)
+        rows = len(X)
         X, y = (machine.checked(x, (rows, size)) for x, (_, size) in zip((X, y), self.plan.inputs))
         order = np.arange(rows)
         if orders is not None:
@@ -56,16 +56,16 @@ class Descent:
         if not (order.size and count > 0 and order.view(np.uint64).max() < rows):
             raise ValueError("Training needs rows, epochs, and orders that are made of those rows.")
         sizes = (orders is not None) * order.shape[-1], order.shape[-1], self.batch_size
-        before = table.copy()
         while count:
             work, losses = machine.aligned(self.plan.slots * self.tile), np.full(count, np.nan)
             numbers = machine.checked([steps, *settings], (1 + self.rule.settings,))
-            arrays = work, table, self._summed, numbers, X, y, order, losses
+            (new := self.table())[:] = table
+            arrays = work, new, self._summed, numbers, X, y, order, losses
             self._code.run("epochs", *arrays, *sizes, count)
             if (good := np.isfinite(losses)).all():
-                return losses
-            table[:], count = before, int(good.argmin())  # go again, up to the bad epoch
-        return np.zeros(0)
+                return new, losses
+            count = int(good.argmin())  # go again, up to the bad epoch
+        return table, np.zeros(0)
 
 
 def _tile(cases: int) -> int:

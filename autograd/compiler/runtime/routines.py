@@ -43,7 +43,7 @@ def attach(own: tuple[Any, ...], program: Program) -> None:
     header, kept, work = *own[:2], _work_for(program)
     slots = [machine.data(work) + 8 * slot for slot in (0, program.inputs, program.outputs)]
     kept += program, work
-    header[python.WORK : python.CONTEXT + 1] = *slots, program.code, program.context
+    header[python.WORK : python.CONTEXT + 1] = *slots, program.code, machine.data(program.context)
 
 
 def _work_for(program: Program) -> Any:

@@ -27,10 +27,10 @@ SMALL = 200  # operations and slots
 
 class RowProgram:
     """The machine code of a tape that has rows. `inputs` and `outputs` are runs of its lines, with
-    an array for each. With `keep`, an equal program may reuse the code."""
+    an array for each."""
 
     def __init__(
-        self, tape: Tape, shared: Sequence[Line], inputs: Any, outputs: Any, exact: bool, keep: bool
+        self, tape: Tape, shared: Sequence[Line], inputs: Any, outputs: Any, exact: bool
     ) -> None:
         self.plan = plan = Plan(tape, inputs, outputs, width := machine.target.width, exact)
         self._places = plan.places(shared)
@@ -44,8 +44,7 @@ class RowProgram:
         module = Module("rows")
         emit(module, plan, self.tile)
         self._emit_rows(module)
-        make = machine.kept if keep else machine.Code
-        self._code = make(str(module), machine.target, self.is_small)
+        self._code = machine.Code(str(module), machine.target, self.is_small)
 
     def run(self, numbers: Array, arrays: Sequence[Array]) -> tuple[list[Array], Any]:
         """From the shared `numbers`: the outputs, and the rows whose checks or guards failed."""

@@ -1,13 +1,13 @@
 """Finding the user's line, to word a warning."""
 
 import inspect
-import linecache
-import os
 import sys
 from collections.abc import Iterable
 from traceback import walk_stack, walk_tb
 from types import FrameType
 from typing import Any
+
+from autograd.errors import spell_line
 
 _LIBRARIES = {"autograd", "nn", "numpy", *sys.stdlib_module_names}
 
@@ -23,7 +23,7 @@ def place_of_error(error: BaseException, f: Any) -> str:
         return place
     code = getattr(inspect.unwrap(f), "__code__", None)
     is_users = str(getattr(f, "__module__", "")).partition(".")[0] not in _LIBRARIES
-    return _place(code.co_filename, code.co_firstlineno) if code and is_users else ""
+    return f"In {spell_line(code.co_filename, code.co_firstlineno)}" if code and is_users else ""
 
 
 def levels_to_user() -> int:
@@ -33,13 +33,9 @@ def levels_to_user() -> int:
 
 
 def _first_of_users(frames: Iterable[tuple[FrameType, int]]) -> str:
-    return next((_place(x.f_code.co_filename, line) for x, line in frames if _is_users(x)), "")
+    places = (spell_line(x.f_code.co_filename, line) for x, line in frames if _is_users(x))
+    return next((f"In {place}" for place in places), "")
 
 
 def _is_users(frame: FrameType) -> bool:
     return str(dict.get(frame.f_globals, "__name__")).partition(".")[0] not in _LIBRARIES
-
-
-def _place(file: str, line: int) -> str:
-    text = linecache.getline(file, line).strip()[:100]
-    return f"In {os.path.basename(file)}, line {line}" + f" (`{text}`)" * bool(text)

@@ -104,7 +104,7 @@ class Classes:
 
     def lend_attributes(self, copy: Any, x: Any, register: Register, path: Any) -> Any:
         mirror, real = self.mirror, _dict_reader(type(x))(x)
-        place = ATTRIBUTES, register, max(0, type(x).__dictoffset__ // 8)
+        place = ATTRIBUTES, register, 0
         if mirror.copy_of(real) is not None:
             attributes = mirror.adopt(place, real, path)
         else:

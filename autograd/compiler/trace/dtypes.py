@@ -174,8 +174,6 @@ def as_kind(kind: type, x: Any) -> Any:
 def by_ufunc(ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
     def ours(*inputs: Any, **options: Any) -> Any:
         """A symbol goes in an array, so that it does not bring NumPy back here."""
-        if "where" in options:
-            options["where"] = _as_index(options["where"])
         own = [number_array(np.array(x, object)) if isinstance(x, Symbol) else x for x in inputs]
         result = getattr(ufunc, method)(*own, **options)
         return result[()] if isinstance(result, np.ndarray) else result

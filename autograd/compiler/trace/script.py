@@ -21,7 +21,7 @@ NOTHING, REGISTERS, ARGS, KEYWORDS = range(4)
 FIELD = 0  # a word of the object: a slot, or an item of a tuple
 ITEM = 1  # of a list
 ENTRY = 2  # of a dict; the key is in a register
-ATTRIBUTES = 3  # an instance's dict, which may be at this word
+ATTRIBUTES = 3  # an instance's dict
 NOWHERE = FIELD, REGISTERS, NOTHING
 
 

@@ -134,13 +134,6 @@ class Dict(dict[Any, Any]):
     def load_all(self) -> None:
         self.entries.load_all()
 
-    def __len__(self) -> int:
-        entries = self.entries
-        if not is_plain(tuple(entries.real)):
-            self.load_all()
-        entries.mirror.script.add(Action.LENGTH, held(entries.register), 0, len(entries.real))
-        return dict.__len__(self)
-
     def forget_unread(self) -> None:
         for key in [key for key, x in dict.items(self) if x is UNREAD]:
             dict.__delitem__(self, key)
@@ -152,7 +145,7 @@ class Dict(dict[Any, Any]):
 for _name in "__getitem__ __setitem__ __contains__ get setdefault".split():
     setattr(Dict, _name, _keyed(_name))
 for _name in """__iter__ __reversed__ __eq__ __ne__ __or__ __ror__ __ior__ __repr__ __delitem__ keys
-values items copy update pop popitem clear""".split():
+values items copy update pop popitem clear __len__""".split():
     setattr(Dict, _name, _loading(dict, _name))
 
 
@@ -225,14 +218,6 @@ class List(list[Any]):
         if self.is_complete:
             len(self)
 
-    def extend(self, items: Any) -> None:
-        for item in [*items]:
-            self.append(item)
-
-    def __iadd__(self, items: Any) -> Any:  # type: ignore[misc]
-        self.extend(items)
-        return self
-
     def changes(self) -> Iterator[Change]:
         if list.__len__(self) != len(self.real):
             refuse("It changes the length of a list from outside. Make a new list instead.")
@@ -248,7 +233,7 @@ class List(list[Any]):
 
 for _name in """__iter__ __reversed__ __contains__ __eq__ __ne__ __lt__ __le__ __gt__ __ge__ __add__
 __radd__ __mul__ __rmul__ __imul__ __repr__ __delitem__ copy count index sort reverse
-insert pop remove clear""".split():
+insert pop remove clear extend __iadd__""".split():
     setattr(List, _name, _loading(list, _name))
 
 

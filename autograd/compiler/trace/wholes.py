@@ -61,8 +61,6 @@ class Whole(Unusual):
         if kind in BOOLEANS:  # NumPy adds and multiplies truths as "or" and "and"
             return self._record(EITHER if op.name == "add" else BOTH, [*operands, True][:2], kind)
         if op.name == "power" and operands[1] < 0:
-            if kind is not int:
-                raise ValueError("Integers to negative integer powers are not allowed.")
             return self._record(op, operands, float)
         result = self._record(op, operands, kind)
         if op.name == "power":

@@ -12,8 +12,8 @@ import pytest
 
 import autograd
 from autograd import DomainError, UndefinedDerivative, Value, grad, jit, value_and_grad, vmap
-from autograd.compiler import calls
-from autograd.compiler.codegen import emit, machine
+from autograd.compiler import calls, mapping
+from autograd.compiler.codegen import machine
 from autograd.compiler.plan.steps import Map
 from autograd.compiler.trace import lines
 from autograd.operation import TABLE, Op
@@ -281,8 +281,8 @@ def test_a_trace_that_is_too_large_runs_eagerly(monkeypatch):
         assert jit(lambda x: sum(x + n for n in range(900)))(1.0) == 900 * 901 / 2
 
 
-def test_a_sparse_hessian_and_a_trace_with_hasty_blocks(monkeypatch):
-    monkeypatch.setattr(emit, "POLISHED", 0)
+def test_a_sparse_hessian(monkeypatch):
+    monkeypatch.setattr(mapping, "COMPILING", 0)
     x = np.linspace(-1, 2, 25)
     expected = autograd.hessian(rosenbrock)(x)
     np.testing.assert_allclose(jit(autograd.hessian(rosenbrock))(x), expected, 1e-12)

@@ -290,6 +290,10 @@ COMPILES = {
             A[i, 0] += counts[i]
         show(f(3), f(4), f(3))
     """,
+    "a ufunc's where=": """
+        f = jit(lambda v: np.sqrt(v, where=v > 0, out=np.zeros(2)))
+        show(f(np.array([4.0, -1.0])), f(np.array([9.0, 1.0])), f(np.array([-1.0, 9.0])))
+    """,
     "long arrays and out=": """
         long = np.linspace(-2, 2, 100)
         @jit
@@ -412,7 +416,7 @@ COMPILES = {
         @jit
         def f(x, pair):
             with deeper():
-                log.extend([x, depth[0]])
+                log.append([x, depth[0]])
                 return round(x, 2) if mode is Mode.ON else random.Random(0).random(), pair
         for mode in *Mode, Mode.ON:
             show(f(1.2345, pair := (1.0, 2.0)), f(-7.899, pair)[1] is pair)
@@ -487,6 +491,7 @@ RUNS_EAGERLY = {
             return v
         show(f(1.0).note, f(2.0).note)
     """,
+    "the length": "xs = []; f = jit(lambda x: xs.extend([x, x])); show(f(1.0), f(2.0))",
     ">>": "f = jit(lambda n: n >> 1); show(f(4), f(7))",
     "uses Stop.total": """
         class Stop(Exception):
