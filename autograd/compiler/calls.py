@@ -127,21 +127,19 @@ class Jit:
                 obstacle = error
             else:
                 return self._prove(variant, proof, foretold, tape, args, keywords)
+            finally:
+                self.parting = tape.parting or self.parting
         return self._fall_back(obstacle, args, keywords)
 
     def _trace(self, tape: Tape, args: Any, keywords: Any) -> tuple[Variant, Any, list[Any]]:
         """A variant, what it writes to, and all that it reaches."""
         mirror, tape.earlier_path = Mirror(tape, "input", self.whole_numbers), self.path
-        try:
-            with mirror.recording():
-                own_args, own_keywords = mirror.arguments(args, keywords)
-                result = mirror.pinned(self.f)(*own_args, **own_keywords)
-                outcome = Outcome(mirror, result, Compiled(self.name))
-            program = Program(tape, mirror.script.inputs, mirror.script.outputs)
-            return Variant(mirror, outcome, program), outcome.writes, mirror.reached()
-        finally:
-            self.parting = tape.parting or self.parting
-            mirror.forget()
+        with mirror.recording():
+            own_args, own_keywords = mirror.arguments(args, keywords)
+            result = mirror.pinned(self.f)(*own_args, **own_keywords)
+            outcome, reached = Outcome(mirror, result, Compiled(self.name)), mirror.reached()
+        program = Program(tape, mirror.script.inputs, mirror.script.outputs)
+        return Variant(mirror, outcome, program), outcome.writes, reached
 
     def _prove(
         self, variant: Variant, proof: Proof, foretold: Any, tape: Tape, args: Any, keywords: Any

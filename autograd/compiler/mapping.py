@@ -54,23 +54,20 @@ class Variant:
 
     def __init__(self, f: Function, batch: Batch, row: int, whole_numbers: dict[Any, Any]) -> None:
         mirror = Mirror(tape := Tape(rows=True, forks=True), "shared", whole_numbers)
-        try:
-            with mirror.recording():
-                shared, keywords = mirror.arguments(tuple(batch.shared), batch.keywords)
-                given = [_symbols(tape, part) for part in batch.parts(row)]
-                inputs = [tape.lines_of(numbers) for _, numbers in given]
-                arguments = batch.arguments([part for part, _ in given], shared)
-                result = mirror.pinned(f)(*arguments, **keywords)
-                self.form, columns = split(result, lambda x: mirror.classes.originals.get(x, x))
-                items = [item for column in columns for item in column]
-                if not all(is_number(x) and not isinstance(x, Value) for x in items):
-                    raise _OneByOne
-                outputs, self.dtypes = [*map(tape.lines_of, columns)], [*map(_dtype, columns)]
-                has_effects = mirror.draws.calls or mirror.changes() or _are_changed(given)
-                tape.pin_unused_truths(lines := [line for run in outputs for line in run])
-                self.reader, self.unproved = Reader(mirror, lines), [mirror.reached()]
-        finally:
-            mirror.forget()
+        with mirror.recording():
+            shared, keywords = mirror.arguments(tuple(batch.shared), batch.keywords)
+            given = [_symbols(tape, part) for part in batch.parts(row)]
+            inputs = [tape.lines_of(numbers) for _, numbers in given]
+            arguments = batch.arguments([part for part, _ in given], shared)
+            result = mirror.pinned(f)(*arguments, **keywords)
+            self.form, columns = split(result, lambda x: mirror.classes.originals.get(x, x))
+            items = [item for column in columns for item in column]
+            if not all(is_number(x) and not isinstance(x, Value) for x in items):
+                raise _OneByOne
+            outputs, self.dtypes = [*map(tape.lines_of, columns)], [*map(_dtype, columns)]
+            has_effects = mirror.draws.calls or mirror.changes() or _are_changed(given)
+            tape.pin_unused_truths(lines := [line for run in outputs for line in run])
+            self.reader, self.unproved = Reader(mirror, lines), [mirror.reached()]
         self.path, self.patience, self._row = tape.path, inf, len(tape) * OPERATION + CALL
         if not has_effects:
             with suppress(CannotCompile):  # it is too large
@@ -184,7 +181,7 @@ class _Sweep:
     def __init__(self, batch: Batch) -> None:
         self.batch, self.tables, self.stack = batch, batch.tables(), Stack(batch.rows)
         self.used: list[tuple[Variant, Any]] = []  # and the shared numbers that each read
-        self.left: Any = range(max(batch.rows, 1))  # with none, one shows the form
+        self.left: Any = range(max(batch.rows, 1))  # it takes one for a form
         self.foretold: dict[int, Any] = {}  # by the first row of a new variant
 
     def run(self, variant: Variant) -> bool:

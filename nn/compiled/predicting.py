@@ -69,9 +69,7 @@ class _Forward(rows.RowTrace):
             result = self.call(self.mirror.pinned(function), state, tables)
             outputs = self.tape.lines_of(flatten(result)[0])
             self.shape = np.shape(np.array(result, object))
-            has_effects = self.mirror.changes() or self.mirror.draws.calls
-        is_pure = not (has_effects or self.reads_grads(outputs))
-        self.finish(outputs)
+            is_pure = self.finish(outputs) and not self.draws.calls
         self.program = None
         if is_pure and np.prod(self.shape) == len(outputs):
             self.program = RowProgram(self.tape, self.reader.lines, self.rows, [outputs], True)

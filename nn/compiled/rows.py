@@ -27,12 +27,14 @@ class RowTrace:
     """
 
     reader: Reader
+    unproved: list[Any] | None
     fault: Exception | None = None  # how it failed its proof
 
     def __init__(self, whole_numbers: dict[Any, Any]) -> None:
         self.tape = Tape(rows=True)
         self.mirror = Mirror(self.tape, "shared", whole_numbers)
         self.mirror.source_of_grads = "input"  # so they take no room, and a plan cannot read them
+        self.draws = self.mirror.draws
         self.rows: list[list[Line]] = []
 
     def call(self, function: Callable[..., Any], state: Any, tables: Sequence[Table]) -> Any:
@@ -43,15 +45,13 @@ class RowTrace:
             self.rows.append(self.tape.lines_of(symbols))
         return function(*own, *rows)
 
-    def reads_grads(self, outputs: list[Line]) -> bool:
-        grads = {x.line for x in self.mirror.values.grads if hasattr(x, "line")}
-        return bool(self.tape.read([*grads], outputs).any())
-
-    def finish(self, outputs: list[Line]) -> None:
-        self.reader = Reader(self.mirror, outputs)
-        self.unproved: list[Any] | None = self.mirror.reached()
-        self.mirror.forget()
-        del self.mirror
+    def finish(self, outputs: list[Line]) -> bool:
+        """Tell whether a plan can stand for it: it writes nothing, and reads no ``grad``."""
+        mirror = vars(self).pop("mirror")
+        grads = {x.line for x in mirror.values.grads if hasattr(x, "line")}
+        is_plain = not (mirror.changes() or self.tape.read([*grads], outputs).any())
+        self.reader, self.unproved = Reader(mirror, outputs), mirror.reached()
+        return is_plain
 
     def prove(self, foretold: Any, on_engine: Callable[[], Any]) -> bool:
         """Did it foretell the numbers that the engine gives, and does that change nothing else?"""

@@ -206,28 +206,22 @@ class _Gradient(rows.RowTrace):
 
     def __init__(self, job: Job, state: Any, whole_numbers: dict[Any, Any]) -> None:
         super().__init__(whole_numbers)
-        tape, mirror, self.draws = self.tape, self.mirror, self.mirror.draws
+        tape, mirror, optimizer = self.tape, self.mirror, job.optimizer
 
         def forward(model: Any, loss: Any, params: Any, x: Any, y: Any) -> Any:
             return loss_of(model, loss, x, y), {p: p.data.line for p in params}
 
         with mirror.recording():
             loss, weights = self.call(forward, state, [job.inputs, job.targets])
-            writes = mirror.changes()
             share, score = tape.symbol("input", 1.0), tape.symbol("shared", 0.0).line
             grads = gradients(tape, loss * share).items()
             tape.gradients += [(weights[p], tape.line_of(x)) for p, x in grads if p in weights]
             can_learn = bool(tape.gradients)
             tape.gradients.append((score, tape.line_of(share * loss.data)))
-        moving = job.optimizer, job.optimizer.state, *job.optimizer.state
-        if (
-            writes
-            or not can_learn
-            or any(mirror.copy_of(x) is not None for x in moving)
-            or self.reads_grads([])
-        ):
+            moving = [*map(mirror.copy_of, (optimizer, optimizer.state, *optimizer.state))]
+            is_plain = self.finish([*weights.values()]) and all(x is None for x in moving)
+        if not (is_plain and can_learn):
             raise ValueError("A step changes more than the weights, or reads more than them.")
-        self.finish([*weights.values()])
         inputs = [self.rows[0] + self.draws.lines, self.rows[1], [share.line]]
         one_row = job.batch_size == 1
         self.plan = Plan(tape, inputs, [], machine.target.width, exact=False, one_row=one_row)
@@ -250,8 +244,8 @@ class _Gradient(rows.RowTrace):
 
             def update_columns(grad: Any, old: Any, trained: Any, *state: Any) -> Any:
                 new = update(old, grad * scale, *state)
-                if not all_move:  # a frozen weight's fault must still show
-                    new = [where(trained, a, b + 0.0 * a) for a, b in zip(new, (old, *state))]
+                if not all_move:
+                    new = [where(trained, a, b) for a, b in zip(new, (old, *state))]
                 return new[0], trained, *new[1:]
 
             return update_columns

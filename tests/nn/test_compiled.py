@@ -365,6 +365,13 @@ def test_clipping_counts_only_the_weights_that_move(agree, monkeypatch, batch_si
     agree(mlp(5, 9, 2), *data(20, 5, 2), optimize=lambda params: adam(params[3:]), **options)
 
 
+def test_a_norm_whose_square_overflows_is_left_to_the_engine(agree):
+    def steep(output, target):
+        return 1e160 * output
+
+    agree(mlp(1, 1), [[1.0]], [0.0], 3, loss=steep, clip_norm=1.0, can_compile=False)
+
+
 def test_state_ragged_rows_and_an_optimiser_of_ones_own(agree, monkeypatch):
     monkeypatch.setattr(training, "FEWEST_STEPS", 0)
     X, y = data(10, 3, 1)

@@ -150,8 +150,6 @@ class Writer:
         self.known = known
 
     def any(self, bits: str) -> str:
-        if self.width == 1:
-            return bits
         mask = self.let(f"bitcast {self.bits} {bits} to i{self.width}")
         return self.let(f"icmp ne i{self.width} {mask}, 0")
 

@@ -8,7 +8,7 @@ call may bring new ones.
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from math import isfinite
 from typing import Any
@@ -67,12 +67,10 @@ class Mirror:
 
     @contextmanager
     def recording(self) -> Iterator[None]:
-        with self.tape.record(), Scope(is_traced=True):
-            try:
-                self.uncopied.meet(Value)
-                yield
-            finally:
-                self.uncopied.undo_writes()
+        """Afterwards only its script and its draws are of use."""
+        with closing(self), self.tape.record(), Scope(is_traced=True), closing(self.uncopied):
+            self.uncopied.meet(Value)
+            yield
 
     def arguments(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, Any]:
         """Stand-ins for what the script's function is called with."""
@@ -225,7 +223,7 @@ class Mirror:
             script.add(Action.SAME, held(script.call(current_scope.get)), script.constant(None))
         script.rows += later
 
-    def forget(self) -> None:
+    def close(self) -> None:
         """Let go of the real things, which a graph of stand-ins would otherwise keep alive."""
         self.values.forget()
         for kept in self.holders, self.originals, self._copies:

@@ -33,7 +33,6 @@ from autograd.compiler.trace.lines import (
     Lines,
     refuse,
 )
-from autograd.engine import Value
 from autograd.operation import TABLE, Number, Op, is_number
 from autograd.storage import node as storage
 
@@ -49,9 +48,7 @@ def symbol(tape: Any, line: Line, number: float, kind: type = float) -> Symbol:
 
 
 def line_of(tape: Lines, x: Any) -> Line:
-    """The line of a symbol, of a Value's data, or of a constant."""
-    if isinstance(x, Value):
-        x = x.data
+    """The line of a symbol, or of a constant."""
     return x.line if isinstance(x, Symbol) and x.tape is tape else tape.constant(float(x))
 
 

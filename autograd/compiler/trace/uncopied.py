@@ -47,8 +47,8 @@ class Uncopied:
         for name in self._added.keys() & self.named:
             refuse(f"It uses {self._added[name]}.{name}. Make that a global, or a plain function.")
 
-    def undo_writes(self) -> None:
-        """They went to the real thing."""
+    def close(self) -> None:
+        """Undo the writes, which went to the real thing."""
         written = ""
         for owner, before in self._before.values():
             for key, new in [*members_of(owner).items()]:

@@ -737,13 +737,37 @@ def test_compiled_functions_pickle_and_copy(clone):
 
 def test_a_result_that_is_a_value_pickles_with_its_gradient():
     w = Value(3.0)
+    (scaled := jit(lambda x: w * w * x))(1.0)
     for clone in copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x)):
-        twin, result = clone((w, jit(lambda x: w * w * x)(2.0)))
+        twin, result = clone((w, scaled(2.0)))
         result.backward()
-        assert (twin.grad, w.grad) == (12, 0)
+        assert (result._op, twin.grad, w.grad) == ("jit(<lambda>)", 12, 0)
 
 
 def test_a_dead_infinity_does_not_spoil_the_gradient_of_a_result():
-    w, u = Value(0.0), Value(2.0)
-    jit(lambda x: (w.sqrt() - 1).relu() + u * x)(3.0).backward()
-    assert (w.grad, u.grad) == (0, 3)
+    w, u = Value(4.0), Value(2.0)
+    compiled = jit(f := Counted(lambda x: (w.sqrt() - 1).relu() + u * x))
+    for w.data, slope in (4.0, 0.25), (0.0, 0), (16.0, 0.125):
+        w.grad = u.grad = 0.0
+        compiled(3.0).backward()
+        assert (w.grad, u.grad) == (slope, 3)
+    assert f.eager == 2  # the proof, and the infinity
+
+
+def test_results_that_come_from_each_other_pass_their_gradients_on_once():
+    w, u = Value(0.5), Value(2.0)
+    outside = w * u
+
+    def f(x):
+        hidden = (w * x + outside).tanh()
+        last = hidden * hidden + u * Value(x).sqrt()
+        return last * hidden + w, last, hidden
+
+    def grads(f):
+        w.grad = u.grad = 0.0
+        sum(results := f(0.3)).backward()
+        return [v.grad for v in (w, u, outside, *results)]
+
+    compiled = jit(counted := Counted(f))
+    compiled(1.0)
+    assert grads(compiled) == pytest.approx(grads(f), rel=1e-13) and counted.eager == 1
