@@ -176,7 +176,7 @@ class Vmap:
 
 
 class _Sweep:
-    """One call. ``left`` holds the rows that have no result yet: a range at first, then an array."""
+    """One call. ``left`` holds the rows that have no result yet: a range, and later an array."""
 
     def __init__(self, batch: Batch) -> None:
         self.batch, self.tables, self.stack = batch, batch.tables(), Stack(batch.rows)

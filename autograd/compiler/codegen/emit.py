@@ -126,11 +126,13 @@ def _dense(w: Writer, step: Dense, tile: int, width: int) -> None:
     sources, results = w.at("%work", step.sources * tile), w.at("%work", step.results * tile)
     if isinstance(step.biases, Matrix):
         kind, start, stride = "column", w.at("%shared", step.biases.start), step.biases.unit_step
+    elif step.biases is None:
+        kind, start, stride = "zero", "null", 0
     else:
         kind, start, stride = "matrix", w.at("%work", step.biases * tile), tile
-    if tile == unit_step == stride == 1:
-        vectors = -(-step.units // width)
-        shape = Product(1, vectors, width, (0, 1), input_step, 0, "matrix", 0, step.exact)
+    if tile == unit_step == 1 and (kind == "zero" or stride == 1):
+        kind, vectors = kind.replace("column", "matrix"), -(-step.units // width)
+        shape = Product(1, vectors, width, (0, 1), input_step, 0, kind, 0, step.exact)
         kernels.multiply(w, shape, sources, weights, results, start, step.inputs)
     else:
         steps, vectors = (unit_step, input_step), tile // w.width

@@ -11,7 +11,7 @@ class Product(NamedTuple):
     """The shape of ``C = start + A @ B``, where C has `rows` rows of `vectors` vectors of `width`.
 
     The steps count floats, from one row to the next, and for A from one column to the next too.
-    `start` is "matrix" (shaped like C, or C itself) or "column" (a number for each row).
+    `start` is "zero", "matrix" (shaped like C, or C itself) or "column" (a number for each row).
     """
 
     rows: int
@@ -68,9 +68,11 @@ def _multiply_block(
     start = w.at("%start", row, shape.start_step)
     if shape.start == "matrix":
         sums = [w.load(w.at(start, column, w.width), i * shape.start_step + j) for i, j in cells]
-    else:
+    elif shape.start == "column":
         firsts = [w.spread(w.load(start, i * shape.start_step, "double")) for i in range(rows)]
         sums = [firsts[i] for i, _ in cells]
+    else:
+        sums = [w.constant(0.0)] * len(cells)
     with w.loop("%depth", carry=sums) as loop:
         a, b = w.at(a, loop.index, shape.a_steps[1]), w.at(b, loop.index, shape.b_step)
         factors = [w.load(b, j * w.width) for j in range(vectors)]

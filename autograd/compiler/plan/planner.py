@@ -144,7 +144,9 @@ class Plan:
             zeros = [self.graph[ZERO]] * self._spare(firsts)  # to fill up the last vector
             deltas, sources = self._run([*firsts, *zeros]), self._run(inputs)
             return Outer(matrix, len(firsts), len(inputs), deltas, sources, scratch)
-        biases = self.layout.matrix([[bias] for bias in firsts]) or self._run(firsts)
+        biases: Matrix | int | None = None
+        if not all(bias.op == "constant" and bias.number == 0 for bias in firsts):
+            biases = self.layout.matrix([[bias] for bias in firsts]) or self._run(firsts)
         exact = not self.exact.isdisjoint(rows)
         sources, results = self._run(inputs), self._run(rows)
         self._reserve(self._spare(rows))  # the last vector may spill over the end

@@ -48,7 +48,7 @@ class Map:
 
 @dataclass
 class Dense:
-    """``results = biases + matrix @ sources``. The biases are shared, or in slots."""
+    """``results = biases + matrix @ sources``. The biases are shared, or in slots, or 0."""
 
     matrix: Matrix
     units: int
@@ -56,7 +56,7 @@ class Dense:
     exact: bool
     sources: int
     results: int
-    biases: Matrix | int
+    biases: Matrix | int | None
 
 
 @dataclass
