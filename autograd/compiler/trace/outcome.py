@@ -200,4 +200,4 @@ class Outcome:
                 rule = self._named(graph.Many, script.tuple_of(parts))
                 script.add(Action.PUT, (FIELD, self.values[node], values.WORDS["_rule"]), rule)
             if node in self.values or id(node) in outside:
-                node._rule = node._left = node._right = None
+                graph.spend([node])
