@@ -6,18 +6,25 @@ so on. A function that has effects, or whose results are Values, goes row by row
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
 from itertools import chain
+from math import inf
 from typing import Any
 
 import numpy as np
 
 from autograd.compiler.batch import Batch, Stack, split, table_of
 from autograd.compiler.calls import MAX_VARIANTS, Jit, is_watched
+from autograd.compiler.plan.nodes import Graph
+from autograd.compiler.plan.rounding import add_margins
 from autograd.compiler.proof import Disproved, Proof
-from autograd.compiler.runtime.programs import RowRunner
+from autograd.compiler.runtime.programs import SHORT
 from autograd.compiler.runtime.routines import Reader
+from autograd.compiler.runtime.rows import RowProgram
 from autograd.compiler.trace.dtypes import array_of
 from autograd.compiler.trace.kinds import EXACT
 from autograd.compiler.trace.lines import BadExample, CannotCompile
@@ -29,7 +36,8 @@ from autograd.compiler.trace.wholes import Whole
 from autograd.engine import Value
 from autograd.operation import Function, is_number
 
-MOST_ON_ENGINE = 300  # for more rows that were too close to call, exact machine code is quicker
+# Rough costs in nanoseconds: to compile an operation; to interpret it; and a row's call of `jit`.
+COMPILING, OPERATION, CALL = 100_000, 0.4, 20_000
 
 _TOO_MANY = (
     f"Its rows take more than {MAX_VARIANTS} paths through its branches and subscripts. In place "
@@ -42,31 +50,41 @@ class _OneByOne(Exception):
 
 
 class Variant:
-    """The path through `f` of one row. Without a ``runner``, rows must go one by one."""
+    """The path through `f` of one row. While it has ``patience``, rows go one by one."""
 
     def __init__(self, f: Function, batch: Batch, row: int, whole_numbers: dict[Any, Any]) -> None:
         mirror = Mirror(tape := Tape(rows=True, forks=True), "shared", whole_numbers)
+        with mirror.recording():
+            shared, keywords = mirror.arguments(tuple(batch.shared), batch.keywords)
+            given = [_symbols(tape, part) for part in batch.parts(row)]
+            inputs = [tape.lines_of(numbers) for _, numbers in given]
+            arguments = batch.arguments([part for part, _ in given], shared)
+            result = mirror.pinned(f)(*arguments, **keywords)
+            self.form, columns = split(result, lambda x: mirror.classes.originals.get(x, x))
+            items = [item for column in columns for item in column]
+            if not all(is_number(x) and not isinstance(x, Value) for x in items):
+                raise _OneByOne
+            outputs, self.dtypes = [*map(tape.lines_of, columns)], [*map(_dtype, columns)]
+            has_effects = mirror.draws.calls or mirror.changes() or _are_changed(given)
+            tape.pin_unused_truths(lines := [line for run in outputs for line in run])
+            self.reader, self.unproved = Reader(mirror, lines), [mirror.reached()]
+        self.path, self.patience, self._row = tape.path, inf, len(tape) * OPERATION + CALL
+        if not has_effects:
+            with suppress(CannotCompile):  # it is too large
+                exact = not add_margins(tape, graph := Graph(tape, lines))
+                runs, size = (self.reader.lines, inputs, outputs), len(graph.nodes) + len(lines)
+                self._program = cache(lambda: RowProgram(tape, *runs, exact))
+                self.patience = COMPILING * size * (size > SHORT)
+
+    def program(self, rows: int) -> RowProgram:
+        """It is compiled once these rows and the earlier ones would take as long one by one."""
+        self.patience -= rows * self._row
         try:
-            with mirror.recording():
-                shared, keywords = mirror.arguments(tuple(batch.shared), batch.keywords)
-                given = [_symbols(tape, part) for part in batch.parts(row)]
-                inputs = [tape.lines_of(numbers) for _, numbers in given]
-                arguments = batch.arguments([part for part, _ in given], shared)
-                result = mirror.pinned(f)(*arguments, **keywords)
-                self.form, columns = split(result, lambda x: mirror.classes.originals.get(x, x))
-                items = [item for column in columns for item in column]
-                if not all(is_number(x) and not isinstance(x, Value) for x in items):
-                    raise _OneByOne
-                outputs, self.dtypes = [*map(tape.lines_of, columns)], [*map(_dtype, columns)]
-                if mirror.draws.calls or _are_changed(given):
-                    raise _OneByOne
-                is_plain = not mirror.changes()
-                tape.pin_unused_truths(lines := [line for run in outputs for line in run])
-                self.reader, self.unproved = Reader(mirror, lines), [mirror.reached()]
-        finally:
-            mirror.forget()
-        self.path = tape.path
-        self.runner = RowRunner(tape, self.reader.lines, inputs, outputs) if is_plain else None
+            if self.patience <= 0:
+                return self._program()
+        except (TypeError, CannotCompile):  # it has no form in machine code, as jit will say
+            self.patience = inf
+        raise _OneByOne
 
     def check(self, proof: Proof, foretold: list[Any], result: Any) -> None:
         form, columns = split(result)
@@ -108,7 +126,7 @@ class Vmap:
     def __init__(self, f: Function, in_axes: Any) -> None:
         self.f, self.in_axes, self.jit = f, in_axes, Jit(f, "vmap")
         self.variants: dict[Any, list[Variant]] = defaultdict(list)
-        self._one: Function | None = None
+        self._one = self.jit.function()
 
     def function(self) -> Function:
         return lambda *args, **keywords: self.call(Batch(args, keywords, self.in_axes))
@@ -129,7 +147,6 @@ class Vmap:
             else:
                 first, stack = sweep.finish(self.jit), sweep.stack
         if first < batch.rows:
-            self._one = self._one or self.jit.function()
             f = self.f if is_watched() else self._one
             stack.put_results(slice(first, None), [*batch.each(f, range(first, batch.rows))])
         return stack.join()
@@ -139,103 +156,67 @@ class Vmap:
         variants = self.variants[sweep.batch.key]
         for variant in [*variants]:
             sweep.run(variant)
-        stride = 1
-        while (row := sweep.next_row()) is not None:
+        start, stride = 0, 1
+        while len(rows := sweep.left_from(start)[:stride]):
             if len(sweep.used) >= MAX_VARIANTS:
                 return self.jit.warn(CannotCompile(_TOO_MANY))
-            new = self._trace(sweep.batch, row)
-            if new and all(new.path != other.path for other, _ in sweep.used):
+            # If the first fails on its own path, others may too: look less and less often.
+            start, stride = rows[-1] + 1, 2 * stride
+            try:
+                new = Variant(self.f, sweep.batch, int(rows[0]), self.jit.whole_numbers)
+            except BadExample:
+                continue
+            except Exception:
+                raise _OneByOne from None  # jit will say what is in the way
+            if all(new.path != other.path for other, _ in sweep.used):
+                variants[:] = [*variants[1 - 2 * MAX_VARIANTS :], new]
                 if not sweep.run(new):
                     raise _OneByOne  # another thread has changed what it reads
-                variants[:] = [*variants[1 - 2 * MAX_VARIANTS :], new]
-                stride = 1
-            if sweep.next_row() == row:  # it fails on its own path. Others may: look less often.
-                sweep.skip(stride)
-                stride *= 2
-
-    def _trace(self, batch: Batch, row: int) -> Variant | None:
-        try:
-            variant = Variant(self.f, batch, row, self.jit.whole_numbers)
-        except BadExample:
-            return None
-        except Exception:
-            raise _OneByOne from None  # jit will say what is in the way
-        if not variant.runner:
-            self.variants[batch.key][MAX_VARIANTS:] = []
-            self.variants[batch.key].append(variant)
-            raise _OneByOne
-        return variant
+                start, stride = rows[0] + 1, 1
 
 
 class _Sweep:
-    """One call. ``left`` holds the rows that have no result yet, or is None before any has."""
+    """One call. ``left`` holds the rows that have no result yet: a range, and later an array."""
 
     def __init__(self, batch: Batch) -> None:
         self.batch, self.tables, self.stack = batch, batch.tables(), Stack(batch.rows)
         self.used: list[tuple[Variant, Any]] = []  # and the shared numbers that each read
-        self.left: Any = None
+        self.left: Any = range(max(batch.rows, 1))  # it takes one for a form
         self.foretold: dict[int, Any] = {}  # by the first row of a new variant
-        self._first_new = 0  # the rows before this one are not worth a trace
 
     def run(self, variant: Variant) -> bool:
         """Tell whether it still holds."""
-        is_done = self.left is not None and not len(self.left)
-        if is_done or (shared := self._read(variant)) is None:
+        if not len(self.left) or (shared := self._read(variant)) is None:
             return False
-        if not (variant.runner and variant.runner.pays(self.batch.rows)):
-            raise _OneByOne
         self.used.append((variant, shared))
-        self._run(variant, shared)
-        return True
-
-    def _run(self, variant: Any, shared: Any, exact: bool = False) -> None:
-        rows = self.left
+        rows = None if type(self.left) is range else self.left
         given = [x if rows is None else x.take(rows, 0) for x in self.tables]
-        try:
-            tables, failed = variant.runner.run(shared, given, exact)
-        except TypeError:  # an operation has no form in machine code, as jit will say
-            variant.runner = None
-            raise _OneByOne from None
+        tables, failed = variant.program(self.batch.rows).run(shared, given)
         for index, dtype in enumerate(variant.dtypes):
             if dtype != np.float64:
                 tables[index][failed] = 0  # it may be a NaN
                 tables[index] = tables[index].astype(dtype)
-        count = self.batch.rows if rows is None else len(rows)
-        if variant.unproved and len(failed) < count:
+        if variant.unproved and len(failed) < len(given[0]):
             first = np.count_nonzero(failed == np.arange(len(failed)))
-            row = int(first if rows is None else rows[first])
-            self.foretold[row] = variant, [table[first : first + 1].copy() for table in tables]
-        if len(failed) < count or not self.batch.rows:
+            foretold = [table[first : first + 1].copy() for table in tables]
+            self.foretold[int(self.left[first])] = variant, foretold
+        if len(failed) < len(self.left):
             self.stack.put(rows, variant.form, tables)
-            self.left = failed if rows is None else rows[failed]
-        elif rows is None:
-            self.left = failed
+        self.left = failed if rows is None else rows[failed]
+        return True
 
     def _read(self, variant: Variant) -> Any:
         return variant.reader(*self.batch.shared, **self.batch.keywords)
 
-    def next_row(self) -> int | None:
-        """The next that may be on a path of its own."""
-        if self.left is None:
-            return self._first_new if self._first_new < max(self.batch.rows, 1) else None
-        if not len(self.left) or any(not variant.path for variant, _ in self.used):
-            return None
-        place = self.left.searchsorted(self._first_new)
-        return int(self.left[place]) if place < len(self.left) else None
-
-    def skip(self, count: int) -> None:
-        if self.left is None:
-            self.left = np.arange(self.batch.rows)
-        later = self.left[self.left.searchsorted(self._first_new) + count :]
-        self._first_new = later[0] if len(later) else self.batch.rows
+    def left_from(self, start: int) -> Any:
+        """Those that may be on a path of their own."""
+        has_branches = all(variant.path for variant, _ in self.used)
+        return self.left[bisect_left(self.left, start) :] if has_branches else ()
 
     def finish(self, jit: Jit) -> int:
         """Do in Python the rows that are left, and those that prove a variant. Give the first row
         that must be done again, if any."""
-        for used, shared in self.used:
-            if used.runner and used.runner.has_margins and len(self.left) > MOST_ON_ENGINE:
-                self._run(used, shared, exact=True)
-        results, rows = [], sorted([*self.left.tolist(), *self.foretold])
+        results, rows = [], sorted([*map(int, self.left[: self.batch.rows]), *self.foretold])
         calls, first = self.batch.each(jit.f, rows), self.batch.rows
         for row in rows:
             variant, foretold = self.foretold.get(row, (None, None))

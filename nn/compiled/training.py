@@ -16,8 +16,8 @@ from autograd.compiler import (
     Jit,
     Plan,
     Rule,
+    gradients,
     machine,
-    trace_backward,
     warn,
 )
 from nn.compiled import predicting, rows
@@ -160,13 +160,9 @@ class _Descending:
 
     def run(self, arrays: Any, orders: Any, epochs: int) -> Any:
         """The table and the count of steps move on together, so Ctrl-C finds whole steps."""
-        table, steps, settings = self.descent.table(), self.steps, [*self.settings.values()]
-        table[:] = self.table
-        sums = self.descent.run(table, *arrays, orders, epochs, steps, settings)
-        self.table, self.steps = (
-            table,
-            steps + len(sums) * -(-len(arrays[0]) // self.job.batch_size),
-        )
+        settings, batches = [*self.settings.values()], -(-len(arrays[0]) // self.job.batch_size)
+        table, sums = self.descent.run(self.table, *arrays, orders, epochs, self.steps, settings)
+        self.table, self.steps = table, self.steps + len(sums) * batches
         return sums
 
     def in_parts(self, arrays: Any, parts: list[Any]) -> float | None:
@@ -210,27 +206,22 @@ class _Gradient(rows.RowTrace):
 
     def __init__(self, job: Job, state: Any, whole_numbers: dict[Any, Any]) -> None:
         super().__init__(whole_numbers)
-        tape, mirror, self.draws = self.tape, self.mirror, self.mirror.draws
+        tape, mirror, optimizer = self.tape, self.mirror, job.optimizer
 
         def forward(model: Any, loss: Any, params: Any, x: Any, y: Any) -> Any:
             return loss_of(model, loss, x, y), {p: p.data.line for p in params}
 
         with mirror.recording():
             loss, weights = self.call(forward, state, [job.inputs, job.targets])
-            writes = mirror.changes()
             share, score = tape.symbol("input", 1.0), tape.symbol("shared", 0.0).line
-            trace_backward(tape, loss, share, weights)
+            grads = gradients(tape, loss * share).items()
+            tape.gradients += [(weights[p], tape.line_of(x)) for p, x in grads if p in weights]
             can_learn = bool(tape.gradients)
             tape.gradients.append((score, tape.line_of(share * loss.data)))
-        moving = job.optimizer, job.optimizer.state, *job.optimizer.state
-        if (
-            writes
-            or not can_learn
-            or any(mirror.copy_of(x) is not None for x in moving)
-            or self.reads_grads([])
-        ):
+            moving = [*map(mirror.copy_of, (optimizer, optimizer.state, *optimizer.state))]
+            is_plain = self.finish([*weights.values()]) and all(x is None for x in moving)
+        if not (is_plain and can_learn):
             raise ValueError("A step changes more than the weights, or reads more than them.")
-        self.finish([*weights.values()])
         inputs = [self.rows[0] + self.draws.lines, self.rows[1], [share.line]]
         one_row = job.batch_size == 1
         self.plan = Plan(tape, inputs, [], machine.target.width, exact=False, one_row=one_row)
@@ -260,6 +251,6 @@ class _Gradient(rows.RowTrace):
             return update_columns
 
         if (key := (optimizer.rule, all_move, *map(bool, settings.values()))) not in self._descents:
-            traced = Rule(rule, [*settings.values()], STATE + len(optimizer.state), clips)
-            self._descents[key] = Descent(self.plan, self.score, traced, job.batch_size, job.mean)
+            written = Rule(rule, len(settings), STATE + len(optimizer.state), clips)
+            self._descents[key] = Descent(self.plan, self.score, written, job.batch_size, job.mean)
         return self._descents[key]

@@ -5,36 +5,32 @@ time. A vector holds the same quantity for several rows, so scalar code needs no
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 from autograd.compiler.codegen import kernels, machine
 from autograd.compiler.codegen.ir import Module, Writer
-from autograd.compiler.codegen.kernels import Product
+from autograd.compiler.codegen.kernels import Product, add_product
 from autograd.compiler.codegen.lowering import Lanes, call, choose, lower, register, truth
 from autograd.compiler.plan.layout import Matrix
 from autograd.compiler.plan.nodes import Node
 from autograd.compiler.plan.planner import FAULTS, Plan
 from autograd.compiler.plan.steps import Block, Dense, Map, Outer, PlanStep, is_cheap
-
-POLISHED = 10_000  # operations; past these, compiling quickly counts for more than running quickly
+from autograd.compiler.trace.lines import GUARDS
 
 
 def emit(module: Module, plan: Plan, tile: int, but: Sequence[PlanStep] = ()) -> None:
     """Define ``@steps(work, shared, grads, cases)``. Only the first `cases` rows are real."""
-    width, written = plan.layout.width if plan.rows else 1, 0
+    width = plan.layout.width if plan.rows else 1
     parameters = "ptr %work, ptr %shared, ptr %grads, i64 %cases"
     with module.function("steps", parameters, width) as w:
         for number, step in enumerate(plan.steps):
             if isinstance(step, Block):
-                pointers = "ptr noalias %work, ptr noalias %shared"
-                with module.function(
-                    f"block.{number}", pointers, width, hasty=written > POLISHED
-                ) as inner:
-                    _block(inner, plan, step, tile)
-                written += len(step.nodes)
-                w.call(f"block.{number}", "ptr %work", "ptr %shared")
+                name, pointers = f"block.{number}", "ptr noalias %work, ptr noalias %shared"
+                with module.function(name, pointers, width) as inner, inner.loop(tile, width) as at:
+                    _Block(inner, plan, inner.at("%work", at.index), tile).write(step.nodes)
+                w.call(name, "ptr %work", "ptr %shared")
             elif isinstance(step, Map):
                 _map(w, step, tile, plan.layout.width)
             elif isinstance(step, Dense):
@@ -43,103 +39,62 @@ def emit(module: Module, plan: Plan, tile: int, but: Sequence[PlanStep] = ()) ->
                 _outer(w, step, tile, plan.layout.width)
 
 
-class Evaluator:
-    """Writes nodes as instructions. `fetch` gives the register of one that it has not computed."""
+class _Block:
+    """Writes a block's nodes as instructions, for the vector of rows whose slots are at `work`."""
 
-    def __init__(
-        self, w: Writer, fetch: Callable[[Node], str], exact: set[Node], faults: str
-    ) -> None:
-        self.w, self.fetch, self.exact = w, fetch, exact
+    def __init__(self, w: Writer, plan: Plan, work: str, tile: int) -> None:
+        self.w, self.plan, self.work, self.tile = w, plan, work, tile
         self.values: dict[Node, Lanes] = {}
-        self._faults = [faults]
+        # 0 while all checks and guards hold, and else NaN. They take turns with four sums, so that
+        # each need not wait for the one before.
+        self.faults = deque([w.load(work, FAULTS * tile), *[w.constant(-0.0)] * 3], maxlen=4)
 
-    def __getitem__(self, node: Node) -> Any:
+    def write(self, nodes: Sequence[Node]) -> None:
+        w, plan, tile = self.w, self.plan, self.tile
+        for node in nodes:
+            if plan.is_computed_in_block(node):
+                self._compute(node)
+            if node in plan.checked:  # 0 * x is 0, or NaN if x is not finite
+                self.faults.append(add_product(w, self.faults[0], self._name(node), w.constant(0)))
+            for slot in plan.copies(node):
+                w.store(self._name(node), self.work, slot * tile)
+        w.store(w.total([*self.faults]), self.work, FAULTS * tile)
+
+    def _compute(self, node: Node) -> None:
+        w, exact, (first, *others) = self.w, node in self.plan.exact, node.operands
+        if node.op in GUARDS:
+            outcomes = self.faults[0], w.constant(math.nan)
+            good, bad = outcomes if node.op == "require" else outcomes[::-1]
+            self.faults.append(choose(w, truth(w, self._value(first)), good, bad))
+        elif node.op == "outer":
+            for weight, x in zip(node.weights, others):
+                place = self.plan.sums[weight] * self.tile  # one vector serves all the tile's rows
+                total = add_product(w, w.load("%work", place), self._name(first), self._name(x))
+                w.store(total, "%work", place)
+        elif node.op == "dot":
+            total = self._name(first)
+            for weight, x in zip(node.weights, others):
+                total = add_product(w, total, self._name(weight), self._name(x), exact)
+            self.values[node] = Lanes(w, total)
+        elif is_cheap(node) or w.width == 1:
+            self.values[node] = lower(w, node.op, [*map(self._value, node.operands)], exact)
+        else:
+            self.values[node] = Lanes(w, call(w, node.op, [*map(self._name, node.operands)], exact))
+
+    def _value(self, node: Node) -> Any:
+        w, plan = self.w, self.plan
         if node.op == "constant":
             return node.number
         if node not in self.values:
-            self.values[node] = Lanes(self.w, self.fetch(node))
+            if node.op == "shared":
+                name = w.spread(w.load("%shared", plan.layout.places[node], "double"))
+            else:
+                name = w.load(self.work, plan.homes[node][0] * self.tile)
+            self.values[node] = Lanes(w, name)
         return self.values[node]
 
-    def name(self, node: Node) -> str:
-        return register(self.w, self[node])
-
-    def compute(self, node: Node) -> None:
-        w, exact = self.w, node in self.exact
-        if node.op in ("require", "forbid"):
-            outcomes = self._faults[0], w.constant(math.nan)
-            good, bad = outcomes if node.op == "require" else outcomes[::-1]
-            self._note(choose(w, truth(w, self[node.operands[0]]), good, bad))
-        elif node.op == "dot":
-            self.values[node] = Lanes(w, self._dot(node, exact))
-        elif is_cheap(node):
-            self.values[node] = lower(w, node.op, [self[x] for x in node.operands], exact)
-        else:
-            self.values[node] = Lanes(w, call(w, node.op, [*map(self.name, node.operands)], exact))
-
-    def _dot(self, node: Node, exact: bool) -> str:
-        """Unless `exact`, a long sum is made in four parts, so that each need not wait."""
-        sums, parts = [self.name(node.operands[0])], 1 if exact or len(node.weights) < 8 else 4
-        sums += [self.w.constant(-0.0)] * (parts - 1)
-        for index, (weight, x) in enumerate(zip(node.weights, node.operands[1:])):
-            part = index % parts
-            sums[part] = kernels.add_product(
-                self.w, sums[part], self.name(weight), self.name(x), exact
-            )
-        return self.w.total(sums)
-
-    def check(self, node: Node) -> None:
-        """``0 * x`` is 0, or NaN if x is not finite."""
-        self._note(
-            kernels.add_product(self.w, self._faults[0], self.name(node), self.w.constant(0))
-        )
-
-    def faults(self) -> str:
-        """0 where all checks and guards have held, and NaN elsewhere."""
-        return self.w.total([x for x in self._faults if x != self.w.constant(0.0)] or self._faults)
-
-    def _note(self, faults: str) -> None:
-        """Checks take turns with four sums, so that each need not wait for the one before."""
-        self._faults = [*(self._faults[1:] or [self.w.constant(0.0)] * 3), faults]
-
-
-def _block(w: Writer, plan: Plan, block: Block, tile: int) -> None:
-    def fetch(node: Node) -> str:
-        if node.op == "shared":
-            return w.spread(w.load("%shared", plan.layout.places[node], "double"))
-        return w.load(work, plan.homes[node][0] * tile)
-
-    def accumulate(weight: Node, grad: Node, x: Node | None = None) -> None:
-        place = plan.sums[weight] * tile  # one vector serves all the rows of the tile
-        total, term = w.load("%work", place), values.name(grad)
-        total = kernels.add_product(w, total, term, values.name(x)) if x else w.total([total, term])
-        w.store(total, "%work", place)
-
-    with w.loop(tile, w.width) as loop:
-        work = w.at("%work", loop.index)
-        values = Evaluator(w, fetch, plan.exact, faults := w.load(work, FAULTS * tile))
-        for node in block.nodes:
-            if node.op == "accumulate":
-                accumulate(node.weights[0], node.operands[0])
-            elif node.op == "outer":
-                for weight, x in zip(node.weights, node.operands[1:]):
-                    accumulate(weight, node.operands[0], x)
-            elif plan.is_computed_in_block(node):
-                values.compute(node)
-            if node in plan.checked:
-                values.check(node)
-            for first, count in _runs(plan.copies(node)):  # a Jacobian may be mostly one 0
-                name = values.name(node)
-                with w.loop(count) as copy:
-                    w.store(name, w.at(w.at(work, first * tile), copy.index, tile))
-        if values.faults() != faults:
-            w.store(values.faults(), work, FAULTS * tile)
-
-
-def _runs(slots: Sequence[int]) -> Iterator[tuple[int, int]]:
-    """The start and the length of each run of consecutive slots."""
-    for _, run in groupby(enumerate(slots), lambda pair: pair[1] - pair[0]):
-        (_, first), *others = run
-        yield first, 1 + len(others)
+    def _name(self, node: Node) -> str:
+        return register(self.w, self._value(node))
 
 
 def _map(w: Writer, step: Map, tile: int, width: int) -> None:
@@ -165,7 +120,7 @@ def _map(w: Writer, step: Map, tile: int, width: int) -> None:
 
 
 def _dense(w: Writer, step: Dense, tile: int, width: int) -> None:
-    """Vectors run along the tile's rows; or, if there is only one, along the matrix if they can."""
+    """Vectors run along the tile's rows; or, if there is only one, along the units if they can."""
     place, unit_step, input_step = step.matrix
     weights = w.at("%shared", place)
     sources, results = w.at("%work", step.sources * tile), w.at("%work", step.results * tile)
@@ -179,9 +134,6 @@ def _dense(w: Writer, step: Dense, tile: int, width: int) -> None:
         kind, vectors = kind.replace("column", "matrix"), -(-step.units // width)
         shape = Product(1, vectors, width, (0, 1), input_step, 0, kind, 0, step.exact)
         kernels.multiply(w, shape, sources, weights, results, start, step.inputs)
-    elif tile == input_step == 1 and not step.exact:
-        shape = Product(step.units, 1, width, (unit_step, 1), 1, 1, kind, stride)
-        kernels.multiply_along(w, shape, weights, sources, results, start, step.inputs)
     else:
         steps, vectors = (unit_step, input_step), tile // w.width
         shape = Product(step.units, vectors, w.width, steps, tile, tile, kind, stride, step.exact)
@@ -191,13 +143,6 @@ def _dense(w: Writer, step: Dense, tile: int, width: int) -> None:
 def _outer(w: Writer, step: Outer, tile: int, width: int) -> None:
     vectors, stride = -(-step.units // width), step.matrix.input_step
     sources, grads = w.at("%work", step.sources * tile), w.at("%grads", step.matrix.start)
-    if 2 * step.inputs * width <= tile:  # too few to be worth turning the deltas round
-        shape = Product(step.units, 1, width, (tile, 1), 1, 1, "column", 1)
-        deltas = w.at("%work", step.deltas * tile)
-        for index in range(step.inputs):
-            row = w.at(grads, index * stride)
-            kernels.multiply_along(w, shape, deltas, w.at(sources, index * tile), row, row, tile)
-        return
     shape = Product(
         step.inputs, vectors, width, (tile, 1), vectors * width, stride, "matrix", stride
     )
@@ -209,6 +154,8 @@ def turned_deltas(w: Writer, step: Outer, tile: int, width: int) -> str:
     deltas = w.at("%work", step.deltas * tile)
     if tile == 1:
         return deltas
-    turned = w.at("%work", step.scratch * tile)
-    w.call(kernels.turn(w.module, width, tile, step.units), f"ptr {deltas}", f"ptr {turned}")
+    turned, length = w.at("%work", step.scratch * tile), -(-step.units // width) * width
+    with w.loop(tile, width) as case:
+        rows = [w.at(w.at(turned, case.index, length), lane * length) for lane in range(width)]
+        kernels.slots_to_rows(w, w.at(deltas, case.index), tile, step.units, rows, padded=True)
     return turned

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -20,20 +21,19 @@ class Module:
     def __init__(self, *entries: str) -> None:
         self.entries = entries
         self.parts: dict[str, str] = {}
+        self.serials = itertools.count()  # of registers and labels
         self._helpers: dict[object, str] = {}
 
     @contextmanager
     def function(
-        self, name: str, parameters: str, width: int, returns: str = "void", hasty: bool = False
+        self, name: str, parameters: str, width: int, returns: str = "void"
     ) -> Iterator[Writer]:
-        """LLVM compiles a `hasty` function several times as fast, into slower code."""
-        writer, attributes = Writer(self, width), _ATTRIBUTES + " noinline optnone" * hasty
-        yield writer
+        yield (writer := Writer(self, width))
         if returns == "void":
             writer.do("ret void")
         body = "\n".join(writer.lines)
         header = f"define {'internal ' * (name not in self.entries)}{returns} @{name}({parameters})"
-        self.parts[name] = f"{header} {attributes} {{\n{body}\n}}"
+        self.parts[name] = f"{header} {_ATTRIBUTES} {{\n{body}\n}}"
 
     def helper(self, key: tuple[object, ...], write: Callable[[str], None]) -> str:
         """The name of the function that `key` describes. `write` defines it, the first time."""
@@ -63,7 +63,12 @@ class Writer:
         self.lines = ["entry:"]
         self.label = "entry"
         self.known: dict[str, str] = {}  # the register that holds an expression already
-        self._names = 0
+
+    def scalar(self) -> Writer:
+        """One that writes arithmetic on single floats into the same function."""
+        writer = Writer(self.module, 1)
+        writer.lines = self.lines
+        return writer
 
     def vector(self, kind: str) -> str:
         return kind if self.width == 1 else f"<{self.width} x {kind}>"
@@ -72,8 +77,7 @@ class Writer:
         return ", ".join(f"{self.floats} {vector}" for vector in vectors)
 
     def name(self, prefix: str = "%r") -> str:
-        self._names += 1
-        return f"{prefix}{self._names}"
+        return f"{prefix}{next(self.module.serials)}"
 
     def do(self, statement: str) -> None:
         self.lines.append(statement)
@@ -146,8 +150,6 @@ class Writer:
         self.known = known
 
     def any(self, bits: str) -> str:
-        if self.width == 1:
-            return bits
         mask = self.let(f"bitcast {self.bits} {bits} to i{self.width}")
         return self.let(f"icmp ne i{self.width} {mask}, 0")
 
@@ -170,6 +172,11 @@ class Writer:
 
     def load(self, pointer: str, offset: Index = 0, kind: str = "") -> str:
         return self.get(f"load {kind or self.floats}, ptr {self.at(pointer, offset)}, align 8")
+
+    def small(self, pointer: str, index: Index = 0) -> str:
+        """An item of an array of 32-bit numbers."""
+        item = self.get(f"getelementptr i32, ptr {pointer}, i64 {index}")
+        return self.get(f"sext i32 {self.get(f'load i32, ptr {item}')} to i64")
 
     def store(self, value: str, pointer: str, offset: Index = 0, kind: str = "") -> None:
         self.do(f"store {kind or self.floats} {value}, ptr {self.at(pointer, offset)}, align 8")

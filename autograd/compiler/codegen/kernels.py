@@ -1,10 +1,10 @@
 """The two loops that dense layers are made of: multiplying matrices, and transposing them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from autograd.compiler.codegen import machine
-from autograd.compiler.codegen.ir import Index, Module, Writer
+from autograd.compiler.codegen.ir import Index, Writer
 
 
 class Product(NamedTuple):
@@ -37,20 +37,24 @@ def multiply(w: Writer, shape: Product, a: str, b: str, c: str, start: str, dept
         registers = machine.target.registers
         with w.module.function(name, parameters, shape.width) as inner:
             widest = registers // (8 if shape.rows > 1 else 3)
-            for column, vectors in pieces(inner, shape.vectors, widest):
+            for column, vectors in even_pieces(inner, shape.vectors, widest):
                 tallest = min(16, (registers - vectors - 2) // vectors)
-                for row, rows in pieces(inner, shape.rows, tallest):
+                for row, rows in even_pieces(inner, shape.rows, tallest):
                     _multiply_block(inner, shape, row, rows, column, vectors)
 
     pointers = [f"ptr {pointer}" for pointer in (a, b, c, start)]
     w.call(w.module.helper(("multiply", shape), define), *pointers, f"i64 {depth}")
 
 
-def pieces(w: Writer, count: int, most: int) -> Iterator[tuple[Index, int]]:
-    """Cut `count` into nearly equal pieces: (start, size) in a loop, and then for what is left."""
-    size = -(-count // -(-count // most))
-    with w.loop(count - count % size, size) as loop:
-        yield loop.index, size
+def even_pieces(w: Writer, count: int, most: int) -> Iterator[tuple[Index, int]]:
+    return pieces(w, count, -(-count // -(-count // most)))
+
+
+def pieces(w: Writer, count: int, size: int) -> Iterator[tuple[Index, int]]:
+    """Cut `count` up: (start, size) in a loop, and then for what is left."""
+    if count >= size:
+        with w.loop(count - count % size, size) as loop:
+            yield loop.index, size
     if count % size:
         yield count - count % size, count % size
 
@@ -82,35 +86,6 @@ def _multiply_block(
         w.store(total, c, i * shape.c_step + j)
 
 
-def multiply_along(
-    w: Writer, shape: Product, a: str, b: str, c: str, start: str, count: int
-) -> None:
-    """The same where B is one column, padded with zeros. Vectors run along the rows of A."""
-    width, step = shape.width, shape.a_steps[0]
-
-    def define(name: str) -> None:
-        with w.module.function(name, "ptr %a, ptr %b, ptr %c, ptr %start", width) as inner:
-            for row, size in pieces(inner, shape.rows, 8):
-                with inner.loop(count, width, [inner.constant(0.0)] * size) as loop:
-                    weights = inner.at(inner.at("%a", row, step), loop.index)
-                    factor = inner.load("%b", loop.index)
-                    loop.values = [
-                        add_product(inner, total, inner.load(weights, i * step), factor)
-                        for i, total in enumerate(loop.values)
-                    ]
-                for i, total in enumerate(loop.values):
-                    total = inner.sum_of_lanes(total)
-                    if shape.start != "zero":
-                        first = inner.at("%start", inner.add(i, row), shape.start_step)
-                        total = inner.let(
-                            f"fadd double {total}, {inner.load(first, kind='double')}"
-                        )
-                    inner.store(total, inner.at("%c", row), i, "double")
-
-    pointers = [f"ptr {pointer}" for pointer in (a, b, c, start)]
-    w.call(w.module.helper(("along", shape, count), define), *pointers)
-
-
 def add_product(w: Writer, total: str, a: str, b: str, exact: bool = False) -> str:
     """``total + a * b``. Unless `exact`, it may be rounded once and not twice."""
     if exact:
@@ -134,74 +109,23 @@ def transposed(w: Writer, vectors: Sequence[str]) -> list[str]:
 
 def rows_to_slots(w: Writer, rows: Sequence[str], count: int, slots: str, tile: int) -> None:
     """Move `count` numbers from each of a vector's worth of `rows` into the lanes of slots."""
-
-    def move(first: Index, size: int) -> None:
+    if tile == 1:
+        return w.copy(rows[0], slots, count)
+    for first, size in pieces(w, count, w.width):
         lanes = [lane if lane < size else -1 for lane in range(w.width)]
         loaded = [w.load(row, first, f"<{size} x double>") for row in rows]
         columns = transposed(w, [w.shuffle(x, "poison", lanes, size) for x in loaded])
         for index in range(size):
             w.store(columns[index], w.at(slots, first, tile), index * tile)
 
-    if tile == 1:
-        w.copy(rows[0], slots, count)
-    else:
-        _in_squares(w, count, move)
-
 
 def slots_to_rows(
     w: Writer, slots: str, tile: int, count: int, rows: Sequence[str], padded: bool = False
 ) -> None:
     """The reverse of `rows_to_slots`. If `padded`, zeros fill each row up to a whole vector."""
-
-    def move(first: Index, size: int) -> None:
+    for first, size in pieces(w, count, w.width):
         loaded = [w.load(w.at(slots, first, tile), index * tile) for index in range(size)]
         columns = transposed(w, loaded + [w.constant(0.0)] * (w.width - size))
         size = w.width if padded else size
         for row, column in zip(rows, columns):
             w.store(w.shuffle(column, "poison", range(size)), row, first, f"<{size} x double>")
-
-    _in_squares(w, count, move)
-
-
-def deal(w: Writer, rows: str, count: int, slots: str, tile: int, inwards: bool) -> None:
-    """Move short rows of `count` numbers, which follow each other, into slots or out of them."""
-    size, kind = count * w.width, f"<{count * w.width} x double>"
-    if inwards:
-        numbers = w.load(rows, kind=kind)
-        for index in range(count):
-            w.store(
-                w.shuffle(numbers, "poison", range(index, size, count), size), slots, index * tile
-            )
-    else:
-        numbers = "poison"
-        for index in range(count):
-            column = w.shuffle(
-                w.load(slots, index * tile), "poison", [i // count for i in range(size)]
-            )
-            places = [size + i if i % count == index else i for i in range(size)]
-            numbers = w.shuffle(numbers, column, places, size)
-        w.store(numbers, rows, kind=kind)
-
-
-def _in_squares(w: Writer, count: int, move: Callable[[Index, int], None]) -> None:
-    whole = count - count % w.width
-    if whole:
-        with w.loop(whole, w.width) as loop:
-            move(loop.index, w.width)
-    if count > whole:
-        move(whole, count - whole)
-
-
-def turn(module: Module, width: int, tile: int, count: int) -> str:
-    """A function that copies `count` slots into one row for each case, padded to whole vectors."""
-    step = -(-count // width) * width
-
-    def define(name: str) -> None:
-        with (
-            module.function(name, "ptr %slots, ptr %rows", width) as w,
-            w.loop(tile, width) as case,
-        ):
-            rows = [w.at(w.at("%rows", case.index, step), lane * step) for lane in range(width)]
-            slots_to_rows(w, w.at("%slots", case.index), tile, count, rows, padded=True)
-
-    return module.helper(("turn", count), define)

@@ -6,9 +6,9 @@ inputs, and all else is checked. Containers are checked by their form, not by th
 call may bring new ones.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from math import isfinite
 from typing import Any
@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from autograd.compiler.trace import arrays, draws, trust
-from autograd.compiler.trace.classes import Classes
+from autograd.compiler.trace.classes import Classes, has_slots
 from autograd.compiler.trace.functions import Functions, is_method
 from autograd.compiler.trace.kinds import EXACT
-from autograd.compiler.trace.layouts import TUPLE_ITEMS, word_of
+from autograd.compiler.trace.layouts import TUPLE_ITEMS
 from autograd.compiler.trace.lines import refuse
 from autograd.compiler.trace.script import (
     ARGS,
@@ -67,12 +67,10 @@ class Mirror:
 
     @contextmanager
     def recording(self) -> Iterator[None]:
-        with self.tape.record(), Scope(is_traced=True):
-            try:
-                self.uncopied.meet(Value)
-                yield
-            finally:
-                self.uncopied.undo_writes()
+        """Afterwards only its script and its draws are of use."""
+        with closing(self), self.tape.record(), Scope(is_traced=True), closing(self.uncopied):
+            self.uncopied.meet(Value)
+            yield
 
     def arguments(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, Any]:
         """Stand-ins for what the script's function is called with."""
@@ -104,11 +102,15 @@ class Mirror:
             return x
         if issubclass(kind, tuple) and (kind is tuple or hasattr(kind, "_fields")):
             return self._tuple(self.bind(place, x), x, path, named)
-        if kind in (list, dict, defaultdict) or (kind is np.ndarray and x.dtype.kind in "biufO"):
-            return self._container(self.bind(place, x), x, path)
+        if kind in (list, dict):
+            register = self.bind(place, x)
+            return self.keep(x, (List if kind is list else Dict)(self, x, register, path), register)
+        if kind is np.ndarray and x.dtype.kind in "biufO":
+            register = self.bind(place, x)
+            return self.keep(x, arrays.Elements(self, x, register).stand_in, register)
         if kind in (set, frozenset):
             return self._set(place, x)
-        if not trust.is_unchanging(x) and self.classes.can_follow(kind):
+        if not trust.is_unchanging(x) and self.classes.can_follow(kind) and not has_slots(kind):
             return self.classes.instance(self.bind(place, x), x, path)
         if place != held(register := script.constant(x)):
             script.add(Action.EQUAL if is_method(x) else Action.SAME, place, register)
@@ -184,16 +186,6 @@ class Mirror:
             self._alive.append(copy)
         return copy
 
-    def _container(self, register: Register, x: Any, path: Any) -> Any:
-        if type(x) is np.ndarray:
-            return self.keep(x, arrays.Elements(self, x, register).stand_in, register)
-        copy = self.keep(x, (List if type(x) is list else Dict)(self, x, register, path), register)
-        if type(x) is defaultdict:
-            place = FIELD, register, word_of(defaultdict(), "default_factory")
-            if x.default_factory is not None:
-                copy.default_factory = self.adopt(place, x.default_factory, path)
-        return copy
-
     def _set(self, place: Place, x: Any) -> Any:
         self.script.add(Action.EQUAL, place, self.script.constant(x.copy()))
         copy = type(x)(item if is_plain(item) else self.pinned(item) for item in x)
@@ -228,10 +220,10 @@ class Mirror:
             table = script.constant(np.zeros(2 << len(listed).bit_length(), np.int64))
             script.add(Action.DISTINCT, held(table), script.constant(np.array(listed, np.int64)))
         if self.values.copies:  # under grad, the engine must see each operation on them
-            script.add(Action.UNSET, held(script.constant(current_scope)))
+            script.add(Action.SAME, held(script.call(current_scope.get)), script.constant(None))
         script.rows += later
 
-    def forget(self) -> None:
+    def close(self) -> None:
         """Let go of the real things, which a graph of stand-ins would otherwise keep alive."""
         self.values.forget()
         for kept in self.holders, self.originals, self._copies:

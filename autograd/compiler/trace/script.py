@@ -21,7 +21,7 @@ NOTHING, REGISTERS, ARGS, KEYWORDS = range(4)
 FIELD = 0  # a word of the object: a slot, or an item of a tuple
 ITEM = 1  # of a list
 ENTRY = 2  # of a dict; the key is in a register
-ATTRIBUTES = 3  # an instance's dict, which may be at this word
+ATTRIBUTES = 3  # an instance's dict
 NOWHERE = FIELD, REGISTERS, NOTHING
 
 
@@ -32,29 +32,26 @@ class Action(IntEnum):
     OTHER = 1  # it is not
     EQUAL = 2  # it has that object's type, and equals it
     LENGTH = 3  # it has y items
-    KEYS = 4  # its keys are those of the tuple x, in order
-    LAYOUT = 5  # an array's flags, shape and strides are as the array x lists them
-    KEEP = 6  # put it in register y
-    BIND = 7  # the same, if its type is x
-    FLOAT = 8  # a float of the type x is input y
-    NUMBER = 9  # so is any other number
-    GRAD = 10  # so is a float, or the int 0
-    FLOATS = 11  # the x floats at this place are the inputs from y on
-    DISTINCT = 12  # the registers that the array x lists hold different objects
-    UNSET = 13  # this context variable holds None
-    LEAF = 14  # a leaf goes in register x; its data and its grad are the inputs from y on
-    MANY = 15  # the array x lists y rows; the key says which kind of the `COMMON` ones they all are
-    RUN = 16  # run the program
-    NEW_FLOAT = 17  # register y gets output x, as the type at this place
-    NEW_INT = 18
-    NEW_ARRAY = 19  # the same for the outputs from x on, in the shape at this place
-    NEW_LIST = 20  # register y gets one of x items, which the next rows put
-    NEW_TUPLE = 21
-    CALL = 22  # register y gets its result for the tuple x
-    PUT = 23  # store the object x here
-    PUT_FLOAT = 24  # store output x here, as an object
-    PUT_DOUBLE = 25  # or as an array's element
-    RETURN = 26
+    LAYOUT = 4  # an array's flags, shape and strides are as the array x lists them
+    KEEP = 5  # put it in register y
+    BIND = 6  # the same, if its type is x
+    FLOAT = 7  # a float of the type x is input y
+    NUMBER = 8  # so is any other number
+    GRAD = 9  # so is a float, or the int 0
+    FLOATS = 10  # the x floats at this place are the inputs from y on
+    DISTINCT = 11  # the registers that the array x lists hold different objects
+    LEAF = 12  # a leaf goes in register x; its data and its grad are the inputs from y on
+    MANY = 13  # the array x lists y rows; the key says which kind of the `COMMON` ones they all are
+    RUN = 14  # run the program
+    NEW_FLOAT = 15  # register y gets output x, as the type at this place
+    NEW_ARRAY = 16  # the same for the outputs from x on, in the shape at this place
+    NEW_LIST = 17  # register y gets one of x items, which the next rows put
+    NEW_TUPLE = 18
+    CALL = 19  # register y gets its result for the tuple x
+    PUT = 20  # store the object x here
+    PUT_FLOAT = 21  # store output x here, as an object
+    PUT_DOUBLE = 22  # or as an array's element
+    RETURN = 23
 
 
 # A large state is nearly all rows of these actions and ways to look. Each has a loop of its own.

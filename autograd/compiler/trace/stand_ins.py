@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, NoReturn
 
+from autograd.compiler.trace.layouts import TUPLE_ITEMS
 from autograd.compiler.trace.lines import TAKEN, recording, refuse
-from autograd.compiler.trace.script import ENTRY, ITEM, Action, Place, Register, held
+from autograd.compiler.trace.script import ENTRY, FIELD, ITEM, Action, Place, Register, held
 from autograd.compiler.trace.taking import PICK_OUTSIDE, are_alike, take
 from autograd.compiler.trace.wholes import Whole
 
@@ -77,8 +78,11 @@ class Entries:
         if self.is_complete:
             return
         self.is_complete, script, keys = True, self.mirror.script, tuple(self.real)
-        action = Action.KEYS if keys and is_plain(keys) else Action.LENGTH
-        script.add(action, held(self.register), script.constant(keys), len(keys))
+        script.add(Action.LENGTH, held(self.register), 0, len(keys))
+        if keys and is_plain(keys):
+            listed = script.call(tuple, self.register)
+            for word, key in enumerate(keys, TUPLE_ITEMS):
+                script.add(Action.EQUAL, (FIELD, listed, word), script.constant(key))
         for key in keys:
             own = key if is_plain(key) else self.mirror.pinned(key)
             if dict.get(self.store, own, UNREAD) is UNREAD:
@@ -119,33 +123,20 @@ def _keyed(name: str) -> Callable[..., Any]:
 
 
 class Dict(dict[Any, Any]):
-    __slots__ = ("default_factory", "entries")
+    __slots__ = ("entries",)
     stands_for = dict
 
     def __init__(self, mirror: Any, real: Any, register: Register, path: Any) -> None:
         self.entries = Entries(mirror, real, register, path, self)
-        self.default_factory: Any = None
         if is_plain(tuple(real)):
             dict.update(self, dict.fromkeys(real, UNREAD))
 
     def load_all(self) -> None:
         self.entries.load_all()
 
-    def __len__(self) -> int:
-        entries = self.entries
-        if not is_plain(tuple(entries.real)):
-            self.load_all()
-        entries.mirror.script.add(Action.LENGTH, held(entries.register), 0, len(entries.real))
-        return dict.__len__(self)
-
     def forget_unread(self) -> None:
         for key in [key for key, x in dict.items(self) if x is UNREAD]:
             dict.__delitem__(self, key)
-
-    def __missing__(self, key: Any) -> Any:
-        if self.default_factory is None:
-            raise KeyError(key)
-        return self.setdefault(key, self.default_factory())
 
     def __reduce_ex__(self, _: Any) -> Any:
         return dict, (), None, None, iter(self.items())
@@ -154,7 +145,7 @@ class Dict(dict[Any, Any]):
 for _name in "__getitem__ __setitem__ __contains__ get setdefault".split():
     setattr(Dict, _name, _keyed(_name))
 for _name in """__iter__ __reversed__ __eq__ __ne__ __or__ __ror__ __ior__ __repr__ __delitem__ keys
-values items copy update pop popitem clear""".split():
+values items copy update pop popitem clear __len__""".split():
     setattr(Dict, _name, _loading(dict, _name))
 
 
@@ -227,14 +218,6 @@ class List(list[Any]):
         if self.is_complete:
             len(self)
 
-    def extend(self, items: Any) -> None:
-        for item in [*items]:
-            self.append(item)
-
-    def __iadd__(self, items: Any) -> Any:  # type: ignore[misc]
-        self.extend(items)
-        return self
-
     def changes(self) -> Iterator[Change]:
         if list.__len__(self) != len(self.real):
             refuse("It changes the length of a list from outside. Make a new list instead.")
@@ -250,7 +233,7 @@ class List(list[Any]):
 
 for _name in """__iter__ __reversed__ __contains__ __eq__ __ne__ __lt__ __le__ __gt__ __ge__ __add__
 __radd__ __mul__ __rmul__ __imul__ __repr__ __delitem__ copy count index sort reverse
-insert pop remove clear""".split():
+insert pop remove clear extend __iadd__""".split():
     setattr(List, _name, _loading(list, _name))
 
 

@@ -129,8 +129,8 @@ COMPILES = {
             exec(change)
             show(a.run(1.0), a.last, a.calls, Base.made)
     """,
-    "dataclasses, slots and namespaces": """
-        @dataclass(slots=True)
+    "dataclasses and namespaces": """
+        @dataclass
         class Point:
             x: float
             y: float
@@ -184,13 +184,13 @@ COMPILES = {
         show(f(2.0), w)
     """,
     "dicts keyed by Values and by their ids": """
-        params, velocity = [Value(1.0), Value(2.0)], defaultdict(float)
+        params, velocity = [Value(1.0), Value(2.0)], {}
         rates = {id(p): 0.1 * (n + 1) for n, p in enumerate(params)}
         @jit
         def step():
             (params[0] * params[1]).backward()
             for p in params:
-                velocity[p] = 0.9 * velocity[p] + p.grad
+                velocity[p] = 0.9 * velocity.get(p, 0.0) + p.grad
                 p.data -= rates.get(id(p), 0.0) * velocity[p]
         for _ in range(4):
             step()
@@ -289,6 +289,10 @@ COMPILES = {
             counts[i] += 1
             A[i, 0] += counts[i]
         show(f(3), f(4), f(3))
+    """,
+    "a ufunc's where=": """
+        f = jit(lambda v: np.sqrt(v, where=v > 0, out=np.zeros(2)))
+        show(f(np.array([4.0, -1.0])), f(np.array([9.0, 1.0])), f(np.array([-1.0, 9.0])))
     """,
     "long arrays and out=": """
         long = np.linspace(-2, 2, 100)
@@ -412,7 +416,7 @@ COMPILES = {
         @jit
         def f(x, pair):
             with deeper():
-                log.extend([x, depth[0]])
+                log.append([x, depth[0]])
                 return round(x, 2) if mode is Mode.ON else random.Random(0).random(), pair
         for mode in *Mode, Mode.ON:
             show(f(1.2345, pair := (1.0, 2.0)), f(-7.899, pair)[1] is pair)
@@ -462,6 +466,33 @@ RUNS_EAGERLY = {
     "a view": "a = np.ones(3); b = a[1:]; show(jit(lambda: a.__imul__(2.0)[0] + b[0])())",
     "computed outside": "w = Value(2.0); h = w * w; jit(lambda x: (h * x).backward())(3.0)",
     "cache": "g = functools.cache(lambda n: n); f = jit(lambda x: g(1) * x); show(f(2.0))",
+    "defaultdict": "d = defaultdict(int); f = jit(lambda k: d[k]); show(f('a'), f('b'), [*d])",
+    "cached_property": """
+        class Square:
+            area = functools.cached_property(lambda self: 4.0)
+        f = jit(lambda square: square.area)
+        show(f(a := Square()), f(Square()), vars(a))
+    """,
+    "an outside Point": """
+        @dataclass(slots=True)
+        class Point:
+            x: float
+        @jit
+        def f(p):
+            p.x += 1
+        show(f(p := Point(1.0)), f(p), p.x)
+    """,
+    "a new Noted": """
+        class Noted(Value):
+            __slots__ = ("note",)
+        @jit
+        def f(x):
+            (v := Noted(x)).note = 2 * x
+            return v
+        show(f(1.0).note, f(2.0).note)
+    """,
+    "the length": "xs = []; f = jit(lambda x: xs.extend([x, x])); show(f(1.0), f(2.0))",
+    ">>": "f = jit(lambda n: n >> 1); show(f(4), f(7))",
     "uses Stop.total": """
         class Stop(Exception):
             total = 0.0
@@ -706,13 +737,37 @@ def test_compiled_functions_pickle_and_copy(clone):
 
 def test_a_result_that_is_a_value_pickles_with_its_gradient():
     w = Value(3.0)
+    (scaled := jit(lambda x: w * w * x))(1.0)
     for clone in copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x)):
-        twin, result = clone((w, jit(lambda x: w * w * x)(2.0)))
+        twin, result = clone((w, scaled(2.0)))
         result.backward()
-        assert (twin.grad, w.grad) == (12, 0)
+        assert (result._op, twin.grad, w.grad) == ("jit(<lambda>)", 12, 0)
 
 
 def test_a_dead_infinity_does_not_spoil_the_gradient_of_a_result():
-    w, u = Value(0.0), Value(2.0)
-    jit(lambda x: (w.sqrt() - 1).relu() + u * x)(3.0).backward()
-    assert (w.grad, u.grad) == (0, 3)
+    w, u = Value(4.0), Value(2.0)
+    compiled = jit(f := Counted(lambda x: (w.sqrt() - 1).relu() + u * x))
+    for w.data, slope in (4.0, 0.25), (0.0, 0), (16.0, 0.125):
+        w.grad = u.grad = 0.0
+        compiled(3.0).backward()
+        assert (w.grad, u.grad) == (slope, 3)
+    assert f.eager == 2  # the proof, and the infinity
+
+
+def test_results_that_come_from_each_other_pass_their_gradients_on_once():
+    w, u = Value(0.5), Value(2.0)
+    outside = w * u
+
+    def f(x):
+        hidden = (w * x + outside).tanh()
+        last = hidden * hidden + u * Value(x).sqrt()
+        return last * hidden + w, last, hidden
+
+    def grads(f):
+        w.grad = u.grad = 0.0
+        sum(results := f(0.3)).backward()
+        return [v.grad for v in (w, u, outside, *results)]
+
+    compiled = jit(counted := Counted(f))
+    compiled(1.0)
+    assert grads(compiled) == pytest.approx(grads(f), rel=1e-13) and counted.eager == 1
