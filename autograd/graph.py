@@ -134,7 +134,7 @@ def spend(nodes: Iterable[Value], barred_from: object = None) -> None:
 
 
 def is_barred(leaf: Value, scope: object) -> bool:
-    return leaf._rule is SPENT and leaf._left_data is scope
+    return leaf._rule is SPENT and getattr(leaf, "_left_data", None) is scope
 
 
 def is_leaf(node: Value) -> bool:

@@ -83,7 +83,7 @@ class Call:
             result = follow(self.function, arguments, self.keywords, pretence, self.through)
         finally:
             for x in own:
-                x._rule, x._left_data = SPENT, 0.0
+                x._rule = SPENT
         if not self.outer:
             self.arrays += pretence.arrays
         if self.scalar and isinstance(result, Value):

@@ -34,6 +34,7 @@ _ATANH = _series(lambda n: 2 / (2 * n + 3), 0, 0.0295, 7)
 _ATAN = _series(lambda n: -((-1) ** n) / (2 * n + 3), 0, 0.172, 11)
 _SIN = _series(lambda n: -((-1) ** n) / math.factorial(2 * n + 3), 0, 0.617, 6)
 _COS = _series(lambda n: -((-1) ** n) / math.factorial(2 * n + 2), 0, 0.617, 7)
+_ERF = [(-1) ** n / math.factorial(n) / (n + 0.5) / math.sqrt(math.pi) for n in range(12)]
 
 
 def _polynomial(x: Any, coefficients: Sequence[float]) -> Any:
@@ -123,6 +124,11 @@ def _sine(x: Any, quarter_turns: int) -> tuple[Any, Any]:
     return result, (abs(x) < 1e6) & (abs(r) >= 1e-14 * abs(x))
 
 
+def _tan(x: Any) -> tuple[Any, Any]:
+    sine, ordinary = _sine(x, 0)
+    return sine / _sine(x, 1)[0], ordinary
+
+
 def _atan2(y: Any, x: Any) -> tuple[Any, Any]:
     """Mirror the point, and turn it by 45 degrees if need be, to within 22.5 of the x axis."""
     steep = abs(y) > abs(x)
@@ -145,6 +151,10 @@ def _cosh(x: Any) -> tuple[Any, Any]:
     return 0.5 * (e + 1.0 / e), ordinary
 
 
+def _times(factor: Any, result: tuple[Any, Any]) -> tuple[Any, Any]:
+    return factor * result[0], result[1]
+
+
 @cache
 def _erfc_coefficients() -> list[float]:
     """A fit of ``erfc(x) * exp(x**2) * (x + 3)``, which is nearly flat in ``(x - 3) / (x + 3)``."""
@@ -165,6 +175,12 @@ def _erfc(x: Any) -> tuple[Any, Any]:
     return where(x < 0, 2.0 - tail, tail), size < 25
 
 
+def _erf(x: Any) -> tuple[Any, Any]:
+    tail, ordinary = _erfc(abs(x))
+    small = x * _polynomial(x * x, _ERF)
+    return where(abs(x) < 0.5, small, (1.0 - tail).with_sign_of(x)), ordinary
+
+
 FUNCTIONS: dict[str, Callable[..., tuple[Any, Any]]] = {
     "exp": _exp,
     "expm1": _expm1,
@@ -175,9 +191,15 @@ FUNCTIONS: dict[str, Callable[..., tuple[Any, Any]]] = {
     "hypot": _hypot,
     "sin": lambda x: _sine(x, 0),
     "cos": lambda x: _sine(x, 1),
+    "tan": _tan,
     "atan2": _atan2,
     "atan": lambda x: _atan2(x, x.constant(1.0)),
+    "asin": lambda x: _atan2(x, ((1.0 - x) * (1.0 + x)).sqrt()),
+    "acos": lambda x: _atan2(((1.0 - x) * (1.0 + x)).sqrt(), x),
     "sinh": _sinh,
     "cosh": _cosh,
+    "log2": lambda x: _times(1 / math.log(2), _log(x)),
+    "log10": lambda x: _times(1 / math.log(10), _log(x)),
+    "erf": _erf,
     "erfc": _erfc,
 }

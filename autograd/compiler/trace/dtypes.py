@@ -136,8 +136,9 @@ def as_traced(x: Any) -> Any:
             x[key] = as_traced(x[key])
     if not is_of_objects(x) or isinstance(x, TracedArray):
         return x
-    if x.flags.writeable and all(is_number(y) and kind_of(y) in FLOATS for y in x.flat):
-        np.asarray(x)[...] = as_kind(np.float64, x)
+    items = np.asarray(x)
+    if items.flags.writeable and all(is_number(y) and kind_of(y) in FLOATS for y in items.flat):
+        items[...] = as_kind(np.float64, x)
     return array_of(x)
 
 

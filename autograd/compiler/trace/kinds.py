@@ -19,7 +19,10 @@ OPERATORS: dict[str, Any] = {name: op.forward for name, op in COMPARISONS.items(
     if op.symbol or name == "absolute"
 }
 
-TOO_GREAT = "A whole number is too large for machine code to hold exactly. Make it a float."
+TOO_GREAT = (
+    "A whole number is too large for machine code to hold exactly. If it need not be exact, make "
+    "it a float; or else do that outside the function."
+)
 TOO_SHORT = (
     "It computes in float32 or the like, but machine code has only float64. Convert first, "
     "with astype(float)."

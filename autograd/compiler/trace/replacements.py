@@ -166,6 +166,8 @@ def replacement(x: Any) -> Any:
         return _keeping_dtypes(x)
     if getattr(math, name, None) is x and name in TABLE:  # it gives a float as it is
         return ours
+    if home.startswith(("scipy.optimize", "scipy.integrate")):  # they would call back from C
+        return trust.opaque(x)
     is_numpys = home.startswith("numpy") and trust.is_pure(x)
     is_known = is_numpys or (ours is not x and not hasattr(x, "cache_info"))
     return _Followed(x, ours) if is_known else x

@@ -105,9 +105,9 @@ class Values:
 
         def get(copy: Any, name: str) -> Any:
             found = ABSENT if name[:2] == "__" else self._attributes(copy).get(name, ABSENT)
-            if (found := vars(Value).get(name, ABSENT) if found is ABSENT else found) is ABSENT:
+            if found is ABSENT and name != "label":
                 raise AttributeError(f"'Value' object has no attribute {name!r}")
-            return found
+            return "" if found is ABSENT else found
 
         label = property(
             lambda v: get(v, "label"), lambda v, x: dict.update(dict_of_value(v), label=x)

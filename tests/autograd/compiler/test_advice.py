@@ -72,7 +72,7 @@ ADVICE = {
         grad(lambda y: y.relu() - (-y).relu())(x) @ 0.0
         grad(lambda y: y.relu() - (-y).relu(), strict=False)(x) @ 0.0
     """,
-    "Make it a float": """
+    "make it a float": """
         x**40 @ n + 9
         x**40 @ float(n + 9)
     """,
