@@ -99,7 +99,7 @@ def _corrected_sum(numbers: list[Any]) -> Any:
     return whole
 
 
-def _passing_over_nan(extreme: Function) -> Function:
+def passing_over_nan(extreme: Function) -> Function:
     return lambda x, y: y if _isnan(x) is True else x if _isnan(y) is True else extreme(x, y)
 
 
@@ -122,8 +122,8 @@ FORMULAS: dict[str, Function] = {
     "modf": lambda x: (x - ops.trunc(x), ops.trunc(x)),
     "remainder": lambda x, y: x - y * ops.rint(x / y),
     "fma": lambda x, y, z: x * y + z,
-    "fmax": _passing_over_nan(ops.maximum),
-    "fmin": _passing_over_nan(ops.minimum),
+    "fmax": passing_over_nan(ops.maximum),
+    "fmin": passing_over_nan(ops.minimum),
     "ulp": lambda x: math.ulp(plain(x)),
     "isnormal": lambda x: _isfinite(x) & (abs(plain(x)) >= 2.0**-1022),
     "issubnormal": lambda x: (plain(x) != 0) & (abs(plain(x)) < 2.0**-1022),

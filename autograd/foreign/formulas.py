@@ -13,6 +13,7 @@ from autograd import ops
 from autograd.errors import OWN_RULE, refusal
 from autograd.floats import step
 from autograd.math import FORMULAS as MATH
+from autograd.math import passing_over_nan
 from autograd.operation import TABLE, Function, Number, Op, as_function, plain
 from autograd.ops import exp, lgamma, log, log1p, where
 
@@ -33,10 +34,6 @@ def _first_at_a_tie(extreme: Function, beats: Function) -> Function:
 
 first_maximum = _first_at_a_tie(ops.maximum, operator.gt)
 first_minimum = _first_at_a_tie(ops.minimum, operator.lt)
-
-
-def _passing_over_nan(extreme: Function) -> Function:
-    return lambda x, y: y if isnan(x) is True else x if isnan(y) is True else extreme(x, y)
 
 
 def xlogy(x: Any, y: Any) -> Any:
@@ -79,10 +76,7 @@ ndtri = as_function(
     Op("ndtri", _inverse_normal_cdf, lambda p, out: 1.0 / normal_density(out), domain="0 < p < 1")
 )
 
-_ROWS = (
-    """absolute add subtract multiply divide power negative positive sign maximum minimum clip"""
-)
-
+_ROWS = "absolute add subtract multiply divide power negative positive sign maximum minimum clip"
 _SHARED = MATH | {name: getattr(ops, name) for name in _ROWS.split()}
 
 
@@ -108,8 +102,6 @@ UFUNCS: dict[str, Function] = _SHARED | {
     "rad2deg": _SHARED["degrees"],
     "logaddexp": lambda x, y: ops.logsumexp((x, y)),
     "logaddexp2": lambda x, y: ops.logsumexp((x * math.log(2), y * math.log(2))) / math.log(2),
-    "fmax": _passing_over_nan(ops.maximum),
-    "fmin": _passing_over_nan(ops.minimum),
     "heaviside": lambda x, at_zero: where(x == 0, at_zero, 0.5 + 0.5 * ops.sign(x)),
     "spacing": lambda x: math.copysign(math.ulp(plain(x)), plain(x)),
     "logical_not": lambda x: x == 0,
@@ -150,8 +142,8 @@ UFUNCS: dict[str, Function] = _SHARED | {
 ON_ARRAYS: dict[str, Function] = {
     "maximum": first_maximum,
     "minimum": first_minimum,
-    "fmax": _passing_over_nan(first_maximum),
-    "fmin": _passing_over_nan(first_minimum),
+    "fmax": passing_over_nan(first_maximum),
+    "fmin": passing_over_nan(first_minimum),
     "clip": lambda x, low, high: first_minimum(first_maximum(x, low), high),
 }
 
