@@ -42,7 +42,7 @@ class Bare:
                 raise NoNumbers
             if hasattr(type(x), "to_numpy"):
                 raise floats.refuse_pandas()
-            raise refusal(f"A {type(x).__name__} cannot be followed.", "Use a plain array.")
+            raise _refuse_kind(x)
         if is_of_objects(x):
             items = np.asarray(x).ravel().tolist()
             self.copies.append(np.array(self._numbers(items), float).reshape(x.shape))
@@ -80,6 +80,8 @@ class Bare:
             return parts if isinstance(expected, list) else tuple.__new__(type(expected), parts)
         if not isinstance(expected, np.ndarray | np.number | np.bool_ | float | int | bytes):
             return result  # an object of SciPy's, each of whose numbers was checked on the way
+        if isinstance(expected, np.ma.MaskedArray):
+            raise _refuse_kind(expected)
         name, wanted = real.__name__, np.asarray(expected)
         if (
             wanted.dtype.kind == "c"
@@ -142,6 +144,10 @@ def _with_number(x: Any, number: float) -> Any:
     moved: Any = x + 0.0  # type: ignore[operator]
     moved.data = moved.data - plain(moved) + number  # a series keeps its other terms
     return moved
+
+
+def _refuse_kind(array: Any) -> Exception:
+    return refusal(f"A {type(array).__name__} cannot be followed.", "Use a plain array.")
 
 
 def _differs(name: str) -> Exception:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from copy import copy
 from functools import cache, partial, wraps
-from types import BuiltinFunctionType, FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import autograd.math
@@ -41,6 +41,9 @@ def substitute(thing: Any) -> Any:
         return Substitute.of(thing, partial(_past_the_cache, thing))
     if kind is type:
         return _float64(thing) if thing.__name__ == "float64" else _SHADOWED.get(thing, thing)
+    owner = thing.__self__ if kind is MethodType else thing
+    if type(owner).__module__ == "numpy.ma.core" and callable(thing):  # its ufuncs are objects
+        return _checked(thing)
     is_numpys = kind.__name__ in ("ufunc", "_ArrayFunctionDispatcher")
     return _function(thing) if is_numpys or kind in (FunctionType, BuiltinFunctionType) else thing
 
@@ -66,8 +69,11 @@ def _known(thing: Any, home: str, name: str) -> Any:
     if is_public and (solver := SOLVERS.get((home, name)) or SOLVERS.get((home, ""))):
         return Substitute.of(thing, partial(solver, thing))
     is_followed = is_public and home.startswith(("numpy", "scipy")) and home != "numpy.random"
-    if not is_followed and type(thing).__name__ != "ufunc":
-        return thing
+    return _checked(thing) if is_followed or type(thing).__name__ == "ufunc" else thing
+
+
+@cache
+def _checked(thing: Any) -> Any:
     from autograd.foreign import arrays  # which imports NumPy
 
     return Substitute.of(thing, partial(arrays.call, thing))
