@@ -54,6 +54,11 @@ class Scope:
         return id(value) in self.inputs or bool(self.outer and self.outer.varies(value))
 
 
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def printable(text: str) -> str:
     """`text`, with an escape for each character that `print` could not write."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"

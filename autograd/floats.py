@@ -202,7 +202,7 @@ def hashed(value: Value) -> int:
 def _operator() -> tuple[int, int]:
     """The instruction that is running, and its argument.
 
-    This is the one place where it matters who is calling. Python asks a Value the same question
+    Only here does a result depend on who is calling. Python asks a Value the same question
     for ``==`` as for a search of a list, and the same for ``"%.2f" % x`` as for ``math.exp(x)``.
     """
     frame = calling_frame()

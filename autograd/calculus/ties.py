@@ -13,8 +13,7 @@ from autograd.context import Scope, current_scope, tie_listener
 from autograd.engine import Value
 from autograd.errors import package_of, spell_line, stack
 from autograd.operation import TABLE, Number, Op, plain
-
-_POWER = TABLE["power"]
+from autograd.ops import POWER
 
 
 class Tie(NamedTuple):
@@ -51,7 +50,7 @@ class Ties:
                 return
         elif op.kink is operator.eq and operands[0] is operands[1]:
             return  # as in maximum(x, x)
-        elif op is _POWER and not isinstance(n := operands[1], Value):
+        elif op is POWER and not isinstance(n := operands[1], Value):
             if type(n) is float and n % 1 == 0:
                 return  # a whole power has no edge
             condition = operands[0].data == 0  # below 0, the edge is in the exponent

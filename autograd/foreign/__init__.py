@@ -15,5 +15,5 @@ SciPy's solvers need derivatives, so their substitutes are in calculus/.
 
 from autograd.lazy import lazy_names
 
-_LAZY = {"substitutes": "substitute", "arrays": "number_array release"}
+_LAZY = {"substitutes": "passing_for substitute", "arrays": "number_array release"}
 __getattr__ = lazy_names(__name__, _LAZY)

@@ -178,7 +178,7 @@ def _guarded(method: Function) -> Function:
 # The classes float, type and np.float64
 
 
-def _passing_for(original: type, call: Function) -> type:
+def passing_for(original: type, call: Function) -> type:
     """A class that is `original` to isinstance, to == and to NumPy; but to call it is to `call`."""
 
     class Passing(type):
@@ -195,7 +195,7 @@ def _passing_for(original: type, call: Function) -> type:
             return isinstance(x, original)
 
         def __subclasscheck__(cls, kind: type) -> bool:
-            return issubclass(kind, original)
+            return kind is cls or issubclass(kind, original)
 
         def __eq__(cls, other: object) -> bool:
             return other is cls or other is original
@@ -212,7 +212,8 @@ def _passing_for(original: type, call: Function) -> type:
         __call__ = staticmethod(call)
 
     copyreg.pickle(Passing, lambda cls: (copy, (original,)))
-    return type.__new__(Passing, original.__name__, (original,), {})
+    bases = () if original is bool else (original,)  # nothing may derive from bool
+    return type.__new__(Passing, original.__name__, bases, {})
 
 
 def _as_kind(kind: type, x: Any = 0.0, /, *more: Any) -> Any:
@@ -240,12 +241,12 @@ def _type(*args: Any, **options: Any) -> Any:
 
 @cache
 def _float64(original: type) -> type:
-    return _passing_for(original, partial(_as_kind, original))
+    return passing_for(original, partial(_as_kind, original))
 
 
 SHADOWS = {
-    "float": _passing_for(float, partial(_as_kind, float)),
-    "type": _passing_for(type, _type),
+    "float": passing_for(float, partial(_as_kind, float)),
+    "type": passing_for(type, _type),
 }
 _SHADOWED = {float: SHADOWS["float"], type: SHADOWS["type"]}
 

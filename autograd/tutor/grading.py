@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from autograd.context import cores
 from autograd.tutor.exercises import exercises_in
 from autograd.tutor.exports import Work, may_be_a_class
 from autograd.tutor.handed_in import gather
@@ -48,8 +49,7 @@ def grade(works: Sequence[Work], task: Task) -> Generator[tuple[int, Mark], None
         raise ValueError(f"The time limit must be a positive number, not {task.timeout:g}.")
     task.request()  # a mistake of the teacher's must cost no student
     # More at once than there are cores would eat into each one's time.
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    pool, stop = ThreadPoolExecutor(min(cores, 8)), threading.Event()
+    pool, stop = ThreadPoolExecutor(min(cores(), 8)), threading.Event()
     try:
         jobs = {pool.submit(_mark, w, task, len(works), stop): n for n, w in enumerate(works)}
         yield from ((jobs[job], job.result()) for job in as_completed(jobs))

@@ -107,7 +107,7 @@ class Source:
                     cause += "; the file is not UTF-8 text, so save it as UTF-8"
                 self.problems.append(Problem("syntax error", cause, text, len(found)))
                 continue
-            for node in chain.from_iterable(map(_one_name_each, nodes)):
+            for node in chain.from_iterable(map(one_name_each, nodes)):
                 binds, changes = set(_binds(node)), _changes(node, helpers) - modules
                 found.append(Statement(len(found), node, cell, binds, changes))
                 modules |= binds if isinstance(node, ast.Import) else set()
@@ -143,7 +143,7 @@ def _read(path: Path) -> list[tuple[str, str]]:
         raise ValueError("it is JSON, but has no notebook's cells") from None
 
 
-def _one_name_each(node: ast.stmt) -> list[ast.stmt]:
+def one_name_each(node: ast.stmt) -> list[ast.stmt]:
     """``import math, torch`` in two, so that math can be had alone."""
     if not isinstance(node, ast.Import | ast.ImportFrom):
         return [node]

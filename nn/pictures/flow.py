@@ -7,8 +7,8 @@ from operator import mul
 from typing import Any, NamedTuple
 
 from autograd.engine import Value
-from autograd.operation import TABLE, Number, plain
-from autograd.ops import total
+from autograd.operation import Number, plain
+from autograd.ops import DOT, total
 from autograd.structure import flatten
 from autograd.viz.parts import groups, parts_of
 from autograd.viz.text import columns, figure, for_stdout, legible, root_mean_square
@@ -19,7 +19,6 @@ from nn.pictures.case import Network, Watched, gradients, is_layered, loss_of
 from nn.pictures.units import State, Units
 
 MOST_WEIGHTS, MOST_EDGES = 600_000, 100_000  # in one batch, counting each use
-DOT = TABLE["dot"]
 UNCOUNTED = "(No units: the graph lacks whole weighted sums, as for an embedding or max(v, 0).)"
 
 

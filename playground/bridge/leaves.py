@@ -124,9 +124,8 @@ class Watched(ast.NodeTransformer):
             for value, path in paths.items():
                 if not value.label and "." not in path and len(path) <= LONGEST_LABEL:
                     value.label = path
-        if (
-            "f" in self.names and not root.label
-        ):  # a picture would call it f, even if it is grad(f)(x)
+        # A picture would call it f, even if it is grad(f)(x).
+        if "f" in self.names and not root.label:
             root.label = "result"
 
     def places(self, scene: Scene, leaves: list[Value]) -> dict[Value, Place]:

@@ -5,7 +5,6 @@ import random
 import re
 import sys
 from collections.abc import Callable
-from copy import copy
 from types import ModuleType
 from typing import Any
 
@@ -13,6 +12,7 @@ import graphviz
 
 import autograd
 import nn
+from autograd.tutor.sources import one_name_each
 from autograd.viz import Digraph
 
 _IMPORTS = {
@@ -61,12 +61,12 @@ def lenient(statement: ast.stmt) -> list[ast.stmt]:
     if getattr(statement, "module", "") == "__future__" or statement.names[0].name == "*":
         return [statement]
     attempts = []
-    for alias in statement.names:
+    for single in one_name_each(statement):
+        (alias,) = vars(single)["names"]
         name = alias.asname or alias.name.partition(".")[0]
         noting = f"except ModuleNotFoundError as __error__: __lacking__[{name!r}] = __error__.name"
         attempt: Any = ast.parse(f"try: pass\n{noting}").body[0]
-        attempt.body = [copy(statement)]
-        attempt.body[0].names = [alias]
+        attempt.body = [single]
         attempts.append(attempt)
     return attempts
 

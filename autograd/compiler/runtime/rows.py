@@ -18,6 +18,7 @@ from autograd.compiler.plan.planner import FAULTS, Plan
 from autograd.compiler.plan.steps import Map
 from autograd.compiler.trace.lines import Line
 from autograd.compiler.trace.tape import Tape
+from autograd.context import cores
 
 CACHE = 4096  # floats that fit into the processor's nearest cache
 # In operations: what is worth waking a thread for, and what may pass before a Ctrl-C is heard
@@ -123,10 +124,6 @@ class RowProgram:
             kernels.rows_to_slots(w, rows, size, slots, self.tile)
         else:
             kernels.slots_to_rows(w, slots, self.tile, size, rows)
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache

@@ -7,7 +7,7 @@ from traceback import walk_stack, walk_tb
 from types import FrameType
 from typing import Any
 
-from autograd.errors import spell_line
+from autograd.errors import package_of, spell_line
 
 _LIBRARIES = {"autograd", "nn", "numpy", *sys.stdlib_module_names}
 
@@ -38,4 +38,4 @@ def _first_of_users(frames: Iterable[tuple[FrameType, int]]) -> str:
 
 
 def _is_users(frame: FrameType) -> bool:
-    return str(dict.get(frame.f_globals, "__name__")).partition(".")[0] not in _LIBRARIES
+    return package_of(frame) not in _LIBRARIES

@@ -74,9 +74,8 @@ class Outcome:
             x = script.fill(Action.NEW_FLOAT, held(script.constant(float)), x)
         if key is APPENDED:
             return script.calling(list.append, holder, x)
-        return script.calling(
-            setattr, script.constant(owner), self.make(key), x
-        )  # Python must know
+        # Python must be told of a change to a class.
+        return script.calling(setattr, script.constant(owner), self.make(key), x)
 
     def _putting(self, place: Place, x: Any, owner: Any = None) -> Row:
         if (type(x) is Symbol and x.kind is float) or type(owner) is np.ndarray:

@@ -20,7 +20,7 @@ from autograd.compiler.trace.symbols import Symbol
 from autograd.compiler.trace.wholes import Whole
 from autograd.context import current_scope
 from autograd.engine import Value
-from autograd.foreign import substitute
+from autograd.foreign import passing_for, substitute
 from autograd.math import fsum
 from autograd.operation import TABLE, Function, Number
 
@@ -65,7 +65,7 @@ def _get_attribute(x: Any, name: str, *default: Any) -> Any:
 
 
 def _converter(kind: Any) -> Any:
-    """A class that is `kind` to isinstance, to == and to NumPy; but a symbol stays one in it."""
+    """A class that passes for `kind`, but in which a symbol stays one."""
 
     def convert(*args: Any, **keywords: Any) -> Any:
         if len(args) == 1 and isinstance(args[0], Symbol):
@@ -78,15 +78,7 @@ def _converter(kind: Any) -> Any:
             follow(kind, substitute(kind), *args) if kind is np.float64 else kind(*args, **keywords)
         )
 
-    members = {
-        "__call__": staticmethod(convert),
-        "__getattr__": lambda _, name: np.dtype(kind) if name == "dtype" else getattr(kind, name),
-        "__instancecheck__": lambda _, x: isinstance(x, kind),
-        "__subclasscheck__": lambda own, other: other is own or issubclass(other, kind),
-        "__eq__": lambda own, other: other is own or other is kind,
-        "__hash__": lambda _: hash(kind),
-    }
-    return type("Converter", (type,), members)(kind.__name__, (), {})
+    return passing_for(kind, convert)
 
 
 class _Followed:
